@@ -1,0 +1,1 @@
+"""Compiled loops on integer arrays. No other package imports numba."""

@@ -1,0 +1,228 @@
+"""Summing out the unobserved variables of a row: variable elimination in log space."""
+
+import math
+
+import numpy as np
+
+from skbn._kernels.jit import Array, helper, kernel
+from skbn._kernels.lookup import PackedNetwork, draw_state, log_probability
+from skbn._kernels.random import mix
+
+
+@helper
+def _log_add(left: float, right: float) -> float:
+    low, high = min(left, right), max(left, right)
+    return high if low == -np.inf else high + math.log1p(math.exp(low - high))
+
+
+@helper
+def _parents_of(network: PackedNetwork, variable: int) -> Array:
+    return network.parents[network.parent_starts[variable] : network.parent_starts[variable + 1]]
+
+
+@kernel
+def _find_relevant(network: PackedNetwork, values: Array, targets: Array) -> Array:
+    """Mark the targets, the observed variables and their ancestors; the rest sum to one."""
+    relevant = np.zeros(len(values), np.int64)
+    for target in targets:
+        relevant[target] = 1
+    for place in range(len(values) - 1, -1, -1):
+        variable = network.order[place]
+        if values[variable] >= 0 or relevant[variable]:
+            relevant[variable] = 1
+            for parent in _parents_of(network, variable):
+                relevant[parent] = 1
+    return relevant
+
+
+@kernel
+def _plan(
+    scopes: list[Array], hidden: Array, n_free: int, n_states: Array, limit: float
+) -> tuple[Array, bool]:
+    """Order the first `n_free` hidden variables, always taking the one with the smallest table.
+
+    Also says whether all those tables together stay within `limit` entries.
+    """
+    slot, order = np.zeros(len(n_states), np.int64), np.zeros(n_free, np.int64)
+    linked = np.zeros((len(hidden), len(hidden)), np.bool_)
+    cost, clique = np.zeros(len(hidden), np.float64), np.zeros(len(hidden), np.int64)
+    for index in range(len(hidden)):
+        slot[hidden[index]] = clique[index] = index
+    for scope in scopes:
+        for left in scope:
+            for right in scope:
+                linked[slot[left], slot[right]] = True
+    n_changed = len(hidden)
+    for step in range(n_free):
+        for index in clique[:n_changed]:
+            cost[index] = 1.0
+            for other in range(len(hidden)):
+                if linked[index, other]:
+                    cost[index] = min(cost[index] * n_states[hidden[other]], 1e300)
+        best = 0
+        for index in range(n_free):
+            best = index if cost[index] < cost[best] else best
+        limit -= cost[best]
+        if limit < 0:
+            return order, False
+        order[step], cost[best], n_changed = hidden[best], np.inf, 0
+        for other in range(len(hidden)):
+            if linked[best, other] and other != best:
+                linked[other, best], clique[n_changed] = False, other
+                n_changed += 1
+        for left in clique[:n_changed]:
+            for right in clique[:n_changed]:
+                linked[left, right] = True
+    return order, True
+
+
+@helper
+def _advance(values: Array, scope: Array, n_states: Array) -> None:
+    """Step to the next joint state of `scope`, the last variable changing fastest."""
+    for index in range(len(scope) - 1, -1, -1):
+        values[scope[index]] += 1
+        if values[scope[index]] < n_states[scope[index]]:
+            return
+        values[scope[index]] = 0
+
+
+@helper
+def _count_entries(scope: Array, n_states: Array) -> int:
+    size = 1
+    for variable in scope:
+        size *= n_states[variable]
+    return size
+
+
+@helper
+def _multiply(
+    product: Array, scope: Array, factor: Array, own: Array, n_states: Array, values: Array
+) -> None:
+    for entry in range(len(product)):
+        index = 0
+        for variable in own:
+            index = index * n_states[variable] + values[variable]
+        product[entry] += factor[index]
+        _advance(values, scope, n_states)
+
+
+@kernel
+def _list_scopes(
+    network: PackedNetwork, values: Array, relevant: Array
+) -> tuple[list[Array], list[int], float]:
+    """Return the unobserved part of each family that has one, and the log weight of the others."""
+    scopes, owners, constant = [values for _ in range(0)], [0 for _ in range(0)], 0.0
+    scope = np.zeros(len(values), np.int64)
+    for variable in range(len(values)):
+        if relevant[variable]:
+            scope[0], size = variable, int(values[variable] < 0)
+            for parent in _parents_of(network, variable):
+                if values[parent] < 0:
+                    scope[size] = parent
+                    size += 1
+            if size:
+                scopes.append(scope[:size].copy())
+                owners.append(variable)
+            else:
+                constant += log_probability(network, variable, values)
+    return scopes, owners, constant
+
+
+@kernel
+def eliminate(network: PackedNetwork, row: Array, targets: Array, limit: float, out: Array) -> bool:
+    """Write log P(observed values, targets) for each joint state of the unobserved `targets`.
+
+    Returns False, before any large allocation, if that needs tables of over `limit` entries.
+    """
+    n_states, values = network.n_states, row.copy()
+    relevant = _find_relevant(network, values, targets)
+    scopes, owners, constant = _list_scopes(network, values, relevant)
+    hidden, n_free = np.zeros(len(values), np.int64), 0
+    for target in targets:
+        values[target] = 0
+    for variable in range(len(values)):
+        if values[variable] < 0 and relevant[variable]:
+            hidden[n_free], values[variable] = variable, 0
+            n_free += 1
+    for index in range(len(targets)):
+        hidden[n_free + index] = targets[index]
+    order, affordable = _plan(scopes, hidden[: n_free + len(targets)], n_free, n_states, limit)
+    if not affordable:
+        return False
+
+    factors = [np.zeros(_count_entries(scope, n_states), np.float64) for scope in scopes]
+    for index in range(len(scopes)):
+        for entry in range(len(factors[index])):
+            factors[index][entry] = log_probability(network, owners[index], values)
+            _advance(values, scopes[index], n_states)
+    for variable in order:
+        _sum_out(variable, scopes, factors, n_states, values)
+    for entry in range(len(out)):
+        out[entry] = constant
+    for index in range(len(scopes)):
+        _multiply(out, targets, factors[index], scopes[index], n_states, values)
+    return True
+
+
+@helper
+def _holds(scope: Array, variable: int) -> bool:
+    found = False
+    for member in scope:
+        found |= member == variable
+    return found
+
+
+@kernel
+def _sum_out(
+    variable: int, scopes: list[Array], factors: list[Array], n_states: Array, values: Array
+) -> None:
+    """Replace the factors that hold `variable` by their product, summed over it."""
+    union, size = np.zeros(len(values), np.int64), 0
+    for scope in scopes:
+        if _holds(scope, variable):
+            for member in scope:
+                if member != variable and not _holds(union[:size], member):
+                    union[size] = member
+                    size += 1
+    union[size] = variable
+    product = np.zeros(_count_entries(union[: size + 1], n_states), np.float64)
+    for index in range(len(scopes) - 1, -1, -1):
+        if _holds(scopes[index], variable):
+            _multiply(
+                product, union[: size + 1], factors.pop(index), scopes.pop(index), n_states, values
+            )
+    summed = np.zeros(len(product) // n_states[variable], np.float64)
+    for entry in range(len(summed)):
+        total = -np.inf
+        for state in range(n_states[variable]):
+            total = _log_add(total, product[entry * n_states[variable] + state])
+        summed[entry] = total
+    scopes.append(union[:size].copy())
+    factors.append(summed)
+
+
+@kernel
+def weigh_by_sampling(network: PackedNetwork, row: Array, n_samples: int) -> float:
+    """Estimate log P(observed values) by likelihood weighting, seeded by the missing pattern."""
+    values, stream, total = row.copy(), np.zeros(1, np.uint64), -np.inf
+    for value in row:
+        stream[0] = mix(stream[0] ^ np.uint64(value < 0))
+    for _ in range(n_samples):
+        weight = 0.0
+        for variable in network.order:
+            if row[variable] < 0:
+                values[variable] = draw_state(network, variable, values, stream)
+            else:
+                weight += log_probability(network, variable, values)
+        total = _log_add(total, weight)
+    return total - math.log(n_samples)
+
+
+@kernel
+def eliminate_rows(
+    network: PackedNetwork, rows: Array, targets: Array, limit: float, out: Array
+) -> None:
+    """Run `eliminate` on each row, leaving NaN where it is too costly."""
+    for row in range(len(rows)):
+        if not eliminate(network, rows[row], targets, limit, out[row]):
+            out[row, 0] = np.nan

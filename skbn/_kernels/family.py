@@ -1,0 +1,83 @@
+"""The score of one family, behind a cache."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._kernels.counting import Data, Scratch, count_configurations, count_family
+from skbn._kernels.jit import Array, helper, lean_kernel
+from skbn._kernels.random import mix
+from skbn._kernels.terms import BDS, Criterion, Terms, prior_counts, sum_terms
+
+_PROBES = 4
+
+
+class Engine(NamedTuple):
+    """All that one thread needs to score families."""
+
+    data: Data
+    criterion: Criterion
+    scratch: Scratch
+    terms: Terms
+    cached_keys: Array
+    cached_scores: Array
+
+
+@helper
+def count_parents(padded: Array) -> int:
+    """Return the size of a parent set that is padded with -1."""
+    size = 0
+    while size < len(padded) and padded[size] >= 0:
+        size += 1
+    return size
+
+
+@helper
+def _compute_score(engine: Engine, child: int, parents: Array) -> float:
+    criterion, scratch = engine.criterion, engine.scratch
+    n_cells, n_observed = count_family(engine.data, scratch, child, parents)
+    n_states = engine.data.n_states[child]
+    n_configurations = count_configurations(engine.data.n_states, parents)
+    cell_prior, configuration_prior = prior_counts(
+        criterion, float(n_observed) if criterion.kind == BDS else n_configurations, n_states
+    )
+    configurations = scratch.configurations[:n_observed]
+    return (
+        sum_terms(engine.terms, cell_prior, scratch.cells[:n_cells], criterion.grid)
+        - sum_terms(engine.terms, configuration_prior, configurations, criterion.grid)
+        - criterion.parameter_cost * n_configurations * (n_states - 1)
+    )
+
+
+@lean_kernel
+def score_family(engine: Engine, child: int, parents: Array) -> float:
+    """Return the score of `child` given `parents`, in any order.
+
+    The cache is keyed by a 64-bit hash. When a neighbourhood is full an entry is overwritten,
+    which bounds the memory and costs only a recount.
+    """
+    key = mix(~np.uint64(child))
+    for parent in parents:
+        key += mix(np.uint64(parent))
+    keys, mask = engine.cached_keys, np.uint64(len(engine.cached_keys) - 1)
+    slot = key & mask
+    for probe in range(_PROBES):
+        slot = (key + np.uint64(probe)) & mask
+        if keys[slot] == key:
+            return engine.cached_scores[slot]
+        if keys[slot] == 0:
+            break
+    keys[slot] = key
+    engine.cached_scores[slot] = _compute_score(engine, child, parents)
+    return engine.cached_scores[slot]
+
+
+@lean_kernel
+def score_families(
+    engine: Engine, children: Array, parent_sets: Array, arc_penalty: float, out: Array
+) -> None:
+    """Write the penalised score of each child with its padded parent set."""
+    for index in range(len(children)):
+        size = count_parents(parent_sets[index])
+        score = score_family(engine, children[index], parent_sets[index][:size])
+        out[index] = score - arc_penalty * size

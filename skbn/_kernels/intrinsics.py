@@ -1,0 +1,65 @@
+"""Two bit-counting primitives that numba does not expose, as portable LLVM code."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+WORDS_PER_TALLY = 2
+ROWS_PER_TALLY = 255  # the running counters are single bytes
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def tally(typing_context: Any, words: Any, first_word: Any, rows: Any, counts: Any) -> Any:
+    """Count, bit by bit, how many of `rows` are set in two adjacent columns of `words`.
+
+    Bit `8 * b + j` of word `w` is added to `counts[64 * w + 8 * j + b]`. The word is copied to
+    eight vector lanes and lane `j` shifted by `j`, so one addition advances 64 byte counters.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, chosen, totals = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 3)
+        )
+        int64, int32 = ir.IntType(64), ir.IntType(32)
+        lanes, wide = ir.VectorType(int64, 8), ir.VectorType(int32, 64)
+        zero = lanes([0] * 8)
+        row_length = builder.extract_value(table.shape, 1)
+        counters = [cgutils.alloca_once_value(builder, zero) for _ in range(WORDS_PER_TALLY)]
+        columns = [builder.add(arguments[1], int64(i)) for i in range(WORDS_PER_TALLY)]
+
+        with cgutils.for_range(builder, chosen.nitems) as loop:
+            row = builder.zext(builder.load(builder.gep(chosen.data, [loop.index])), int64)
+            row_start = builder.gep(table.data, [builder.mul(row, row_length)])
+            for counter, column in zip(counters, columns, strict=True):
+                word = builder.load(builder.gep(row_start, [column]))
+                copies = builder.shuffle_vector(
+                    builder.insert_element(zero, word, int32(0)),
+                    zero,
+                    ir.VectorType(int32, 8)([0] * 8),
+                )
+                shifted = builder.lshr(copies, lanes(list(range(8))))
+                bits = builder.and_(shifted, lanes([0x0101010101010101] * 8))
+                builder.store(builder.add(builder.load(counter), bits), counter)
+
+        for counter, column in zip(counters, columns, strict=True):
+            single_bytes = builder.bitcast(builder.load(counter), ir.VectorType(ir.IntType(8), 64))
+            first_count = builder.gep(totals.data, [builder.mul(column, int64(64))])
+            target = builder.bitcast(first_count, wide.as_pointer())
+            total = builder.add(builder.load(target, align=4), builder.zext(single_bytes, wide))
+            builder.store(total, target, align=4)
+        return context.get_dummy_value()
+
+    return types.void(
+        types.uint64[:, ::1], types.int64, types.uint32[::1], types.uint32[::1]
+    ), generate

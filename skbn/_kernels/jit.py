@@ -1,0 +1,48 @@
+"""How every kernel is compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _fingerprint() -> str:
+    digest = hashlib.sha256(str(getattr(numba.config, "BOUNDSCHECK", None)).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:8]
+
+
+_FINGERPRINT = _fingerprint()
+
+
+def _compile(function: Any, **options: bool) -> Any:
+    # numba names cache files after the function, and would otherwise serve stale code after an
+    # edit to a callee in another file or a change of bounds checking.
+    function.__qualname__ += f"_{_FINGERPRINT}"
+    shared: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(cache=True, **shared, **options)(function)
+    except RuntimeError:  # no directory is writable
+        return numba.njit(**shared, **options)(function)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a serial function that releases the GIL and may allocate."""
+    return _compile(function, _nrt=True)
+
+
+def lean_kernel(function: _Function) -> _Function:
+    """Compile a function that allocates nothing, which spares it reference counting."""
+    return _compile(function, _nrt=False)
+
+
+def helper(function: _Function) -> _Function:
+    """Like `lean_kernel`, for a function that only kernels call: it compiles sooner."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)

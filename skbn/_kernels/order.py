@@ -1,0 +1,210 @@
+"""Local search over orders of the variables.
+
+Given an order, each variable takes the first set in its pool whose members all precede it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._kernels.jit import Array, helper, kernel
+from skbn._kernels.random import below, uniform
+
+
+class PoolIndex(NamedTuple):
+    """All pools end to end, and for each variable the entries of other pools that hold it."""
+
+    starts: Array
+    members: Array  # uint16 (entries, width), padded with the number of variables
+    scores: Array
+    first_user: Array  # variable v is used by users[first_user[v] : first_user[v + 1]]
+    users: Array
+    first_use: Array  # user u holds it in the entries uses[first_use[u] : first_use[u + 1]]
+    uses: Array
+
+
+class _Layout(NamedTuple):
+    order: Array
+    position: Array  # has a last item of -1, which the padding points at
+    choice: Array
+    stakes: Array  # rows of (user, its entry with the moving variable, its entry without)
+
+
+@kernel
+def index_uses(starts: Array, members: Array) -> tuple[Array, Array, Array, Array]:
+    """Return the last four fields of a `PoolIndex`."""
+    n_variables = len(starts) - 1
+    first_user, first_slot = (
+        np.zeros(n_variables + 2, np.int64),
+        np.zeros(n_variables + 2, np.int64),
+    )
+    last_user = np.zeros(n_variables, np.int64)
+    for user in range(n_variables):
+        for entry in range(starts[user], starts[user + 1]):
+            for member in members[entry]:
+                if member < n_variables:
+                    first_slot[member + 2] += 1
+                    first_user[member + 2] += last_user[member] != user + 1
+                    last_user[member] = user + 1
+    for variable in range(n_variables):
+        first_slot[variable + 2] += first_slot[variable + 1]
+        first_user[variable + 2] += first_user[variable + 1]
+        last_user[variable] = 0
+    users, uses = np.zeros(first_user[-1], np.uint32), np.zeros(first_slot[-1], np.uint32)
+    first_use = np.zeros(len(users) + 1, np.uint32)
+    first_use[-1] = len(uses)
+    for user in range(n_variables):
+        for entry in range(starts[user], starts[user + 1]):
+            for member in members[entry]:
+                if member < n_variables:
+                    if last_user[member] != user + 1:
+                        last_user[member] = user + 1
+                        users[first_user[member + 1]] = user
+                        first_use[first_user[member + 1]] = first_slot[member + 1]
+                        first_user[member + 1] += 1
+                    uses[first_slot[member + 1]] = entry
+                    first_slot[member + 1] += 1
+    return first_user[:-1], users, first_use, uses
+
+
+@helper
+def _latest_member(members: Array, entry: int, position: Array) -> int:
+    row = np.uint64(entry)
+    latest = max(
+        max(position[members[row, 0]], position[members[row, 1]]),
+        max(position[members[row, 2]], position[members[row, 3]]),
+    )
+    for column in range(4, members.shape[1]):  # the matrix is never narrower than four
+        latest = max(latest, position[members[row, column]])
+    return latest
+
+
+@helper
+def _first_feasible(pools: PoolIndex, variable: int, start: int, position: Array) -> int:
+    for entry in range(start, pools.starts[variable + 1]):
+        if _latest_member(pools.members, entry, position) < position[variable]:
+            return entry
+    return -1
+
+
+@helper
+def _list_stakes(pools: PoolIndex, layout: _Layout, variable: int) -> int:
+    """List the variables whose choice depends on which side of them `variable` is."""
+    position, choice, stakes = layout.position, layout.choice, layout.stakes
+    here, n_stakes = position[variable], 0
+    for link in range(pools.first_user[variable], pools.first_user[variable + 1]):
+        user = pools.users[link]
+        with_it = without_it = choice[user]
+        if position[user] > here:
+            position[variable] = len(choice)
+            without_it = _first_feasible(pools, np.int64(user), with_it, position)
+        else:
+            position[variable] = -1
+            for use in range(pools.first_use[link], pools.first_use[link + 1]):
+                entry = np.int64(pools.uses[use])
+                if entry >= without_it:
+                    break
+                if _latest_member(pools.members, entry, position) < position[user]:
+                    with_it = entry
+                    break
+        if with_it != without_it:
+            stakes[n_stakes, 0], stakes[n_stakes, 1], stakes[n_stakes, 2] = (
+                user,
+                with_it,
+                without_it,
+            )
+            n_stakes += 1
+    position[variable] = here
+    return n_stakes
+
+
+@helper
+def _shift(layout: _Layout, variable: int, gap: int) -> None:
+    """Move `variable` to just before whatever now has position `gap`."""
+    order, position = layout.order, layout.position
+    here = position[variable]
+    step, target = (1, gap - 1) if gap > here else (-1, gap)
+    for place in range(here, target, step):
+        order[place] = order[place + step]
+        position[order[place]] = place
+    order[target], position[variable] = variable, target
+
+
+@helper
+def _move(
+    pools: PoolIndex, layout: _Layout, variable: int, temperature: float, stream: Array
+) -> float:
+    """Move `variable` to its best place, at random among equals, and return the gain.
+
+    Moving later opens better sets to it and closes sets to others, so the only places worth
+    rating are those just after the last member of one of its sets.
+    """
+    position, choice, scores = layout.position, layout.choice, pools.scores
+    stakes = layout.stakes[: _list_stakes(pools, layout, variable)]
+    best_entry = best_first = best_last = 0
+    best_value = best_gain = -np.inf
+    bound = len(choice)
+    for entry in range(pools.starts[variable], pools.starts[variable + 1]):
+        latest = _latest_member(pools.members, entry, position)
+        if latest >= bound:
+            continue
+        gain, last_gap, bound = scores[entry] - scores[choice[variable]], bound, latest
+        for stake in range(len(stakes)):
+            user, new_entry = stakes[stake, 0], stakes[stake, 2]
+            if position[user] > latest:
+                new_entry, last_gap = stakes[stake, 1], min(last_gap, position[user])
+            gain += scores[new_entry] - scores[choice[user]] if new_entry >= 0 else -np.inf
+        # Gumbel noise draws a place by its Boltzmann weight; a trace of noise only breaks ties.
+        noise = uniform(stream)
+        value = gain + (-temperature * np.log(-np.log(noise)) if temperature else 1e-9 * noise)
+        if value > best_value:
+            best_value, best_gain = value, gain
+            best_entry, best_first, best_last = entry, latest + 1, last_gap
+    gap = best_first + below(stream, best_last - best_first + 1)
+    choice[variable] = best_entry
+    for stake in range(len(stakes)):
+        user = stakes[stake, 0]
+        choice[user] = stakes[stake, 1] if position[user] >= gap else stakes[stake, 2]
+    _shift(layout, variable, gap)
+    return best_gain
+
+
+@kernel
+def improve_order(
+    pools: PoolIndex, order: Array, temperatures: Array, stream: Array, graph: Array, scores: Array
+) -> None:
+    """Sweep once at each temperature, then until no move gains; write the graph and its scores.
+
+    `order` must put required parents before their children.
+    """
+    n_variables = len(order)
+    position, visits = np.empty(n_variables + 1, np.int64), np.empty(n_variables, np.int64)
+    choice = np.empty(n_variables, np.int64)
+    layout = _Layout(order, position, choice, np.empty((n_variables, 3), np.int64))
+    position[n_variables] = -1
+    for place in range(n_variables):
+        position[order[place]] = place
+        other = below(stream, place + 1)
+        visits[place] = visits[other]
+        visits[other] = place
+    for variable in range(n_variables):
+        choice[variable] = _first_feasible(pools, variable, pools.starts[variable], position)
+
+    for temperature in temperatures:
+        for variable in visits:
+            _move(pools, layout, variable, temperature, stream)
+    turn = idle = 0
+    while idle < n_variables:
+        gain = _move(pools, layout, visits[turn % n_variables], np.float64(0), stream)
+        idle = 0 if gain > 1e-7 else idle + 1
+        turn += 1
+
+    for variable in range(n_variables):
+        scores[variable] = pools.scores[choice[variable]]
+        for column in range(graph.shape[1]):
+            member = (
+                pools.members[choice[variable], column]
+                if column < pools.members.shape[1]
+                else n_variables
+            )
+            graph[variable, column] = member if member < n_variables else -1

@@ -1,0 +1,33 @@
+"""SplitMix64 hashing and random numbers: several times cheaper than a numpy generator."""
+
+from typing import Any
+
+import numpy as np
+
+from skbn._kernels.jit import Array, helper
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+def new_streams(rng: np.random.Generator, count: int) -> Array:
+    """Return `count` independent generator states, one per row."""
+    return rng.integers(0, 2**64, size=(count, 1), dtype=np.uint64)
+
+
+@helper
+def mix(word: Any) -> Any:
+    word += _GOLDEN_RATIO
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@helper
+def uniform(stream: Array) -> float:
+    stream[0] += _GOLDEN_RATIO
+    return np.int64(mix(stream[0]) >> np.uint64(11)) * 2.0**-53
+
+
+@helper
+def below(stream: Array, bound: int) -> int:
+    return int(uniform(stream) * bound)

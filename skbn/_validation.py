@@ -1,0 +1,91 @@
+"""Checks of parameters, with messages that name them, and all-or-nothing fitting."""
+
+import math
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+
+def is_integer(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _is_one_of(value: Any, options: Collection[Any]) -> bool:
+    return (value is None or isinstance(value, str)) and value in options
+
+
+def _refuse(name: str, value: Any, wanted: str, also: Collection[Any]) -> ValueError:
+    options = "".join(f" or {option!r}" for option in also)
+    return ValueError(f"{name} must be {wanted}{options}; got {value!r}.")
+
+
+def check_integer(name: str, value: Any, low: int, *, also: Collection[Any] = ()) -> None:
+    if not (_is_one_of(value, also) or (is_integer(value) and value >= low)):
+        raise _refuse(name, value, f"an integer of at least {low}", also)
+
+
+def check_number(
+    name: str,
+    value: Any,
+    low: float,
+    high: float = math.inf,
+    *,
+    open_low: bool = False,
+    also: Collection[Any] = (),
+) -> None:
+    if _is_one_of(value, also):
+        return
+    finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not finite or not low <= value <= high or (open_low and value == low):
+        interval = f"{'(' if open_low else '['}{low}, {high}{')' if high == math.inf else ']'}"
+        raise _refuse(name, value, f"a number in {interval}", also)
+
+
+def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+    if not _is_one_of(value, options):
+        raise _refuse(name, value, f"one of {', '.join(map(repr, options))}", ())
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise _refuse(name, value, "True or False", ())
+
+
+def check_jobs_and_verbose(n_jobs: Any, verbose: Any) -> None:
+    if n_jobs is not None and (not is_integer(n_jobs) or n_jobs == 0):
+        raise _refuse("n_jobs", n_jobs, "a non-zero integer", [None])
+    if not isinstance(verbose, bool | np.bool_):
+        check_integer("verbose", verbose, 0)
+
+
+def make_rng(random_state: RandomState) -> np.random.Generator:
+    """Follow scikit-learn's rules for `random_state`, and accept a `Generator` too."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
+    if not is_integer(random_state) or random_state < 0:
+        wanted = "a non-negative integer or a numpy generator"
+        raise _refuse("random_state", random_state, wanted, [None])
+    return np.random.default_rng(random_state)
+
+
+@contextmanager
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """Clear the fitted attributes, and put them back if the block fails or is interrupted."""
+    before = dict(vars(estimator))
+    for name in before:
+        if name.endswith("_") and not name.startswith("_"):
+            del vars(estimator)[name]
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
