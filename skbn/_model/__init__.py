@@ -1,0 +1,1 @@
+"""Tables, constraints, scores, graphs and networks: what the searches work on."""

@@ -1,0 +1,143 @@
+"""Reading the Bayesian Interchange Format."""
+
+import math
+
+import numpy as np
+
+from skbn._model.definition import SUM_TOLERANCE, Definition
+from skbn._model.formats.bif_scanner import Scanner
+from skbn._model.limits import MAX_PARENTS
+from skbn._model.tables import ProbabilityTable
+
+_MOST_EXPANDED_ROWS = 16  # a `default` row in a short file must not unfold into a huge table
+
+
+def read_bif(text: str) -> Definition:
+    scanner, definition = Scanner(text), Definition({}, {}, {})
+    while keyword := scanner.statement():
+        if keyword == "network":
+            scanner.names("{")
+            if (token := scanner.statement()) != "}":
+                raise scanner.unexpected(token, "'}'")
+        elif keyword == "variable":
+            _read_variable(scanner, definition)
+        elif keyword == "probability":
+            _read_probability(scanner, definition)
+        else:
+            raise scanner.unexpected(keyword, "'network', 'variable' or 'probability'")
+    for node in definition.states:
+        if node not in definition.tables:
+            raise scanner.error(f"{node!r} has no probability block; the file may be truncated")
+    return definition._replace(
+        parents={node: definition.parents[node] for node in definition.states}
+    ).check()
+
+
+def _read_variable(scanner: Scanner, definition: Definition) -> None:
+    name = scanner.as_name(scanner.take())
+    if name in definition.states:
+        raise scanner.error(f"{name!r} is declared twice")
+    scanner.expect("{")
+    if (token := scanner.statement()) != "type":
+        raise scanner.unexpected(token, "'type'")
+    scanner.expect("discrete")
+    scanner.expect("[")
+    count = scanner.take()
+    scanner.expect("]")
+    scanner.expect("{")
+    states = scanner.names("}")
+    if not states or count != str(len(states)) or len(set(states)) < len(states):
+        raise scanner.error(
+            f"{name!r} declares {count} states but lists {len(set(states))} distinct"
+        )
+    if (token := scanner.statement()) != "}":
+        raise scanner.unexpected(token, "'}'")
+    definition.states[name] = tuple(states)
+
+
+def _read_probability(scanner: Scanner, definition: Definition) -> None:
+    scanner.expect("(")
+    family = scanner.names(")", separators=(",", "|"))
+    if not 0 < len(family) <= MAX_PARENTS + 1:
+        raise scanner.error(f"a probability block takes a variable and up to {MAX_PARENTS} parents")
+    for name in family:
+        if name not in definition.states:
+            raise scanner.error(f"{name!r} is not a declared variable")
+    node = family[0]
+    if node in definition.tables:
+        raise scanner.error(f"{node!r} has a second probability block")
+    definition.parents[node] = tuple(family[1:])
+    scanner.expect("{")
+    definition.tables[node] = _Block(scanner, definition, node).read()
+
+
+class _Block:
+    """The rows of one probability block."""
+
+    def __init__(self, scanner: Scanner, definition: Definition, node: str) -> None:
+        self.scanner, self.node = scanner, node
+        self.width, self.shape = len(definition.states[node]), definition.parent_shape(node)
+        self.parent_states = [definition.states[parent] for parent in definition.parents[node]]
+        self.rows: dict[tuple[int, ...], list[float]] = {}
+        self.default: list[float] | None = None
+
+    def read(self) -> ProbabilityTable:
+        while (token := self.scanner.statement()) != "}":
+            if token == "(":
+                self._add(self._configuration(self.scanner.names(")")), self.scanner.numbers())
+            elif token == "table":
+                self._add_table(self.scanner.numbers())
+            elif token == "default" and self.default is None:
+                self.default = self._checked(self.scanner.numbers())
+            else:
+                raise self.scanner.unexpected(token, "a row of probabilities or '}'")
+        return self._assemble()
+
+    def _configuration(self, names: list[str]) -> tuple[int, ...]:
+        try:
+            pairs = zip(self.parent_states, names, strict=True)
+            return tuple(states.index(name) for states, name in pairs)
+        except ValueError:
+            problem = f"{names[:MAX_PARENTS]} are not states of the parents of {self.node!r}"
+            raise self.scanner.error(problem) from None
+
+    def _checked(self, row: list[float]) -> list[float]:
+        if len(row) != self.width:
+            raise self.scanner.error(
+                f"{self.node!r} has {self.width} states, but {len(row)} values"
+            )
+        if min(row) < 0 or not abs(sum(row) - 1) <= SUM_TOLERANCE:
+            problem = f"a row of {self.node!r} must be non-negative and sum to 1, not {row[:20]}"
+            raise self.scanner.error(problem)
+        return row
+
+    def _add(self, configuration: tuple[int, ...], row: list[float]) -> None:
+        if configuration in self.rows:
+            raise self.scanner.error(f"a row of {self.node!r} is given twice")
+        self.rows[configuration] = self._checked(row)
+
+    def _add_table(self, values: list[float]) -> None:
+        """The variable's own state changes slowest, and its last parent's fastest."""
+        n_rows = math.prod(self.shape)
+        if len(values) != n_rows * self.width:
+            wanted = n_rows * self.width
+            raise self.scanner.error(
+                f"the table of {self.node!r} needs {wanted} values, not {len(values)}"
+            )
+        for line, configuration in enumerate(np.ndindex(*self.shape)):
+            self._add(configuration, values[line::n_rows])
+
+    def _assemble(self) -> ProbabilityTable:
+        n_rows, given = math.prod(self.shape), sorted(self.rows)
+        lines = [self.rows[configuration] for configuration in given]
+        if len(given) == n_rows:
+            return ProbabilityTable(np.array(lines))
+        if self.default is None:
+            raise self.scanner.error(f"{self.node!r} has {len(given)} of its {n_rows} rows")
+        if not self.shape:
+            return ProbabilityTable(np.array([self.default]))
+        configurations = np.array(given, np.int64).reshape(len(given), len(self.shape))
+        table = ProbabilityTable(np.array([*lines, self.default]), configurations)
+        if n_rows <= _MOST_EXPANDED_ROWS:
+            return ProbabilityTable(table.densify(self.node, self.shape))
+        return table

@@ -1,0 +1,65 @@
+"""Writing the Bayesian Interchange Format, in the dialect that pgmpy and pyAgrum both read."""
+
+import json
+import math
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from skbn._model.definition import Definition
+
+_BARE = re.compile(r"-?\w[\w.+-]*")
+_MOST_EXPANDED_ENTRIES = 2**20  # pgmpy cannot read a `default` row, so it is a last resort
+
+
+def _spell(values: Iterable[Any], what: str) -> list[str]:
+    texts = [str(value) for value in values]
+    if len(set(texts)) < len(texts):
+        raise ValueError(
+            f"BIF holds only text, and cannot tell apart {what}: {texts[:20]}. Save as JSON instead."
+        )
+    return [
+        text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False) for text in texts
+    ]
+
+
+def _join(probabilities: np.ndarray) -> str:
+    return ", ".join(map(repr, probabilities.tolist()))
+
+
+def _rows(
+    definition: Definition, node: Hashable, states: dict[Hashable, list[str]]
+) -> Iterator[str]:
+    probabilities, listed = definition.tables[node]
+    parents, shape = definition.parents[node], definition.parent_shape(node)
+    if not parents:
+        yield f"table {_join(probabilities[0])}"
+        return
+    configurations: Iterable[Any] = np.ndindex(*shape)
+    if listed is None or math.prod(shape) * probabilities.shape[1] <= _MOST_EXPANDED_ENTRIES:
+        probabilities = definition.dense_table(node)
+    else:
+        yield f"default {_join(probabilities[-1])}"
+        configurations, probabilities = listed, probabilities[:-1]
+    for configuration, row in zip(configurations, probabilities, strict=True):
+        given = (states[parent][code] for parent, code in zip(parents, configuration, strict=True))
+        yield f"({', '.join(given)}) {_join(row)}"
+
+
+def write_bif(definition: Definition) -> str:
+    names = dict(zip(definition.states, _spell(definition.states, "the variables"), strict=True))
+    states = {
+        node: _spell(own, f"the states of {node!r}") for node, own in definition.states.items()
+    }
+    lines = ["network unknown {", "}"]
+    for node, own in states.items():
+        declaration = f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};"
+        lines += [f"variable {names[node]} {{", declaration, "}"]
+    for node in states:
+        given = ", ".join(names[parent] for parent in definition.parents[node])
+        lines.append(f"probability ( {names[node]}{' | ' if given else ''}{given} ) {{")
+        lines += [f"  {row};" for row in _rows(definition, node, states)]
+        lines.append("}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,97 @@
+"""Directed acyclic graphs, held as a mapping from each node to its parents."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
+Edge = tuple[Hashable, Hashable]
+Parents = Mapping[Any, Sequence[Any]]
+
+
+def list_edges(parents: Parents) -> list[Edge]:
+    return [(parent, child) for child, own in parents.items() for parent in own]
+
+
+def from_edges(edges: Iterable[Edge], nodes: Iterable[Hashable] = ()) -> dict[Any, list[Any]]:
+    parents: dict[Any, list[Any]] = {node: [] for node in nodes}
+    for parent, child in edges:
+        parents.setdefault(parent, [])
+        if parent not in parents.setdefault(child, []):
+            parents[child].append(parent)
+    return parents
+
+
+def read_graph(graph: Any, parameter: str) -> dict[Any, list[Any]]:
+    """Accept a fitted learner, a network, a pgmpy or networkx graph, or a list of edges."""
+    if hasattr(graph, "fit") and hasattr(graph, "get_params"):
+        if not hasattr(graph, "network_"):
+            raise ValueError(f"{parameter} is an estimator that is not fitted, so it has no graph.")
+        graph = graph.network_
+    if hasattr(graph, "edges") and hasattr(graph, "nodes"):
+        edges = graph.edges() if callable(graph.edges) else graph.edges
+        parents = from_edges(edges, graph.nodes)
+    else:
+        parents = from_edges(read_edges(parameter, graph))
+    sort_topologically(parents, parameter)
+    return parents
+
+
+def read_edges(what: str, edges: Any) -> list[Edge]:
+    if isinstance(edges, str | Mapping) or not isinstance(edges, Iterable):
+        raise TypeError(f"{what} must be a list of (parent, child) pairs; got {edges!r}.")
+    pairs = []
+    for edge in edges:
+        ordered = isinstance(edge, tuple | list) or getattr(edge, "ndim", None) == 1
+        if not ordered or len(edge) != 2:
+            raise ValueError(f"{what} must be a list of (parent, child) pairs; it holds {edge!r}.")
+        pairs.append((edge[0], edge[1]))
+    return pairs
+
+
+def sort_topologically(
+    parents: Mapping[Node, Sequence[Node]], what: str = "The graph"
+) -> list[Node]:
+    try:
+        return list(TopologicalSorter(parents).static_order())
+    except CycleError as error:
+        cycle = " -> ".join(map(repr, error.args[1]))
+        raise ValueError(f"{what} has a cycle: {cycle}. Remove one of these edges.") from None
+
+
+def is_ancestor(parents: Parents, ancestor: Hashable, node: Hashable) -> bool:
+    seen, frontier = {node}, [node]
+    while frontier and ancestor not in seen:
+        found = [parent for parent in parents[frontier.pop()] if parent not in seen]
+        seen.update(found)
+        frontier += found
+    return ancestor in seen
+
+
+def markov_blanket(parents: Parents, node: Hashable) -> set[Hashable]:
+    """Return the parents, the children and the children's other parents."""
+    blanket = set(parents[node])
+    for child, own in parents.items():
+        if node in own:
+            blanket.update(own, [child])
+    return blanket - {node}
+
+
+def find_reversible(parents: Parents) -> set[Edge]:
+    """Return the edges that some equivalent graph points the other way (Chickering, 1995)."""
+    order = sort_topologically(parents)
+    position = {node: place for place, node in enumerate(order)}
+    compelled: dict[Hashable, set[Hashable]] = {node: set() for node in order}
+    for child in order:
+        if not parents[child]:
+            continue
+        own = set(parents[child])
+        last = max(own, key=position.__getitem__)
+        # Either a compelled chain or a v-structure through the last parent settles them all.
+        if compelled[last] - own or own - {last, *parents[last]}:
+            compelled[child] = own
+        else:
+            compelled[child] = set(compelled[last])
+    return {
+        (parent, child) for parent, child in list_edges(parents) if parent not in compelled[child]
+    }

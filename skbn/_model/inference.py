@@ -1,0 +1,99 @@
+"""Probabilities of encoded rows under a packed network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skbn._kernels.elimination import eliminate_rows, weigh_by_sampling
+from skbn._kernels.jit import Array
+from skbn._kernels.lookup import PackedNetwork, sum_families
+from skbn._model.graph import sort_topologically
+from skbn._model.limits import MAX_ROW_ENTRIES
+from skbn._model.tables import ProbabilityTable, hash_lines
+
+_N_SAMPLES = 2000
+_ROWS_PER_CALL = 64  # compiled code does not see Ctrl-C
+
+
+def _starts(groups: Sequence[Sequence[object] | Array]) -> Array:
+    return np.cumsum([0, *map(len, groups)], dtype=np.int64)
+
+
+def _flatten(groups: Sequence[Sequence[int]]) -> Array:
+    return np.array([member for group in groups for member in group], np.int64)
+
+
+def pack_network(
+    parents: Sequence[Sequence[int]], tables: Sequence[ProbabilityTable]
+) -> PackedNetwork:
+    children: list[list[int]] = [[] for _ in parents]
+    for child, own in enumerate(parents):
+        for parent in own:
+            children[parent].append(child)
+    keys, entries = [], []
+    for probabilities, configurations in tables:
+        keys.append(np.empty(0, np.uint64))
+        if configurations is not None:
+            hashes = hash_lines(configurations)
+            ranking = np.argsort(hashes)
+            keys[-1], probabilities = hashes[ranking], probabilities[np.append(ranking, -1)]
+        entries.append(probabilities.ravel())
+    flat = np.concatenate(entries)
+    with np.errstate(divide="ignore"):
+        logarithms = np.log(flat)
+    return PackedNetwork(
+        n_states=np.array([table.probabilities.shape[1] for table in tables], np.int64),
+        order=np.array(sort_topologically(dict(enumerate(parents))), np.int64),
+        parent_starts=_starts(parents),
+        parents=_flatten(parents),
+        child_starts=_starts(children),
+        children=_flatten(children),
+        sparse=np.array([table.configurations is not None for table in tables]),
+        key_starts=_starts(keys),
+        keys=np.concatenate(keys),
+        table_starts=_starts(entries),
+        probabilities=flat,
+        logarithms=logarithms,
+    )
+
+
+def log_likelihood(network: PackedNetwork, codes: Array) -> Array:
+    """Return log P(observed cells) for each row."""
+    return _weigh_rows(network, codes, np.arange(len(codes)), np.arange(len(codes)), -1)[:, 0]
+
+
+def log_posterior_weights(network: PackedNetwork, codes: Array, target: int) -> Array:
+    """Return log P(target's state | the row's other observed cells), up to a constant per row."""
+    children = network.children[network.child_starts[target] : network.child_starts[target + 1]]
+    families = np.append(children, target)
+    starts = network.parent_starts
+    blanket = np.concatenate(
+        [children, *(network.parents[starts[v] : starts[v + 1]] for v in families)]
+    )
+    return _weigh_rows(network, codes, families, np.setdiff1d(blanket, target), target)
+
+
+def _weigh_rows(
+    network: PackedNetwork, codes: Array, families: Array, needed: Array, target: int
+) -> Array:
+    """Add up `families` where the `needed` variables are observed, and eliminate elsewhere."""
+    out = np.empty((codes.shape[1], network.n_states[target] if target >= 0 else 1))
+    # Missing cells read as state 0 here; the rows where that matters are redone below.
+    sum_families(network, np.ascontiguousarray(np.maximum(codes, 0)), families, target, out)
+    incomplete = np.flatnonzero((codes < 0)[needed].any(axis=0))
+    for start in range(0, len(incomplete), _ROWS_PER_CALL):
+        chosen = incomplete[start : start + _ROWS_PER_CALL]
+        out[chosen] = _sum_out(network, np.array(codes[:, chosen].T, np.int64, order="C"), target)
+    return out
+
+
+def _sum_out(network: PackedNetwork, rows: Array, target: int) -> Array:
+    targets = np.array([target] if target >= 0 else [], np.int64)
+    rows[:, targets] = -1
+    out = np.empty((len(rows), network.n_states[targets].prod()))
+    eliminate_rows(network, rows, targets, float(MAX_ROW_ENTRIES), out)
+    for row in np.flatnonzero(np.isnan(out[:, 0])):
+        for state in range(out.shape[1]):
+            rows[row, targets] = state
+            out[row, state] = weigh_by_sampling(network, rows[row], _N_SAMPLES)
+    return out

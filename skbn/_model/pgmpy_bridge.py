@@ -1,0 +1,86 @@
+"""Conversions to and from pgmpy, which takes seconds to import and so loads on first use."""
+
+from collections.abc import Hashable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skbn._model.columns import plain
+from skbn._model.definition import Definition
+from skbn._model.graph import Parents, list_edges
+from skbn._model.tables import ProbabilityTable
+
+
+def _fill(graph: Any, parents: Parents) -> Any:
+    graph.add_nodes_from(list(parents))
+    graph.add_edges_from(list_edges(parents))
+    return graph
+
+
+def to_dag(parents: Parents) -> Any:
+    from pgmpy.base import DAG
+
+    return _fill(DAG(), parents)
+
+
+def to_model(definition: Definition) -> Any:
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    model = _fill(DiscreteBayesianNetwork(), definition.parents)
+    for node, parents in definition.parents.items():
+        cpd = TabularCPD(
+            node,
+            len(definition.states[node]),
+            definition.dense_table(node).T,
+            evidence=list(parents) or None,
+            evidence_card=definition.parent_shape(node) or None,
+            state_names={name: list(definition.states[name]) for name in (node, *parents)},
+        )
+        model.add_cpds(cpd)
+    return model
+
+
+def from_model(model: Any) -> Definition:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    if not isinstance(model, DiscreteBayesianNetwork):
+        raise TypeError(
+            f"model must be a pgmpy DiscreteBayesianNetwork; got {type(model).__name__}."
+        )
+    cpds: dict[Hashable, Any] = {cpd.variable: cpd for cpd in model.get_cpds()}
+    for node in model.nodes():
+        if node not in cpds or set(cpds[node].variables[1:]) != set(model.predecessors(node)):
+            raise ValueError(f"The model has no CPD for {node!r} that matches its parents.")
+    states = {node: tuple(map(plain, cpds[node].state_names[node])) for node in model.nodes()}
+    parents = {node: tuple(cpds[node].variables[1:]) for node in states}
+    tables = {}
+    for node in states:
+        values = np.asarray(cpds[node].values, float)
+        for axis, parent in enumerate(parents[node], start=1):
+            # A CPD may list a parent's states in another order than the parent's own does.
+            listed = list(cpds[node].state_names[parent])
+            if set(listed) != set(states[parent]):
+                raise ValueError(
+                    f"The CPDs of {node!r} and {parent!r} disagree on the latter's states."
+                )
+            values = values.take([listed.index(state) for state in states[parent]], axis=axis)
+        tables[node] = ProbabilityTable(values.reshape(len(values), -1).T.copy())
+    return Definition(states, parents, tables).check()
+
+
+def bundled_networks() -> dict[str, Path]:
+    """Find the benchmark networks that the installed pgmpy holds, without importing it."""
+    spec = find_spec("pgmpy")
+    if spec is None or spec.origin is None:
+        return {}
+    folder = Path(spec.origin).parent / "utils" / "example_models"
+    return {path.name.removesuffix(".bif.gz"): path for path in sorted(folder.glob("*.bif.gz"))}
+
+
+def download_network(name: str) -> Definition:
+    from pgmpy.example_models import load_model
+
+    return from_model(load_model(f"bnlearn/{name}"))

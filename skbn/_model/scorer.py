@@ -1,0 +1,108 @@
+"""The scoring engine as searches see it: safe to share between threads and to send to workers."""
+
+import math
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skbn._kernels import terms
+from skbn._kernels.counting import new_scratch, pack_data
+from skbn._kernels.family import Engine, score_families
+from skbn._kernels.jit import Array
+from skbn._kernels.sweep import Lanes, Sweeper, new_sweeper, pack_lanes, score_additions
+
+CRITERIA = ("bdeu", "bic", "aic", "k2", "bds")
+_KINDS = {"bdeu": terms.BDEU, "bds": terms.BDS, "k2": terms.K2}
+
+
+def parameter_cost(criterion: str, n_rows: int) -> float:
+    return {"bic": math.log(n_rows) / 2, "aic": 1.0}.get(criterion, 0.0)
+
+
+def pad(parent_sets: Sequence[Sequence[int]], width: int) -> Array:
+    """Stack parent sets into a matrix padded with -1, as the kernels take them."""
+    rows = [(*parents, *(-1,) * (width - len(parents))) for parents in parent_sets]
+    return np.array(rows, np.int32).reshape(len(rows), width)
+
+
+def unpad(graph: Array) -> list[tuple[int, ...]]:
+    return [tuple(sorted(parent for parent in row if parent >= 0)) for row in graph.tolist()]
+
+
+class Scorer:
+    """Scores families of a complete table by one of `CRITERIA`, or by "likelihood"."""
+
+    def __init__(self, codes: Array, n_states: Array, criterion: str, sample_size: float) -> None:
+        self.codes, self.n_states = codes, n_states
+        self.criterion, self.sample_size = criterion, float(sample_size)
+        self.n_variables, self.n_rows = codes.shape
+        # No sum of terms outgrows this, so sums on the grid stay within a double's 53 bits.
+        largest_sum = self.n_rows * (32 * self.n_variables + 1024)
+        self._grid = 2.0 ** (largest_sum.bit_length() - 52)
+        self._data = pack_data(codes, n_states)
+        self._lanes: Lanes | None = None
+        self._lock = threading.Lock()
+        self._local = threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.codes, self.n_states, self.criterion, self.sample_size)
+
+    def __sizeof__(self) -> int:
+        # joblib's dask backend sends an argument once per worker only if it looks large.
+        return self.codes.nbytes + 4096
+
+    def round(self, value: float) -> float:
+        return float(np.rint(value / self._grid) * self._grid)
+
+    @property
+    def engine(self) -> Engine:
+        if not hasattr(self._local, "engine"):
+            criterion = terms.Criterion(
+                _KINDS.get(self.criterion, terms.LIKELIHOOD),
+                self.sample_size,
+                self.round(parameter_cost(self.criterion, self.n_rows)),
+                self._grid,
+            )
+            n_slots = 2 ** min(12 + self.n_variables.bit_length(), 20)
+            self._local.engine = Engine(
+                self._data,
+                criterion,
+                new_scratch(self._data),
+                terms.new_terms(self.n_rows),
+                np.zeros(n_slots, np.uint64),
+                np.empty(n_slots),
+            )
+        return self._local.engine
+
+    @property
+    def sweeper(self) -> Sweeper:
+        if not hasattr(self._local, "sweeper"):
+            with self._lock:
+                if self._lanes is None:
+                    self._lanes = pack_lanes(self._data)
+            self._local.sweeper = new_sweeper(self._lanes, self.n_variables)
+        return self._local.sweeper
+
+    def score(self, children: Any, parent_sets: Array, arc_penalty: float = 0.0) -> Array:
+        """Score one child, or one child per set, with each padded parent set."""
+        children = np.full(len(parent_sets), children, np.int64)
+        scores = np.empty(len(parent_sets))
+        score_families(self.engine, children, parent_sets, arc_penalty, scores)
+        return scores
+
+    def score_additions(self, child: int, parents: Sequence[int]) -> Array:
+        """Score `child` with `parents` plus each other variable; -inf for the family's own."""
+        wanted = np.ones(self.n_variables, bool)
+        wanted[[child, *parents]] = False
+        scores = np.empty(self.n_variables)
+        score_additions(
+            self.engine, self.sweeper, child, np.array(parents, np.int32), wanted, scores
+        )
+        return scores
+
+
+def _restore(codes: Array, n_states: Array, criterion: str, sample_size: float) -> Scorer:
+    # Arrays can arrive read-only, for which every kernel would be compiled again.
+    return Scorer(np.require(codes, requirements="CWE"), np.array(n_states), criterion, sample_size)
