@@ -1,0 +1,13 @@
+"""Bayesian network structure learning and kernel ICA, in the style of scikit-learn."""
+
+from skbn import datasets, metrics
+from skbn._classifier import BayesianNetworkClassifier
+from skbn._model.network import DiscreteNetwork
+from skbn._selector import MarkovBlanketSelector
+from skbn._structure.bootstrap import BootstrapStructureEstimator
+from skbn._structure.genetic import AESLGAStructureEstimator, EKGABNStructureEstimator
+from skbn._structure.hill_climbing import HillClimbStructureEstimator, MMHCStructureEstimator
+from skbn._structure.k2 import K2StructureEstimator
+from skbn._structure.trees import MWSTStructureEstimator, TANStructureEstimator
+
+__version__ = "0.1.0"

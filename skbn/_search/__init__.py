@@ -1,0 +1,1 @@
+"""Searches for graphs, on integer arrays: one algorithm or family of operators a file."""

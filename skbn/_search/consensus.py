@@ -1,0 +1,73 @@
+"""One graph from the graphs of many resamples."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._kernels.jit import Array
+from skbn._model.graph import find_reversible, is_ancestor, list_edges, sort_topologically
+from skbn._search.problem import Graph
+
+_CLEAR_MAJORITY = 0.6
+
+
+class Vote(NamedTuple):
+    source: int
+    target: int
+    strength: float
+    direction: float
+
+
+def count_votes(graphs: list[Graph], allowed: Array) -> list[Vote]:
+    """Return each pair that any graph joins, strongest first, in its likelier direction.
+
+    An arc that equivalent graphs reverse votes half each way, if the constraints allow both.
+    """
+    votes: Counter[tuple[int, int]] = Counter()
+    for graph in graphs:
+        parents = dict(enumerate(graph))
+        reversible = find_reversible(parents)
+        for edge in list_edges(parents):
+            votes.update(
+                [edge, edge[::-1] if edge in reversible and allowed[edge] else edge]
+            )  # two half votes
+    pairs = []
+    for (source, target), count in votes.items():
+        against = votes[target, source]
+        if (count, source) > (against, target):
+            total = count + against
+            pairs.append(Vote(source, target, total / (2 * len(graphs)), count / total))
+    return sorted(pairs, key=lambda vote: (-vote.strength, -vote.direction, vote))
+
+
+def build_consensus(
+    graphs: list[Graph], votes: list[Vote], allowed: Array, required: Array, max_parents: int
+) -> Graph:
+    """Add the edges of `votes` in turn, reversed or dropped where the rules or a cycle demand it.
+
+    Edges with no clear direction follow the resample most like the consensus. Orienting each on
+    its own would invent v-structures.
+    """
+    wanted = {frozenset(vote[:2]) for vote in votes}
+    typical = min(
+        graphs, key=lambda g: len(wanted ^ set(map(frozenset, list_edges(dict(enumerate(g))))))
+    )
+    position = {
+        node: place for place, node in enumerate(sort_topologically(dict(enumerate(typical))))
+    }
+    parents = {child: np.flatnonzero(row).tolist() for child, row in enumerate(required)}
+    for source, target, _, direction in votes:
+        if source in parents[target] or target in parents[source]:
+            continue
+        if direction < _CLEAR_MAJORITY and position[source] > position[target]:
+            source, target = target, source
+        for parent, child in (source, target), (target, source):
+            if (
+                allowed[child, parent]
+                and len(parents[child]) < max_parents
+                and not is_ancestor(parents, child, parent)
+            ):
+                parents[child].append(parent)
+                break
+    return [tuple(own) for own in parents.values()]

@@ -1,0 +1,144 @@
+"""The genetic algorithm: one loop for EKGA as published, for its default, and for AESL-GA."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skbn._kernels.jit import Array
+from skbn._model.graph import sort_topologically
+from skbn._model.scorer import unpad
+from skbn._search import selection, variation
+from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
+from skbn._search.independence import find_dependent_pairs
+from skbn._search.pools import Pools, T, screening_scorer
+from skbn._search.population import Evaluator
+from skbn._search.problem import Graph, Monitor, Problem
+
+
+@dataclass(frozen=True)
+class Settings:
+    population_size: int
+    n_generations: int
+    n_iter_no_change: int | None
+    elite_threshold: float
+    ci_threshold: float
+    super_structure: str = "ci"
+    local_search: bool = False
+    selection: str = "diversity"
+    tournament_size: int = 4
+    knowledge_mutation: bool = False
+
+
+class GeneticSearch:
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.problem, self.settings, self.rng = problem, settings, problem.rng
+        self.elite_threshold = settings.elite_threshold
+        self.evaluator = self._prepare()
+
+    def run(self) -> Graph:
+        settings, evaluator, monitor = self.settings, self.evaluator, self.problem.monitor
+        monitor.begin("generations", settings.n_generations)
+        genes, fitness = evaluator.evaluate(
+            evaluator.random_genes(settings.population_size), self._heat(True)
+        )
+        stagnant, best = 0, -np.inf
+        for generation in range(settings.n_generations + 1):
+            if generation:
+                genes, fitness = self._breed(genes, fitness)
+            if generation % T("GEVERY", 1) == 0 or evaluator.best_fitness <= best:
+                evaluator.grow_pools()
+            genes, fitness = self._with_best(genes, fitness)
+            monitor.record(evaluator.best_fitness, float(fitness.mean()))
+            stagnant = 0 if evaluator.best_fitness > best + T("TOL", 1e-6) else stagnant + 1
+            best = evaluator.best_fitness
+            if stagnant == settings.n_iter_no_change or monitor.out_of_time:
+                break
+        return unpad(evaluator.best_graph)
+
+    def _heat(self, first: bool) -> Array:
+        if first:
+            return np.geomspace(T("T0", 8.0), T("T1", 0.5), T("NT", 10))
+        return np.geomspace(T("U0", 2.0), T("U1", 0.5), T("NU", 2))
+
+    def _prepare(self) -> Evaluator:
+        problem, settings = self.problem, self.settings
+        if settings.super_structure == "ci":
+            pairs = find_dependent_pairs(problem, settings.ci_threshold)
+            if not settings.local_search:
+                return Evaluator(problem, pairs, None)
+            problem = problem.restricted_to(pairs)
+        pools, order = self._build_pools(problem)
+        if not settings.local_search:
+            return Evaluator(problem, pools.pairs, None)
+        evaluator = Evaluator(problem, pools.pairs, pools)
+        if problem.n_variables <= MAX_EXACT_VARIABLES:
+            order = find_best_order(pools.index)
+        if order is not None:
+            evaluator.adopt_order(order)
+        return evaluator
+
+    def _build_pools(self, problem: Problem) -> tuple[Pools, Array | None]:
+        """With very many rows, take the pools and a first order from a search on a sample."""
+        sample = (
+            screening_scorer(problem.scorer) if problem.n_variables > MAX_EXACT_VARIABLES else None
+        )
+        if sample is None:
+            return Pools.build(problem), None
+        halfway = (problem.monitor.started + problem.monitor.deadline) / 2
+        trial = GeneticSearch(
+            replace(problem, scorer=sample, monitor=Monitor("", False, 0.0, halfway)),
+            Settings(8, 10, 3, 0.5, 0.0, "pools", True, tournament_size=2),
+        )
+        order = np.array(sort_topologically(dict(enumerate(trial.run()))), np.int64)
+        assert trial.evaluator.pools is not None
+        return trial.evaluator.pools.rescored(
+            problem, trial.evaluator.best_graph, T("NB", 16)
+        ), order
+
+    def _breed(self, genes: Array, fitness: Array) -> tuple[Array, Array]:
+        """Run one generation, in the order of the paper's flow chart."""
+        local_search, evaluate = self.settings.local_search, self.evaluator.evaluate
+        survivors = self._select(genes, fitness)
+        genes, fitness = genes[survivors], fitness[survivors]
+        mates = (np.arange(len(genes)) + self.rng.integers(1, len(genes), len(genes))) % len(genes)
+        children = variation.cross_uniformly(genes, mates, self.rng)
+        # Local search is too dear to run twice: until then, a child rates as its parents do.
+        children, rated = (
+            (children, (fitness + fitness[mates]) / 2) if local_search else evaluate(children)
+        )
+        genes, fitness = np.vstack([genes, children]), np.append(fitness, rated)
+
+        standing = variation.scale_fitness(fitness)
+        elites = variation.find_elites(genes, standing, self.elite_threshold)
+        self._learn_from(elites)
+        spared = len(survivors) if local_search else 0
+        variation.mutate_sirg(genes[spared:], standing[spared:], elites, self.rng)
+        if self.settings.knowledge_mutation:
+            variation.mutate_by_knowledge(genes[spared:], elites, self.rng)
+        if local_search and T("SHAKE", 0.0):
+            g = genes[spared:]
+            i = np.flatnonzero(g)
+            i = i[self.rng.random(len(i)) < T("SHAKE", 0.0)]
+            g.flat[i] = 3 - g.flat[i]
+        mutants, rated = evaluate(genes[spared:], self._heat(False))
+        return np.vstack([genes[:spared], mutants]), np.append(fitness[:spared], rated)
+
+    def _select(self, genes: Array, fitness: Array) -> Array:
+        count, size = self.settings.population_size, self.settings.tournament_size
+        if self.settings.selection == "tournament":
+            return selection.select_by_tournament(fitness, count, size, self.rng)
+        return selection.select_for_diversity(genes, fitness, count, size, self.rng)
+
+    def _learn_from(self, elites: variation.Elites) -> None:
+        """A hook for variants that adapt their settings to the elites."""
+
+    def _with_best(self, genes: Array, fitness: Array) -> tuple[Array, Array]:
+        """Make room for new genes, and put the best so far in place of the worst if it is lost."""
+        evaluator = self.evaluator
+        if evaluator.n_genes > genes.shape[1]:
+            genes = np.pad(genes, ((0, 0), (0, evaluator.n_genes - genes.shape[1])))
+        if fitness.max() < evaluator.best_fitness:
+            worst = fitness.argmin()
+            genes[worst] = evaluator.genes_of(evaluator.best_graph[None])[0]
+            fitness[worst] = evaluator.best_fitness
+        return genes, fitness

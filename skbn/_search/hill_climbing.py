@@ -1,0 +1,138 @@
+"""Greedy search by adding, deleting and reversing single arcs."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from skbn._kernels.jit import Array
+from skbn._kernels.moves import ADD, DELETE, NO_MOVE, REVERSE, find_best_move
+from skbn._model.graph import is_ancestor
+from skbn._model.scorer import pad, unpad
+from skbn._search.problem import Graph, Problem
+
+_LEAST_GAIN = 1e-7
+
+
+class Climber:
+    """A graph, with the gain of every single-arc change to it kept up to date."""
+
+    def __init__(self, problem: Problem, start: Graph) -> None:
+        self._problem, size = problem, problem.n_variables
+        self.graph, self.scores = pad(start, problem.width), problem.rate_graph(start)
+        self._additions = np.full((size, size), -np.inf)
+        self._deletions = np.full(self.graph.shape, -np.inf)
+        self._best_additions = np.full(size, -np.inf)
+        self._frozen = np.zeros((size, size), bool)
+        for _ in problem.threads.map(
+            lambda child: self.set_parents(child, start[child]), range(size)
+        ):
+            pass
+
+    @property
+    def fitness(self) -> float:
+        return float(self.scores.sum())
+
+    def parents(self, child: int) -> list[int]:
+        return [parent for parent in self.graph[child].tolist() if parent >= 0]
+
+    def set_parents(self, child: int, parents: tuple[int, ...]) -> None:
+        problem = self._problem
+        reduced = [parents[:place] + parents[place + 1 :] for place in range(len(parents))]
+        scores = problem.rate(child, [parents, *reduced])
+        self.graph[child], self.scores[child] = pad([parents], problem.width)[0], scores[0]
+        required = problem.rules.required[child, list(parents)]
+        self._deletions[child, : len(parents)] = np.where(required, -np.inf, scores[1:] - scores[0])
+        if problem.monitor.out_of_time:
+            self._additions[child] = -np.inf
+        else:
+            self._additions[child] = problem.rate_additions(child, parents) - scores[0]
+        self._best_additions[child] = self._additions[child].max()
+
+    def best_move(self, frozen: Sequence[tuple[int, int]] = ()) -> tuple[int, int, int, float]:
+        """Return the kind, parent, child and gain of the best move outside the `frozen` pairs."""
+        for pair in frozen:
+            self._frozen[pair] = self._frozen[pair[::-1]] = True
+        move = find_best_move(
+            self.graph, self._additions, self._deletions, self._best_additions, self._frozen
+        )
+        for pair in frozen:
+            self._frozen[pair] = self._frozen[pair[::-1]] = False
+        return move
+
+    def apply(self, kind: int, parent: int, child: int) -> None:
+        self.set_parents(child, tuple(sorted(set(self.parents(child)) ^ {parent})))
+        if kind == REVERSE:
+            self.set_parents(parent, tuple(sorted([*self.parents(parent), child])))
+
+    def return_to(self, graph: Array) -> None:
+        for child in np.flatnonzero((self.graph != graph).any(axis=1)).tolist():
+            self.set_parents(child, unpad(graph[[child]])[0])
+
+    def shake(self, n_moves: int) -> None:
+        """Delete or reverse random arcs, as far as the rules allow."""
+        problem = self._problem
+        for _ in range(n_moves):
+            children, columns = np.nonzero((self.graph >= 0) & np.isfinite(self._deletions))
+            if not len(children):
+                return
+            pick = problem.rng.integers(len(children))
+            child, parent = int(children[pick]), int(self.graph[children[pick], columns[pick]])
+            self.apply(DELETE, parent, child)
+            reversible = np.isfinite(self._additions[parent, child]) and problem.rng.random() < 0.5
+            if reversible and not is_ancestor(dict(enumerate(unpad(self.graph))), parent, child):
+                self.apply(ADD, child, parent)
+
+
+def _walk(climber: Climber, tabu_length: int) -> Iterator[None]:
+    """Make one move per iteration, until `tabu_length` moves in a row find no new peak.
+
+    A move that beats the peak is always taken, so every peak is a true local optimum. Other moves
+    leave alone the pairs changed since the peak.
+    """
+    recent: list[tuple[int, int]] = []
+    peak = climber.fitness
+    while True:
+        kind, parent, child, gain = climber.best_move()
+        if climber.fitness + gain > peak + _LEAST_GAIN:
+            peak = climber.fitness + gain
+            recent.clear()
+        elif len(recent) == tabu_length:
+            return
+        else:
+            kind, parent, child, gain = climber.best_move(recent)
+            recent.append((child, parent))
+        if kind == NO_MOVE:
+            return
+        climber.apply(kind, parent, child)
+        yield
+
+
+def climb(
+    problem: Problem,
+    start: Graph,
+    tabu_length: int = 0,
+    n_restarts: int = 0,
+    max_iter: int | None = None,
+) -> Graph:
+    """Climb from `start`, and then from `n_restarts` shaken copies of the best graph."""
+    monitor, climber = problem.monitor, Climber(problem, start)
+    best_graph, best = climber.graph.copy(), climber.fitness
+
+    def walks() -> Iterator[None]:
+        yield from _walk(climber, tabu_length)
+        for _ in range(n_restarts):
+            climber.return_to(best_graph)
+            climber.shake(max(2, problem.n_variables // 5))
+            yield
+            yield from _walk(climber, tabu_length)
+
+    monitor.begin("moves", max_iter)
+    monitor.record(best, best)
+    for _ in islice(walks(), max_iter):
+        if climber.fitness > best + _LEAST_GAIN:
+            best_graph, best = climber.graph.copy(), climber.fitness
+        monitor.record(best, climber.fitness)
+        if monitor.out_of_time:
+            break
+    return unpad(best_graph)

@@ -1,0 +1,147 @@
+"""Turning genes into rated graphs: repair, local search, and the best graph so far."""
+
+import numpy as np
+
+from skbn._kernels.graft import graft
+from skbn._kernels.jit import Array
+from skbn._kernels.order import improve_order
+from skbn._kernels.random import new_streams
+from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD, Genome, repair, write_genes
+from skbn._search.pools import Pools, T
+from skbn._search.problem import Problem
+
+_NO_HEAT = np.empty(0)
+
+
+class Evaluator:
+    """Rates individuals, and remembers the best.
+
+    With `pools`, each individual is replaced by the local optimum that its order leads to.
+    """
+
+    def __init__(self, problem: Problem, pairs: Array, pools: Pools | None) -> None:
+        self.problem, self.pools = problem, pools
+        n_variables = problem.n_variables
+        self.genome = Genome(np.empty((0, 2), np.int64), np.full(pairs.shape, -1, np.int32))
+        self._forced = np.empty(0, np.int8)
+        self.add_genes(pairs | problem.rules.required)
+        self.caps = np.full(n_variables, problem.rules.max_parents, np.int64)
+        self.arc_weights = np.empty((0, 3))  # none: surplus parents are dropped at random
+        self.best_graph = np.full((n_variables, problem.width), -1, np.int32)
+        self.best_scores = np.full(n_variables, -np.inf)
+
+    @property
+    def best_fitness(self) -> float:
+        return float(self.best_scores.sum())
+
+    @property
+    def n_genes(self) -> int:
+        return len(self.genome.pairs)
+
+    def add_genes(self, pairs: Array) -> None:
+        """Append a gene for each marked pair that may be joined and has none yet."""
+        rules, gene_of = self.problem.rules, self.genome.gene_of
+        children, parents = np.divmod(
+            np.flatnonzero(pairs & rules.allowed & (gene_of < 0)), len(pairs)
+        )
+        keys = np.unique(np.minimum(children, parents) * len(pairs) + np.maximum(children, parents))
+        low, high = np.divmod(keys, len(pairs))
+        gene_of[low, high] = gene_of[high, low] = self.n_genes + np.arange(len(low))
+        self.genome = Genome(np.vstack([self.genome.pairs, np.column_stack([low, high])]), gene_of)
+        forced = FORWARD * rules.required[high, low] + BACKWARD * rules.required[low, high]
+        self._forced = np.append(self._forced, forced.astype(np.int8))
+
+    def random_genes(self, count: int) -> Array:
+        states = np.array([ABSENT, ABSENT, FORWARD, BACKWARD], np.int8)
+        return states[self.problem.rng.integers(4, size=(count, self.n_genes), dtype=np.uint8)]
+
+    def genes_of(self, graphs: Array) -> Array:
+        genes = np.zeros((len(graphs), self.n_genes), np.int8)
+        write_genes(graphs, self.genome.gene_of, genes)
+        return genes
+
+    def evaluate(self, genes: Array, temperatures: Array = _NO_HEAT) -> tuple[Array, Array]:
+        """Return the repaired, and perhaps improved, genes and their fitness.
+
+        When time runs out, only the first individuals are returned.
+        """
+        problem, required = self.problem, np.flatnonzero(self._forced)
+        genes[:, required] = self._forced[required]
+        streams = new_streams(problem.rng, len(genes))
+        graphs = np.empty((len(genes), *self.best_graph.shape), np.int32)
+        scores = np.empty(graphs.shape[:2])
+
+        def rate(part: slice) -> int:
+            if part.start and problem.monitor.out_of_time:
+                return part.start
+            orders = self._repair(genes[part], streams[part], graphs[part])
+            if self.pools is None:
+                children = np.tile(np.arange(problem.n_variables), len(orders))
+                families = graphs[part].reshape(-1, problem.width)
+                scores[part].flat = problem.scorer.score(
+                    children, families, problem.rules.arc_penalty
+                )
+            else:
+                for order, stream, graph, out in zip(
+                    orders, streams[part], graphs[part], scores[part], strict=True
+                ):
+                    improve_order(self.pools.index, order, temperatures, stream, graph, out)
+            return len(genes)
+
+        n_rated = min(problem.threads.map(rate, self._split(len(genes))))
+        graphs, scores = graphs[:n_rated], scores[:n_rated]
+        self._keep_best(graphs, scores)
+        return self.genes_of(graphs), scores.sum(axis=1)
+
+    def _split(self, count: int) -> list[slice]:
+        """Make batches large enough to hide their overhead and small enough to interrupt."""
+        scorer = self.problem.scorer
+        cost = scorer.n_variables * (scorer.n_rows if self.pools is None else 50_000)
+        size = int(np.clip(2e7 // cost, 1, -(-count // self.problem.threads.count)))
+        return [slice(start, start + size) for start in range(0, count, size)]
+
+    def _repair(self, genes: Array, streams: Array, graphs: Array) -> Array:
+        rules, n_states = self.problem.rules, self.problem.scorer.n_states
+        orders = np.empty(graphs.shape[:2], np.int64)
+        repair(
+            genes,
+            self.genome,
+            rules,
+            n_states,
+            self.caps,
+            self.arc_weights,
+            streams,
+            graphs,
+            orders,
+        )
+        return orders
+
+    def _keep_best(self, graphs: Array, scores: Array) -> None:
+        ranking = np.argsort(-scores.sum(axis=1), kind="stable")
+        donors = [
+            (self.best_graph, self.best_scores),
+            *zip(graphs[ranking], scores[ranking], strict=True),
+        ]
+        if scores[ranking[0]].sum() > self.best_fitness:
+            self.best_graph, self.best_scores = graphs[ranking[0]].copy(), scores[ranking[0]].copy()
+        if self.pools is not None and T("GRAFT", 1):
+            for graph, own_scores in donors:
+                if np.isfinite(own_scores[0]):
+                    graft(self.best_graph, self.best_scores, graph, own_scores)
+
+    def adopt_order(self, order: Array) -> None:
+        """Let the local optimum that `order` leads to compete for the best."""
+        assert self.pools is not None
+        graphs, scores = np.empty((1, *self.best_graph.shape), np.int32), np.empty((1, len(order)))
+        stream = new_streams(self.problem.rng, 1)[0]
+        improve_order(self.pools.index, order, _NO_HEAT, stream, graphs[0], scores[0])
+        self._keep_best(graphs, scores)
+
+    def grow_pools(self) -> None:
+        """Extend the pools around the best graph, and move it on to what they then offer."""
+        while self.pools is not None and self.pools.grow(self.best_graph):
+            self.add_genes(self.pools.pairs)
+            before = self.best_fitness
+            self.evaluate(self.genes_of(self.best_graph[None]))
+            if self.best_fitness <= before or not T("REGROW", 1):
+                break

@@ -1,0 +1,50 @@
+"""Stochastic structural EM: learning a graph from a table with cells missing at random."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from skbn._kernels.lookup import redraw_missing
+from skbn._kernels.random import new_streams
+from skbn._model.canonical import order_rows
+from skbn._model.encoding import MISSING, Table
+from skbn._model.inference import pack_network
+from skbn._model.tables import count_families
+from skbn._search.pools import T
+from skbn._search.problem import Graph
+
+N_ROUNDS = T("ROUNDS", 5)
+_SWEEPS_PER_ROUND = T("SWEEPS", 10)
+
+
+def learn_with_missing(
+    table: Table, learn: Callable[[int], Graph], rng: np.random.Generator, deadline: float
+) -> None:
+    """Alternate between `learn(rounds_left)` and redrawing the missing cells from the network.
+
+    `table` is completed in place, and `learn` is called last. A complete table takes one round.
+    """
+    if table.codes.min() != MISSING:
+        learn(1)
+        return
+    rows = order_rows(table.codes, table.n_states)
+    for column in table.codes:
+        column[:] = column[rows]
+    missing = table.codes == MISSING
+    for column, blank, counts in zip(table.codes, missing, table.count_states(), strict=True):
+        shares = counts[:-1] + 1e-9
+        column[blank] = (
+            rng.choice(len(shares), blank.sum(), p=shares / shares.sum())
+            if T("DRAW", 1)
+            else shares.argmax()
+        )
+
+    graph = learn(N_ROUNDS + 1)
+    for rounds_left in range(N_ROUNDS, 0, -1):
+        for stream in new_streams(rng, _SWEEPS_PER_ROUND):
+            if time.perf_counter() >= deadline:
+                break
+            tables = [counts.smooth(T("EMESS", 1.0)) for counts in count_families(table, graph)]
+            redraw_missing(pack_network(graph, tables), missing, stream, table.codes)
+        graph = learn(rounds_left)

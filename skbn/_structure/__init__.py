@@ -1,0 +1,1 @@
+"""The structure learners: thin scikit-learn estimators over the searches."""

@@ -1,0 +1,83 @@
+"""Documentation of the parameters and attributes that the structure learners share."""
+
+import inspect
+import textwrap
+from typing import TypeVar
+
+_Class = TypeVar("_Class", bound=type)
+
+_PARAMETERS = {
+    "criterion": (
+        '{"bdeu", "bic", "aic", "k2", "bds"}',
+        "The score of a graph, in nats; higher is better.",
+    ),
+    "equivalent_sample_size": (
+        "float",
+        "The weight of the prior in BDeu and BDs, and in the smoothed tables of ``network_``.",
+    ),
+    "arc_penalty": (
+        'float or "auto"',
+        'Nats that each arc costs during the search. "auto" adapts them to the table, and also '
+        "skips sets of two or more parents whose configurations outnumber the rows.",
+    ),
+    "max_parents": ("int or None", "The most parents of one variable. None means the limit, 32."),
+    "required_edges": ("list of (parent, child)", "Edges that the graph must have."),
+    "forbidden_edges": ("list of (parent, child)", "Edges that the graph must not have."),
+    "temporal_order": (
+        "list of lists of columns",
+        "Tiers, earliest first: no edge points to an earlier tier. Unlisted columns are free.",
+    ),
+    "categories": (
+        '"auto", dict or list of lists',
+        'The states of some or all columns. "auto" takes those that a categorical column '
+        "declares, and else those that occur.",
+    ),
+    "missing": (
+        '{"marginalize", "category", "error"}',
+        "Treat missing cells as missing at random, as a state of their own, or as an error.",
+    ),
+    "max_time": (
+        "float or None",
+        "Seconds after which the best graph so far is returned. The result then depends on the "
+        "machine's speed.",
+    ),
+    "n_jobs": ("int or None", "Threads to use; -1 means all. The result does not depend on it."),
+    "random_state": (
+        "int, RandomState, Generator or None",
+        "Pass an int to get the same graph from every fit.",
+    ),
+    "verbose": ("bool", "Whether to show a progress bar."),
+}
+
+_ATTRIBUTES = """\
+dag_ : pgmpy.base.DAG
+    The graph, with every column as a node. It is built on first use, since pgmpy is slow
+    to import.
+network_ : DiscreteNetwork
+    The graph with smoothed probability tables.
+score_ : float
+    The criterion of the graph on the training data, without the arc penalty. With missing
+    cells, on the completed data.
+history_ : pandas.DataFrame
+    ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
+    generation or step. Fitness includes the arc penalty.
+n_iter_ : int
+    The number of generations or steps.
+n_features_in_ : int
+    The number of columns seen in `fit`.
+feature_names_in_ : ndarray of str
+    Their labels, if all are strings."""
+
+
+def with_shared_docs(cls: _Class) -> _Class:
+    """Fill in the ``{parameters}`` that the class takes, and the ``{attributes}``."""
+    taken = inspect.signature(cls).parameters
+    parameters = "\n".join(
+        f"{name} : {kind}, default={taken[name].default!r}\n"
+        + textwrap.fill(text, 92, initial_indent="    ", subsequent_indent="    ")
+        for name, (kind, text) in _PARAMETERS.items()
+        if name in taken
+    )
+    text = inspect.cleandoc(cls.__doc__ or "")
+    cls.__doc__ = text.replace("{parameters}", parameters).replace("{attributes}", _ATTRIBUTES)
+    return cls

@@ -1,0 +1,182 @@
+"""Hill climbing, on all pairs or on those that MMPC finds dependent."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from skbn._model.constraints import check_reusable, read_named_edges
+from skbn._model.graph import list_edges, read_graph
+from skbn._search.hill_climbing import climb
+from skbn._search.mmpc import find_skeleton
+from skbn._search.problem import Problem
+from skbn._structure.base import Outcome
+from skbn._structure.docstrings import with_shared_docs
+from skbn._structure.learner import Learner
+from skbn._validation import RandomState, check_integer, check_number
+
+
+@with_shared_docs
+class HillClimbStructureEstimator(Learner):
+    """Learn a Bayesian network by adding, deleting and reversing one arc at a time.
+
+    The result is a graph that no single move improves, unless `max_iter` or `max_time` cut the
+    search short. In ``history_``, ``mean_fitness`` is the fitness of the current graph.
+
+    Parameters
+    ----------
+    tabu_length : int, default=10
+        How many moves in a row may fail to find a better graph. They change different pairs of
+        variables. 0 is plain hill climbing.
+    n_restarts : int, default=0
+        How often to delete or reverse random arcs of the best graph, and climb again.
+    start_dag : graph or list of (parent, child), default=None
+        Where to start. Required edges are added to it.
+    max_iter : int or None, default=None
+        The most moves to make in all.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        tabu_length: int = 10,
+        n_restarts: int = 0,
+        start_dag: Any = None,
+        max_iter: int | None = None,
+        criterion: str = "bdeu",
+        equivalent_sample_size: float = 1.0,
+        arc_penalty: float | str = 0.0,
+        max_parents: int | None = 4,
+        required_edges: Any = None,
+        forbidden_edges: Any = None,
+        temporal_order: Any = None,
+        categories: Any = "auto",
+        missing: str = "marginalize",
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+        verbose: bool = False,
+    ) -> None:
+        self.tabu_length = tabu_length
+        self.n_restarts = n_restarts
+        self.start_dag = start_dag
+        self.max_iter = max_iter
+        self.criterion = criterion
+        self.equivalent_sample_size = equivalent_sample_size
+        self.arc_penalty = arc_penalty
+        self.max_parents = max_parents
+        self.required_edges = required_edges
+        self.forbidden_edges = forbidden_edges
+        self.temporal_order = temporal_order
+        self.categories = categories
+        self.missing = missing
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self, names: Sequence[Hashable]) -> None:
+        super()._check_parameters(names)
+        check_integer("tabu_length", self.tabu_length, 0)
+        check_integer("n_restarts", self.n_restarts, 0)
+        check_integer("max_iter", self.max_iter, 1, also=[None])
+        check_reusable("start_dag", self.start_dag)
+        edges, constraints = (
+            read_named_edges("start_dag", self._start_edges(), names),
+            self._read_constraints(names),
+        )
+        constraints.check_edges("start_dag", edges + constraints.required)
+
+    def _start_edges(self) -> list[tuple[Hashable, Hashable]]:
+        return [] if self.start_dag is None else list_edges(read_graph(self.start_dag, "start_dag"))
+
+    def _search(self, problem: Problem) -> Outcome:
+        index = {name: place for place, name in enumerate(problem.names)}
+        start = [set(own) for own in problem.required_graph()]
+        for parent, child in self._start_edges():
+            if parent in index and child in index:
+                start[index[child]].add(index[parent])
+        graph = [tuple(sorted(own)) for own in start]
+        return Outcome(climb(problem, graph, self.tabu_length, self.n_restarts, self.max_iter))
+
+
+@with_shared_docs
+class MMHCStructureEstimator(Learner):
+    """Learn a Bayesian network by max-min hill climbing.
+
+    Conditional G² tests (MMPC) pick the pairs that may be joined, and hill climbing chooses and
+    orients arcs among them.
+
+    Parameters
+    ----------
+    ci_threshold : float, default=0.05
+        The significance level of the tests.
+    max_conditioning : int, default=3
+        The most variables that one test conditions on.
+    tabu_length : int, default=10
+        How many moves in a row may fail to find a better graph.
+    {parameters}
+
+    Attributes
+    ----------
+    skeleton_ : set of frozenset
+        The pairs that MMPC found dependent.
+    {attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        ci_threshold: float = 0.05,
+        max_conditioning: int = 3,
+        tabu_length: int = 10,
+        criterion: str = "bdeu",
+        equivalent_sample_size: float = 1.0,
+        arc_penalty: float | str = 0.0,
+        max_parents: int | None = 4,
+        required_edges: Any = None,
+        forbidden_edges: Any = None,
+        temporal_order: Any = None,
+        categories: Any = "auto",
+        missing: str = "marginalize",
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+        verbose: bool = False,
+    ) -> None:
+        self.ci_threshold = ci_threshold
+        self.max_conditioning = max_conditioning
+        self.tabu_length = tabu_length
+        self.criterion = criterion
+        self.equivalent_sample_size = equivalent_sample_size
+        self.arc_penalty = arc_penalty
+        self.max_parents = max_parents
+        self.required_edges = required_edges
+        self.forbidden_edges = forbidden_edges
+        self.temporal_order = temporal_order
+        self.categories = categories
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self, names: Sequence[Hashable]) -> None:
+        super()._check_parameters(names)
+        check_number("ci_threshold", self.ci_threshold, 0, 1)
+        check_integer("max_conditioning", self.max_conditioning, 0)
+        check_integer("tabu_length", self.tabu_length, 0)
+
+    def _search(self, problem: Problem) -> Outcome:
+        skeleton = find_skeleton(problem, self.ci_threshold, self.max_conditioning)
+        graph = climb(problem.restricted_to(skeleton), problem.required_graph(), self.tabu_length)
+        pairs = {
+            frozenset(problem.names[index] for index in pair) for pair in np.argwhere(skeleton)
+        }
+        return Outcome(graph, attributes={"skeleton_": pairs})
+
+    def _attributes_without_search(self) -> dict[str, Any]:
+        return {"skeleton_": set()}

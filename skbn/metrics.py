@@ -1,0 +1,138 @@
+"""Comparing graphs with each other, and scoring them on data.
+
+A graph may be a fitted structure estimator, a `DiscreteNetwork`, a pgmpy or networkx graph, or a
+list of (parent, child) pairs. As in scikit-learn, the truth comes first.
+"""
+
+import math
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from skbn._model.columns import read_columns
+from skbn._model.constraints import check_names
+from skbn._model.encoding import encode
+from skbn._model.graph import Parents, find_reversible, list_edges, read_graph
+from skbn._model.scorer import CRITERIA
+from skbn._model.tables import count_families
+from skbn._validation import check_number, check_option
+
+__all__ = [
+    "CPDAG",
+    "arc_f1",
+    "cpdag",
+    "cpdag_f1",
+    "sensitivity",
+    "shd",
+    "specificity",
+    "structure_score",
+]
+
+
+class CPDAG(NamedTuple):
+    """The equivalence class of a graph: what data alone can tell of its arcs."""
+
+    directed: frozenset[tuple[Hashable, Hashable]]
+    """The (parent, child) pairs that every equivalent graph has."""
+    undirected: frozenset[frozenset[Hashable]]
+    """The pairs that equivalent graphs join in either direction."""
+
+
+def cpdag(graph: Any) -> CPDAG:
+    """Return the equivalence class of `graph`.
+
+    Examples
+    --------
+    >>> from skbn.metrics import cpdag
+    >>> sorted(cpdag([("a", "c"), ("b", "c")]).directed)
+    [('a', 'c'), ('b', 'c')]
+    """
+    return _to_cpdag(read_graph(graph, "graph"))
+
+
+def _to_cpdag(parents: Parents) -> CPDAG:
+    reversible = find_reversible(parents)
+    return CPDAG(frozenset(list_edges(parents)) - reversible, frozenset(map(frozenset, reversible)))
+
+
+def _read_pair(true: Any, learned: Any) -> tuple[Parents, Parents]:
+    graphs = read_graph(true, "true"), read_graph(learned, "learned")
+    # A list of edges does not say which nodes there are, but any other graph does.
+    if hasattr(true, "nodes") or hasattr(true, "network_"):
+        check_names("learned", graphs[1], list(graphs[0]))
+    if hasattr(learned, "nodes") or hasattr(learned, "network_"):
+        check_names("true", graphs[0], list(graphs[1]))
+    return graphs
+
+
+def _marks(parents: Parents, up_to_equivalence: bool) -> set[Any]:
+    return set().union(*_to_cpdag(parents)) if up_to_equivalence else set(list_edges(parents))
+
+
+def _f1(true: Any, learned: Any, up_to_equivalence: bool) -> float:
+    wanted, found = (_marks(graph, up_to_equivalence) for graph in _read_pair(true, learned))
+    return 2 * len(wanted & found) / (len(wanted) + len(found)) if wanted or found else 1.0
+
+
+def arc_f1(true: Any, learned: Any) -> float:
+    """Return the F1 of the directed arcs. It rewards luck on arcs that data cannot orient."""
+    return _f1(true, learned, up_to_equivalence=False)
+
+
+def cpdag_f1(true: Any, learned: Any) -> float:
+    """Return the F1 of the CPDAGs' edges. An edge is right only if it is oriented alike.
+
+    Examples
+    --------
+    >>> from skbn.metrics import arc_f1, cpdag_f1
+    >>> arc_f1([("a", "b")], [("b", "a")]), cpdag_f1([("a", "b")], [("b", "a")])
+    (0.0, 1.0)
+    """
+    return _f1(true, learned, up_to_equivalence=True)
+
+
+def sensitivity(true: Any, learned: Any) -> float:
+    """Return the share of the true arcs that were learned, in the right direction."""
+    wanted, found = (set(list_edges(graph)) for graph in _read_pair(true, learned))
+    return len(wanted & found) / len(wanted) if wanted else 1.0
+
+
+def specificity(true: Any, learned: Any) -> float:
+    """Return the share of the pairs with no true arc that have no learned arc either."""
+    graphs = _read_pair(true, learned)
+    wanted, found = (set(map(frozenset, list_edges(graph))) for graph in graphs)
+    n_apart = math.comb(len({*graphs[0], *graphs[1]}), 2) - len(wanted)
+    return 1 - len(found - wanted) / n_apart if n_apart else 1.0
+
+
+def shd(true: Any, learned: Any, *, up_to_equivalence: bool = True) -> int:
+    """Return the structural Hamming distance: the number of pairs that are joined differently.
+
+    It compares the CPDAGs, or with ``up_to_equivalence=False`` the graphs themselves.
+    """
+    wanted, found = (_marks(graph, up_to_equivalence) for graph in _read_pair(true, learned))
+    return len(set(map(frozenset, wanted ^ found)))
+
+
+def structure_score(
+    graph: Any,
+    X: Any,
+    *,
+    criterion: str = "bdeu",
+    equivalent_sample_size: float = 1.0,
+    categories: Any = "auto",
+    missing: str = "error",
+) -> float:
+    """Return the score of any graph on `X`, as a learner reports it in ``score_``.
+
+    Columns that `graph` does not name count as isolated nodes. `missing` is "error" or "category";
+    the other parameters are those of the learners.
+    """
+    check_option("criterion", criterion, CRITERIA)
+    check_number("equivalent_sample_size", equivalent_sample_size, 1e-6, 1e6)
+    check_option("missing", missing, ["error", "category"])
+    columns, parents = read_columns(X), read_graph(graph, "graph")
+    check_names("graph", parents, columns.names)
+    index = {name: place for place, name in enumerate(columns.names)}
+    numbered = [[index[parent] for parent in parents.get(name, ())] for name in columns.names]
+    families = count_families(encode(columns, categories, missing), numbered)
+    return math.fsum(family.score(criterion, equivalent_sample_size) for family in families)
