@@ -1,7 +1,10 @@
 """Bayesian network structure learning and kernel ICA, in the style of scikit-learn."""
 
-from skbn import datasets, metrics
+from skbn import datasets, metrics, plot
 from skbn._classifier import BayesianNetworkClassifier
+from skbn._decomposition.class_conditional_ica import ClassConditionalICA
+from skbn._decomposition.kernel_fisher import KernelFisherDiscriminant
+from skbn._decomposition.kernel_ica import KernelICA
 from skbn._model.network import DiscreteNetwork
 from skbn._selector import MarkovBlanketSelector
 from skbn._structure.bootstrap import BootstrapStructureEstimator
@@ -11,3 +14,23 @@ from skbn._structure.k2 import K2StructureEstimator
 from skbn._structure.trees import MWSTStructureEstimator, TANStructureEstimator
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "AESLGAStructureEstimator",
+    "BayesianNetworkClassifier",
+    "BootstrapStructureEstimator",
+    "ClassConditionalICA",
+    "DiscreteNetwork",
+    "EKGABNStructureEstimator",
+    "HillClimbStructureEstimator",
+    "K2StructureEstimator",
+    "KernelFisherDiscriminant",
+    "KernelICA",
+    "MMHCStructureEstimator",
+    "MWSTStructureEstimator",
+    "MarkovBlanketSelector",
+    "TANStructureEstimator",
+    "datasets",
+    "metrics",
+    "plot",
+]

@@ -100,17 +100,23 @@ def remember_columns(estimator: Any, columns: Columns) -> None:
         estimator.feature_names_in_ = np.array(columns.names, dtype=object)
 
 
+def check_labels(fitted: tuple[Hashable, ...], given: tuple[Hashable, ...]) -> None:
+    """Compare the labels that scikit-learn ignores: those that are not all strings."""
+    if fitted != given and not _all_text(fitted + given):
+        raise ValueError(
+            "The columns must be those seen in fit, in the same order: "
+            f"expected {list(fitted)}, got {list(given)}."
+        )
+
+
 def read_fitted_columns(estimator: Any, X: Any) -> Columns:
     """Read `X`, which must have the columns that `estimator` was fitted on, in that order."""
     columns = read_columns(X)
     fitted = estimator._column_labels
     if fitted == columns.names and columns.labelled:
         return columns
-    if fitted and columns.labelled and not _all_text(fitted + columns.names):
-        raise ValueError(
-            "The columns must be those seen in fit, in the same order: "
-            f"expected {list(fitted)}, got {list(columns.names)}."
-        )
+    if fitted and columns.labelled:
+        check_labels(fitted, columns.names)
     names = list(columns.names) if columns.labelled and _all_text(columns.names) else None
     header = np.empty((1, len(columns.names)))
     validate_data(

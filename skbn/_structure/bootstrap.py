@@ -20,7 +20,7 @@ from skbn._search.parallel import run_in_order
 from skbn._search.problem import Graph, Monitor
 from skbn._search.structural_em import learn_with_missing
 from skbn._structure.base import BaseStructureEstimator, Outcome
-from skbn._structure.docstrings import with_shared_docs
+from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._structure.wrapper import StructureWrapper
 from skbn._validation import (

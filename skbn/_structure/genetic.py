@@ -8,7 +8,7 @@ from skbn._search.aesl import AdaptiveEliteSearch
 from skbn._search.genetic import GeneticSearch, Settings
 from skbn._search.problem import Problem
 from skbn._structure.base import Outcome
-from skbn._structure.docstrings import with_shared_docs
+from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState, check_flag, check_integer, check_number, check_option
 

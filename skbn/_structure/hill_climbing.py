@@ -11,7 +11,7 @@ from skbn._search.hill_climbing import climb
 from skbn._search.mmpc import find_skeleton
 from skbn._search.problem import Problem
 from skbn._structure.base import Outcome
-from skbn._structure.docstrings import with_shared_docs
+from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState, check_integer, check_number
 

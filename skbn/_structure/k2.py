@@ -10,7 +10,7 @@ from skbn._model.constraints import check_names, check_reusable
 from skbn._search.k2 import add_parents_in_order, draw_order
 from skbn._search.problem import Problem
 from skbn._structure.base import Outcome
-from skbn._structure.docstrings import with_shared_docs
+from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState
 

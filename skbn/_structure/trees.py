@@ -11,7 +11,7 @@ from skbn._model.graph import from_edges
 from skbn._search.problem import Problem
 from skbn._search.trees import grow_tree, measure_information
 from skbn._structure.base import Outcome
-from skbn._structure.docstrings import with_shared_docs
+from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState
 

@@ -1,10 +1,6 @@
-"""Documentation of the parameters and attributes that the structure learners share."""
+"""The parameters and attributes that the structure learners share."""
 
-import inspect
-import textwrap
-from typing import TypeVar
-
-_Class = TypeVar("_Class", bound=type)
+from skbn._docstrings import share_docs
 
 _PARAMETERS = {
     "criterion": (
@@ -69,15 +65,4 @@ feature_names_in_ : ndarray of str
     Their labels, if all are strings."""
 
 
-def with_shared_docs(cls: _Class) -> _Class:
-    """Fill in the ``{parameters}`` that the class takes, and the ``{attributes}``."""
-    taken = inspect.signature(cls).parameters
-    parameters = "\n".join(
-        f"{name} : {kind}, default={taken[name].default!r}\n"
-        + textwrap.fill(text, 92, initial_indent="    ", subsequent_indent="    ")
-        for name, (kind, text) in _PARAMETERS.items()
-        if name in taken
-    )
-    text = inspect.cleandoc(cls.__doc__ or "")
-    cls.__doc__ = text.replace("{parameters}", parameters).replace("{attributes}", _ATTRIBUTES)
-    return cls
+with_shared_docs = share_docs(_PARAMETERS, _ATTRIBUTES)

@@ -1,0 +1,1 @@
+"""Kernel features for naive Bayes: whitening, ICA, and their supervised relatives."""

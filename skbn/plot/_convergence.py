@@ -1,0 +1,56 @@
+"""The course of one or more searches."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skbn._validation import check_option
+from skbn.plot._axes import get_axes
+
+
+class ConvergenceDisplay:
+    """Fitness against generations or time.
+
+    Parameters
+    ----------
+    histories : dict
+        For each label, a learner's ``history_``.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    lines_ : list of matplotlib Line2D
+        The curves of the best fitness.
+    """
+
+    def __init__(self, histories: Mapping[str, pd.DataFrame]) -> None:
+        self.histories = histories
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, **options: Any) -> Self:
+        """Plot a fitted learner, or a dict of them by label. `options` go to `plot`."""
+        name = type(estimator).__name__.removesuffix("StructureEstimator")
+        learners = estimator if isinstance(estimator, Mapping) else {name: estimator}
+        for learner in learners.values():
+            check_is_fitted(learner)
+        return cls({label: learner.history_ for label, learner in learners.items()}).plot(**options)
+
+    def plot(self, ax: Any = None, *, x: str = "iteration", show_mean: bool = False) -> Self:
+        """Draw against "iteration" or "elapsed"; with `show_mean`, the mean fitness too, dotted."""
+        check_option("x", x, ["iteration", "elapsed"])
+        self.ax_ = ax = get_axes(ax)
+        self.figure_, self.lines_ = ax.figure, []
+        for history in self.histories.values():
+            steps = history["elapsed"] if x == "elapsed" else history.index
+            self.lines_ += ax.plot(steps, history["best_fitness"])
+            if show_mean:
+                ax.plot(steps, history["mean_fitness"], ":", color=self.lines_[-1].get_color())
+        ax.set(xlabel="seconds" if x == "elapsed" else "generation or step", ylabel="fitness (nats)")
+        for text in ax.legend(self.lines_, list(map(str, self.histories))).get_texts():
+            text.set_parse_math(False)
+        return self
