@@ -48,7 +48,9 @@ class KernelEstimator(BaseEstimator):
         if self.kernel_params is not None and not isinstance(self.kernel_params, dict):
             raise TypeError(f"kernel_params must be a dict or None; got {self.kernel_params!r}.")
         if self.kernel_params and not callable(self.kernel):
-            raise ValueError("kernel_params is for a callable kernel. Set gamma, degree or coef0 instead.")
+            raise ValueError(
+                "kernel_params is for a callable kernel. Set gamma, degree or coef0 instead."
+            )
         check_flag("standardize", self.standardize)
         check_option("eigen_solver", self.eigen_solver, ["auto", "exact", "low_rank"])
         check_integer("n_landmarks", self.n_landmarks, 2)
@@ -79,7 +81,9 @@ class KernelEstimator(BaseEstimator):
         options = dict(self.kernel_params or {}) if callable(self.kernel) else named
         return Kernel.fit(X, self.kernel, self.standardize, options)
 
-    def _whiten(self, X: Array, kernel: Kernel, rng: np.random.Generator, at_least: int = 0) -> Whitening:
+    def _whiten(
+        self, X: Array, kernel: Kernel, rng: np.random.Generator, at_least: int = 0
+    ) -> Whitening:
         return whiten(X, kernel, self.eigen_solver, max(self.n_landmarks, at_least), rng)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -107,12 +111,16 @@ class ICAEstimator(KernelEstimator):
         check_integer("max_iter", self.max_iter, 1)
         check_number("tol", self.tol, 0)
 
-    def _fit_whitening(self, X: Array, sharpness: float, most: int, rng: np.random.Generator) -> Projection:
+    def _fit_whitening(
+        self, X: Array, sharpness: float, most: int, rng: np.random.Generator
+    ) -> Projection:
         """Set ``gamma_`` and ``n_components_``; "auto" keeps at most `most` kernel components."""
         kernel, wanted = self._fit_kernel(X), self.n_components
         factor = sharpness if self.kernel in ("rbf", "laplacian") else 1
         self.gamma_ = float(self.gamma or factor * kernel.base_gamma(X, rng))
-        whitening = self._whiten(X, kernel.with_gamma(self.gamma_), rng, 2 * int(wanted) if is_integer(wanted) else 0)
+        whitening = self._whiten(
+            X, kernel.with_gamma(self.gamma_), rng, 2 * int(wanted) if is_integer(wanted) else 0
+        )
         if not isinstance(wanted, str):
             self.n_components_ = whitening.count_components(wanted)
         elif self.kernel == "linear":  # a dropped direction would be a lost source

@@ -29,7 +29,9 @@ class _ClassModel(NamedTuple):
 def _whiten_class(centred: Array, pooled: Array) -> Array:
     """Whiten by the class's covariance, shrunk to the `pooled` one as far as its rows are few."""
     prior_rows = T("SHR", 1.0) * len(pooled)
-    variances, vectors = np.linalg.eigh((centred.T @ centred + prior_rows * pooled) / (len(centred) + prior_rows))
+    variances, vectors = np.linalg.eigh(
+        (centred.T @ centred + prior_rows * pooled) / (len(centred) + prior_rows)
+    )
     return vectors / np.sqrt(variances)
 
 
@@ -104,9 +106,14 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         with all_or_nothing(self):
             self._check_parameters()
             rng, (rows, labels) = make_rng(self.random_state), self._read_labelled(X, y)
-            self._projection = self._fit_whitening(rows, sharpness=T("CSHARP", 1.0), most=T("CMOST", 20), rng=rng)
+            self._projection = self._fit_whitening(
+                rows, sharpness=T("CSHARP", 1.0), most=T("CMOST", 20), rng=rng
+            )
             members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
-            groups = [self._projection(rows[own[sample_rows(len(own), MAX_ROTATION_ROWS, rng)]]) for own in members]
+            groups = [
+                self._projection(rows[own[sample_rows(len(own), MAX_ROTATION_ROWS, rng)]])
+                for own in members
+            ]
             self._fit_classes(groups, np.bincount(labels) / len(labels), rng)
         return self
 
@@ -120,10 +127,14 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         for group, mean, prior in zip(groups, means, priors, strict=True):
             centred = group - mean
             unmixing = _whiten_class(centred, pooled)
-            rotations.append(find_rotation(centred @ unmixing, self.contrast, self.max_iter, self.tol, rng))
+            rotations.append(
+                find_rotation(centred @ unmixing, self.contrast, self.max_iter, self.tol, rng)
+            )
             unmixing = unmixing @ rotations[-1].matrix
             log_weight = np.log(prior) + np.linalg.slogdet(unmixing)[1]
-            self._models.append(_ClassModel(mean, unmixing, fit_densities(centred @ unmixing), log_weight))
+            self._models.append(
+                _ClassModel(mean, unmixing, fit_densities(centred @ unmixing), log_weight)
+            )
         warn_unless_converged(rotations, self.max_iter)
         self.n_iter_ = max(rotation.n_iter for rotation in rotations)
 

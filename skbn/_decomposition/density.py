@@ -10,7 +10,9 @@ from skbn._kernels.jit import Array
 
 _GRID = np.linspace(-8, 8, 321)
 _STEP = _GRID[1] - _GRID[0]
-_PRIOR_ROWS = float(os.environ.get("PR", 20))  # the weight of a heavy-tailed density, which keeps a stray value from vetoing a class
+_PRIOR_ROWS = float(
+    os.environ.get("PR", 20)
+)  # the weight of a heavy-tailed density, which keeps a stray value from vetoing a class
 _TAIL_FREEDOM = float(os.environ.get("DF", 4))
 
 

@@ -31,29 +31,35 @@ def regress(X: Array, labels: Array, n_classes: int, whitening: Whitening, rank:
     coefficients = np.zeros((projection.n_outputs, n_classes))
     for rows in split_rows(len(X), max(coefficients.shape)):
         coefficients += projection(X[rows]).T @ _targets(labels[rows], priors) / len(X)
-    return Regression(projection, whitening.variances[:rank] / whitening.total_variance, coefficients, priors, len(X))
+    return Regression(
+        projection,
+        whitening.variances[:rank] / whitening.total_variance,
+        coefficients,
+        priors,
+        len(X),
+    )
 
 
-def leave_one_out_errors(X: Array, labels: Array, fit: Regression, alphas: Array) -> Array:
-    """Return the mean squared leave-one-out residual for each alpha, in closed form."""
-    errors, fitted = np.zeros(len(alphas)), np.zeros(len(alphas))
+def measure_errors(X: Array, labels: Array, fit: Regression, alphas: Array) -> Array:
+    """Return the mean squared residuals for each alpha: leave-one-out, then in sample."""
+    errors = np.zeros((2, len(alphas)))
     for rows in split_rows(len(X), max(fit.coefficients.shape)):
         white, targets = fit.projection(X[rows]), _targets(labels[rows], fit.priors)
         squares = white * white
         for index, alpha in enumerate(alphas):
             shrinkage = fit.shrinkage(alpha)
-            residuals = targets - white @ (shrinkage[:, None] * fit.coefficients)
-            fitted[index] += (residuals**2).sum()
+            residuals = ((targets - white @ (shrinkage[:, None] * fit.coefficients)) ** 2).sum(axis=1)
             leverage = (1 + squares @ shrinkage) / len(X)
-            errors[index] += ((residuals / np.maximum(1 - leverage, 1e-12)[:, None]) ** 2).sum()
-    import os
-    return errors / len(X) * (errors / fitted) ** float(os.environ.get('LAM',0))
+            errors[:, index] += (residuals / np.maximum(1 - leverage, 1e-12) ** 2).sum(), residuals.sum()
+    return errors / len(X)
 
 
 def find_discriminants(fit: Regression, alpha: float) -> Projection:
     """Return the directions that separate the classes, best first: at most classes - 1."""
     root = np.sqrt(fit.shrinkage(alpha))[:, None]
-    directions, strengths, _ = np.linalg.svd(root * fit.coefficients / np.sqrt(fit.priors), full_matrices=False)
+    directions, strengths, _ = np.linalg.svd(
+        root * fit.coefficients / np.sqrt(fit.priors), full_matrices=False
+    )
     count = min(len(fit.priors) - 1, max(int((strengths > 1e-8 * strengths[0]).sum()), 1))
     directions = directions[:, :count]
     signs = np.sign(directions[np.abs(directions).argmax(axis=0), range(count)])

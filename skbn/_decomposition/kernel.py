@@ -43,7 +43,9 @@ class Kernel:
             # Dividing by the range first keeps the squares from overflowing or vanishing.
             constant = high - low <= 4 * np.finfo(X.dtype).eps * np.maximum(-low, high)
             span = np.where(constant, np.inf, high - low)
-            squares = sum((((X[rows] - shift) / span) ** 2).sum(axis=0) for rows in split_rows(*X.shape))
+            squares = sum(
+                (((X[rows] - shift) / span) ** 2).sum(axis=0) for rows in split_rows(*X.shape)
+            )
             scale = span * np.where(constant, 1.0, np.sqrt(squares / len(X)))
             if metric in ("chi2", "additive_chi2"):  # they need non-negative values
                 shift = np.zeros(X.shape[1])
@@ -55,7 +57,11 @@ class Kernel:
 
     @property
     def has_gamma(self) -> bool:
-        return not callable(self.metric) and self.metric not in ("linear", "cosine", "additive_chi2")
+        return not callable(self.metric) and self.metric not in (
+            "linear",
+            "cosine",
+            "additive_chi2",
+        )
 
     def with_gamma(self, gamma: float) -> "Kernel":
         return replace(self, gamma=float(gamma))

@@ -9,7 +9,7 @@ from skbn._decomposition.base import KernelTransformer
 from skbn._decomposition.discriminant import (
     Regression,
     find_discriminants,
-    leave_one_out_errors,
+    measure_errors,
     regress,
 )
 from skbn._decomposition.docs import with_shared_docs
@@ -89,7 +89,9 @@ class KernelFisherDiscriminant(KernelTransformer):
             check_number("alpha", self.alpha, 0, open_low=True, also=[None])
             rng, (rows, labels) = make_rng(self.random_state), self._read_labelled(X, y)
             sample = sample_rows(len(rows), _TUNING_ROWS, rng)
-            regression, self.alpha_ = self._tune(rows[sample], labels[sample], self._fit_kernel(rows), rng)
+            regression, self.alpha_ = self._tune(
+                rows[sample], labels[sample], self._fit_kernel(rows), rng
+            )
             kernel = regression.projection.kernel
             if regression.n_rows < len(rows):
                 regression = self._regress(rows, labels, kernel, rng)
@@ -97,17 +99,26 @@ class KernelFisherDiscriminant(KernelTransformer):
             self.gamma_, self.n_components_ = kernel.gamma, self._projection.n_outputs
         return self
 
-    def _regress(self, rows: Array, labels: Array, kernel: Kernel, rng: np.random.Generator) -> Regression:
-        return regress(rows, labels, len(self.classes_), self._whiten(rows, kernel, rng), T("RANK", 300))
+    def _regress(
+        self, rows: Array, labels: Array, kernel: Kernel, rng: np.random.Generator
+    ) -> Regression:
+        return regress(
+            rows, labels, len(self.classes_), self._whiten(rows, kernel, rng), T("RANK", 300)
+        )
 
-    def _tune(self, rows: Array, labels: Array, kernel: Kernel, rng: np.random.Generator) -> tuple[Regression, float]:
+    def _tune(
+        self, rows: Array, labels: Array, kernel: Kernel, rng: np.random.Generator
+    ) -> tuple[Regression, float]:
         sharpnesses = _SHARPNESSES if kernel.has_gamma else (1.0,)
-        gammas = [self.gamma] if self.gamma else kernel.base_gamma(rows, rng) * np.array(sharpnesses)
+        gammas = (
+            [self.gamma] if self.gamma else kernel.base_gamma(rows, rng) * np.array(sharpnesses)
+        )
         alphas = np.array([self.alpha]) if self.alpha else _ALPHAS
         trials = []
         for gamma in gammas:
             regression = self._regress(rows, labels, kernel.with_gamma(gamma), rng)
-            errors = leave_one_out_errors(rows, labels, regression, alphas)
+            held_out, fitted = measure_errors(rows, labels, regression, alphas)
+            errors = held_out * np.maximum(held_out / fitted / T("CAP", 1e9), 1)
             trials.append((errors.min(), regression, float(alphas[errors.argmin()])))
         return min(trials, key=lambda trial: trial[0])[1:]
 

@@ -6,7 +6,6 @@ from skbn._decomposition.base import ICAEstimator, KernelTransformer
 from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.kernel import sample_rows
 from skbn._decomposition.rotation import MAX_ROTATION_ROWS, find_rotation, warn_unless_converged
-from skbn._search.pools import T
 from skbn._validation import RandomState, all_or_nothing, make_rng
 
 
@@ -20,11 +19,11 @@ class KernelICA(KernelTransformer, ICAEstimator):
     Parameters
     ----------
     n_components : int, float or "auto", default="auto"
-        A count, or a share of the kernel's variance. "auto" is 90% of it but at most 100
-        components, or the full rank for a linear kernel.
+        A count, or a share of the kernel's variance. "auto" is the full rank of a linear kernel,
+        and else 90% of the variance, up to one component per 15 rows within a range of 50 to 100.
     gamma : float or None, default=None
-        The kernel coefficient, applied after standardising. None is 2 / the median non-zero
-        squared distance for "rbf", 2 / the median distance for "laplacian", and else
+        The kernel coefficient, applied after standardising. None is 3 / the median non-zero
+        squared distance for "rbf", 3 / the median distance for "laplacian", and else
         1 / n_features.
     {parameters}
 
@@ -81,7 +80,10 @@ class KernelICA(KernelTransformer, ICAEstimator):
         with all_or_nothing(self):
             self._check_parameters()
             rng, rows = make_rng(self.random_state), self._read_training(X)
-            whitening = self._fit_whitening(rows, sharpness=T("SHARP", 2.0), most=T("MOST", 100), rng=rng)
+            most = min(max(len(rows) // 15, 50), 100)
+            whitening = self._fit_whitening(
+                rows, sharpness=3.0, most=most, rng=rng
+            )
             white = whitening(rows[sample_rows(len(rows), MAX_ROTATION_ROWS, rng)])
             rotation = find_rotation(white, self.contrast, self.max_iter, self.tol, rng)
             warn_unless_converged([rotation], self.max_iter)

@@ -30,12 +30,16 @@ class Rotation(NamedTuple):
     converged: bool
 
 
-def find_rotation(white: Array, contrast: str, max_iter: int, tol: float, rng: np.random.Generator) -> Rotation:
+def find_rotation(
+    white: Array, contrast: str, max_iter: int, tol: float, rng: np.random.Generator
+) -> Rotation:
     """Return the orthogonal matrix that makes the columns of `white @ matrix` most independent."""
     start = np.linalg.qr(rng.standard_normal((white.shape[1],) * 2))[0]
     if contrast == "hsic":
         sample = white[sample_rows(len(white), _JACOBI_ROWS, rng)]
-        start = _sweep_pairs(sample, minimise(sample, start, CONTRASTS["logcosh"], 100, 1e-3).matrix)
+        start = _sweep_pairs(
+            sample, minimise(sample, start, CONTRASTS["logcosh"], 100, 1e-3).matrix
+        )
     return minimise(white, start, CONTRASTS[contrast], max_iter, tol)
 
 
@@ -48,7 +52,9 @@ def warn_unless_converged(rotations: list[Rotation], max_iter: int) -> None:
         )
 
 
-def minimise(white: Array, matrix: Array, contrast: Contrast, max_iter: int, tol: float) -> Rotation:
+def minimise(
+    white: Array, matrix: Array, contrast: Contrast, max_iter: int, tol: float
+) -> Rotation:
     """Descend until no plane of rotation has a slope above `tol`."""
     loss, derivatives = contrast(white @ matrix)
     gradient, curvature = derivatives()
@@ -80,7 +86,9 @@ def minimise(white: Array, matrix: Array, contrast: Contrast, max_iter: int, tol
     return Rotation(matrix, max_iter, bool(np.abs(gradient).max() < tol))
 
 
-def _quasi_newton_step(gradient: Array, curvature: Array, memory: deque[tuple[Array, Array, float]]) -> Array:
+def _quasi_newton_step(
+    gradient: Array, curvature: Array, memory: deque[tuple[Array, Array, float]]
+) -> Array:
     direction, shares = gradient.copy(), []
     for step, change, agreement in reversed(memory):
         shares.append(np.vdot(step, direction) / agreement)

@@ -58,7 +58,10 @@ class Whitening:
         """Return how many components make up `wanted`: a count, or a share of the variance."""
         rank = len(self.variances)
         if not is_integer(wanted):
-            return min(int(np.searchsorted(np.cumsum(self.variances), wanted * self.total_variance)) + 1, rank)
+            return min(
+                int(np.searchsorted(np.cumsum(self.variances), wanted * self.total_variance)) + 1,
+                rank,
+            )
         if wanted > rank:
             warnings.warn(
                 f"n_components={wanted} is more than the rank of the kernel on this table, so "
@@ -68,7 +71,9 @@ class Whitening:
         return min(int(wanted), rank)
 
 
-def whiten(X: Array, kernel: Kernel, solver: str, n_landmarks: int, rng: np.random.Generator) -> Whitening:
+def whiten(
+    X: Array, kernel: Kernel, solver: str, n_landmarks: int, rng: np.random.Generator
+) -> Whitening:
     if kernel.metric == "linear" and (X.shape[1] <= len(X) or len(X) > MAX_EXACT_ROWS):
         identity = Projection(kernel, None, np.eye(X.shape[1]), np.zeros(X.shape[1]))
         return _whiten_features(X, identity, 0.0)
@@ -82,7 +87,9 @@ def whiten(X: Array, kernel: Kernel, solver: str, n_landmarks: int, rng: np.rand
     candidates = kernel.prepare(X[sample_rows(len(X), _CANDIDATES_PER_LANDMARK * n_landmarks, rng)])
     pivots, factor, unexplained = pivoted_cholesky(candidates, kernel, n_landmarks, rng)
     weights = linalg.solve_triangular(factor, np.eye(len(factor)), lower=True).T
-    return _whiten_features(X, Projection(kernel, candidates[pivots], weights, np.zeros(len(factor))), unexplained)
+    return _whiten_features(
+        X, Projection(kernel, candidates[pivots], weights, np.zeros(len(factor))), unexplained
+    )
 
 
 def _decompose(matrix: Array, magnitude: float) -> tuple[Array, Array]:
@@ -97,7 +104,9 @@ def _decompose(matrix: Array, magnitude: float) -> tuple[Array, Array]:
             "far too small."
         )
     vectors = vectors[:, kept]
-    return values[kept], vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(len(kept))])
+    return values[kept], vectors * np.sign(
+        vectors[np.abs(vectors).argmax(axis=0), range(len(kept))]
+    )
 
 
 def _whiten_exactly(X: Array, kernel: Kernel) -> Whitening:
@@ -124,12 +133,16 @@ def _whiten_features(X: Array, features: Projection, unexplained: float) -> Whit
         total += block.sum(axis=0)
         products += block.T @ block
     mean = total / len(X)
-    variances, vectors = _decompose(products / len(X) - np.outer(mean, mean), rough_mean @ rough_mean)
+    variances, vectors = _decompose(
+        products / len(X) - np.outer(mean, mean), rough_mean @ rough_mean
+    )
     projection = replace(features, offset=rough_mean + mean).then(vectors / np.sqrt(variances))
     return Whitening(projection, variances, variances.sum() + unexplained)
 
 
-def pivoted_cholesky(rows: Array, kernel: Kernel, rank: int, rng: np.random.Generator) -> tuple[list[int], Array, float]:
+def pivoted_cholesky(
+    rows: Array, kernel: Kernel, rank: int, rng: np.random.Generator
+) -> tuple[list[int], Array, float]:
     """Pick landmarks, each at random in proportion to what the earlier ones leave unexplained.
 
     Greedy pivots would spend the landmarks on outliers. Returns them, the Cholesky factor of

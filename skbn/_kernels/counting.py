@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.intrinsics import popcount
-from skbn._kernels.jit import Array, helper, lean_kernel
+from skbn._kernels.jit import Array, helper, inlined, lean_kernel
 from skbn._kernels.random import mix
 
 MAX_PACKED_STATES = 64  # beyond this, a bit per state takes far more room than the codes
@@ -29,6 +29,7 @@ class Scratch(NamedTuple):
 
     labels: Array
     histogram: Array
+    quarters: Array
     cells: Array
     configurations: Array
     hashed_keys: Array
@@ -56,7 +57,8 @@ def new_scratch(data: Data) -> Scratch:
     depth = 12  # deeper families have too many cells for bitsets to pay
     return Scratch(
         labels=np.empty(n_rows, np.uint32),
-        histogram=np.empty(2 * n_rows + 256, np.uint32),
+        histogram=np.empty(n_rows + 256, np.uint32),
+        quarters=np.empty(4 * (n_rows + 256), np.uint32),
         cells=np.empty(n_rows, np.uint32),
         configurations=np.empty(n_rows, np.uint32),
         hashed_keys=np.empty(n_slots, np.uint64),
@@ -117,7 +119,7 @@ def label_rows(data: Data, scratch: Scratch, variables: Array) -> int:
 
 
 @helper
-def fill_histogram(scratch: Scratch, n_labels: int) -> None:
+def _fill_histogram(scratch: Scratch, n_labels: int) -> None:
     histogram, labels = scratch.histogram, scratch.labels
     for label in range(n_labels):
         histogram[label] = 0
@@ -138,10 +140,10 @@ def _gather_non_zero(counts: Array, out: Array) -> int:
 @lean_kernel
 def count_sparsely(data: Data, scratch: Scratch, child: int, parents: Array) -> tuple[int, int]:
     n_labels = label_rows(data, scratch, parents)
-    fill_histogram(scratch, n_labels)
+    _fill_histogram(scratch, n_labels)
     n_configurations = _gather_non_zero(scratch.histogram[:n_labels], scratch.configurations)
     n_labels = split_labels(scratch, n_labels, data.codes[child], data.n_states[child])
-    fill_histogram(scratch, n_labels)
+    _fill_histogram(scratch, n_labels)
     return _gather_non_zero(scratch.histogram[:n_labels], scratch.cells), n_configurations
 
 
@@ -151,7 +153,7 @@ def count_by_row_scan(data: Data, scratch: Scratch, child: int, parents: Array) 
     n_labels = split_labels(
         scratch, label_rows(data, scratch, parents), data.codes[child], n_states
     )
-    fill_histogram(scratch, n_labels)
+    _fill_histogram(scratch, n_labels)
     n_configurations = 0
     for first in range(0, n_labels, n_states):
         total = 0
@@ -214,7 +216,7 @@ def count_by_bitsets(data: Data, scratch: Scratch, child: int, parents: Array) -
     return n_cells, n_configurations
 
 
-@helper
+@inlined
 def count_family(data: Data, scratch: Scratch, child: int, parents: Array) -> tuple[int, int]:
     """Count in whichever way is cheapest for this family."""
     n_cells = count_configurations(data.n_states, parents) * data.n_states[child]

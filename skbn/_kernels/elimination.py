@@ -15,7 +15,7 @@ def _log_add(left: float, right: float) -> float:
     return high if low == -np.inf else high + math.log1p(math.exp(low - high))
 
 
-@helper
+@kernel
 def _parents_of(network: PackedNetwork, variable: int) -> Array:
     return network.parents[network.parent_starts[variable] : network.parent_starts[variable + 1]]
 
@@ -157,10 +157,13 @@ def eliminate(network: PackedNetwork, row: Array, targets: Array, limit: float, 
             _advance(values, scopes[index], n_states)
     for variable in order:
         _sum_out(variable, scopes, factors, n_states, values)
+    for index in range(len(scopes)):
+        constant += 0.0 if len(scopes[index]) else factors[index][0]
     for entry in range(len(out)):
         out[entry] = constant
     for index in range(len(scopes)):
-        _multiply(out, targets, factors[index], scopes[index], n_states, values)
+        if len(scopes[index]):
+            _multiply(out, targets, factors[index], scopes[index], n_states, values)
     return True
 
 
@@ -186,19 +189,19 @@ def _sum_out(
                     size += 1
     union[size] = variable
     product = np.zeros(_count_entries(union[: size + 1], n_states), np.float64)
-    for index in range(len(scopes) - 1, -1, -1):
+    # Used factors become constants: popping arrays off a list corrupts numba's reference counts.
+    no_scope, neutral, last_used = np.zeros(0, np.int64), np.zeros(1, np.float64), 0
+    for index in range(len(scopes)):
         if _holds(scopes[index], variable):
-            _multiply(
-                product, union[: size + 1], factors.pop(index), scopes.pop(index), n_states, values
-            )
+            _multiply(product, union[: size + 1], factors[index], scopes[index], n_states, values)
+            scopes[index], factors[index], last_used = no_scope, neutral, index
     summed = np.zeros(len(product) // n_states[variable], np.float64)
     for entry in range(len(summed)):
         total = -np.inf
         for state in range(n_states[variable]):
             total = _log_add(total, product[entry * n_states[variable] + state])
         summed[entry] = total
-    scopes.append(union[:size].copy())
-    factors.append(summed)
+    scopes[last_used], factors[last_used] = union[:size].copy(), summed
 
 
 @kernel

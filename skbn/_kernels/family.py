@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.counting import Data, Scratch, count_configurations, count_family
-from skbn._kernels.jit import Array, helper, lean_kernel
+from skbn._kernels.jit import Array, helper, inlined, lean_kernel
 from skbn._kernels.random import mix
 from skbn._kernels.terms import BDS, Criterion, Terms, prior_counts, sum_terms
 
@@ -49,9 +49,9 @@ def _compute_score(engine: Engine, child: int, parents: Array) -> float:
     )
 
 
-@lean_kernel
-def score_family(engine: Engine, child: int, parents: Array) -> float:
-    """Return the score of `child` given `parents`, in any order.
+@helper
+def _find_slot(keys: Array, child: int, parents: Array) -> tuple[int, bool]:
+    """Return the family's slot in the cache, and whether it was there already.
 
     The cache is keyed by a 64-bit hash. When a neighbourhood is full an entry is overwritten,
     which bounds the memory and costs only a recount.
@@ -59,16 +59,24 @@ def score_family(engine: Engine, child: int, parents: Array) -> float:
     key = mix(~np.uint64(child))
     for parent in parents:
         key += mix(np.uint64(parent))
-    keys, mask = engine.cached_keys, np.uint64(len(engine.cached_keys) - 1)
+    mask = np.uint64(len(keys) - 1)
     slot = key & mask
     for probe in range(_PROBES):
         slot = (key + np.uint64(probe)) & mask
         if keys[slot] == key:
-            return engine.cached_scores[slot]
+            return slot, True
         if keys[slot] == 0:
             break
     keys[slot] = key
-    engine.cached_scores[slot] = _compute_score(engine, child, parents)
+    return slot, False
+
+
+@inlined
+def score_family(engine: Engine, child: int, parents: Array) -> float:
+    """Return the score of `child` given `parents`, in any order."""
+    slot, found = _find_slot(engine.cached_keys, child, parents)
+    if not found:
+        engine.cached_scores[slot] = _compute_score(engine, child, parents)
     return engine.cached_scores[slot]
 
 
@@ -81,3 +89,20 @@ def score_families(
         size = count_parents(parent_sets[index])
         score = score_family(engine, children[index], parent_sets[index][:size])
         out[index] = score - arc_penalty * size
+
+
+@lean_kernel
+def score_graphs(engine: Engine, graphs: Array, arc_penalty: float, out: Array) -> None:
+    """Write the penalised score of every family. Most are the same as in the graph before."""
+    for child in range(graphs.shape[1]):
+        score = 0.0
+        for graph in range(len(graphs)):
+            changed = graph == 0
+            for column in range(graphs.shape[2]):
+                changed |= graphs[graph, child, column] != graphs[max(graph - 1, 0), child, column]
+            if changed:
+                size = count_parents(graphs[graph, child])
+                score = (
+                    score_family(engine, child, graphs[graph, child][:size]) - arc_penalty * size
+                )
+            out[graph, child] = score

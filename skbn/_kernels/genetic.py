@@ -1,29 +1,87 @@
-"""The genetic operators that visit every gene of every individual."""
+"""Selection and mutation. A population is a matrix of genes, one individual per row."""
 
 import numpy as np
 
-from skbn._kernels.jit import Array, lean_kernel
+from skbn._kernels.jit import Array, helper, lean_kernel
 from skbn._kernels.random import below, uniform
+from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD
 
+_ATTEMPTS_PER_PLACE = 20
 _LEAST_RATE = 0.01  # SiRG's epsilon
 
 
-@lean_kernel
-def find_best_neighbours(genes: Array, ranking: Array, chosen: Array) -> None:
-    """Replace each chosen individual by the first in `ranking` that differs in at most one gene."""
+@helper
+def _distance_up_to_two(left: Array, right: Array) -> int:
     block = 64  # most pairs differ early, and a whole block is compared in one go
-    for index in range(len(chosen)):
-        own = genes[chosen[index]]
-        for rival in ranking:
-            distance = start = 0
-            while distance <= 1 and start < len(own):
-                left, right = own[start : start + block], genes[rival][start : start + block]
-                for gene in range(len(left)):
-                    distance += left[gene] != right[gene]
-                start += block
-            if distance <= 1:
-                chosen[index] = rival
+    distance = start = 0
+    while distance < 2 and start < len(left):
+        ours, theirs = left[start : start + block], right[start : start + block]
+        for gene in range(len(ours)):
+            distance += ours[gene] != theirs[gene]
+        start += block
+    return distance
+
+
+@helper
+def _hold_tournament(fitness: Array, size: int, stream: Array) -> int:
+    winner = below(stream, len(fitness))
+    for _ in range(size - 1):
+        rival = below(stream, len(fitness))
+        winner = rival if fitness[rival] > fitness[winner] else winner
+    return winner
+
+
+@lean_kernel
+def select_by_tournament(fitness: Array, size: int, stream: Array, chosen: Array) -> None:
+    for place in range(len(chosen)):
+        chosen[place] = _hold_tournament(fitness, size, stream)
+
+
+@lean_kernel
+def select_for_diversity(
+    genes: Array, fitness: Array, size: int, stream: Array, chosen: Array
+) -> None:
+    """Algorithm 1 of the paper: diversity-guided tournaments, then one hill-climbing step.
+
+    No individual may win over a fifth of the places. Fewer than five distinct ones cannot meet
+    that cap, so the attempts are bounded.
+    """
+    for place in range(len(chosen)):
+        for _ in range(_ATTEMPTS_PER_PLACE):
+            chosen[place] = winner = _hold_tournament(fitness, size, stream)
+            copies = 0
+            for other in chosen[:place]:
+                if fitness[other] == fitness[winner]:
+                    copies += other == winner or not _distance_up_to_two(
+                        genes[other], genes[winner]
+                    )
+            if copies < len(chosen) / 5:
                 break
+    for place in range(len(chosen)):
+        own = genes[chosen[place]]
+        for rival in range(len(genes)):
+            if (
+                fitness[rival] > fitness[chosen[place]]
+                and _distance_up_to_two(own, genes[rival]) <= 1
+            ):
+                chosen[place] = rival
+
+
+@lean_kernel
+def mutate_by_knowledge(genes: Array, common: Array, stream: Array) -> None:
+    """Algorithm 2 of the paper: delete or reverse arcs outside the elites' `common` structure.
+
+    Each of an individual's m such arcs changes with probability 1/m.
+    """
+    for individual in range(len(genes)):
+        own, n_outside = genes[individual], 0
+        for gene in range(len(own)):
+            n_outside += (own[gene] != ABSENT) & (own[gene] != common[gene])
+        for gene in range(len(own) if n_outside else 0):
+            if (own[gene] != ABSENT) & (own[gene] != common[gene]) and uniform(
+                stream
+            ) * n_outside < 1:
+                own[gene] = FORWARD + BACKWARD - own[gene] if uniform(stream) < 0.5 else ABSENT
 
 
 @lean_kernel
@@ -36,7 +94,7 @@ def add_state_weights(genes: Array, shares: Array, weights: Array) -> None:
 
 
 @lean_kernel
-def mutate_by_rank_and_site(genes: Array, standing: Array, weights: Array, stream: Array) -> None:
+def mutate_sirg(genes: Array, standing: Array, weights: Array, stream: Array) -> None:
     """SiRG mutation: likelier in poor individuals, and in states that the elites lack."""
     for individual in range(len(genes)):
         rate = _LEAST_RATE + (1 - _LEAST_RATE) * (1 - standing[individual])

@@ -7,7 +7,9 @@ import numpy as np
 from skbn._kernels.jit import Array, helper, kernel, lean_kernel
 
 N_FREQUENCIES = 5
-_SPACING = 0.8  # the frequencies are 0.4, 1.2, ..., 3.6: the midpoint rule for the kernel's spectrum
+_SPACING = (
+    0.8  # the frequencies are 0.4, 1.2, ..., 3.6: the midpoint rule for the kernel's spectrum
+)
 _BANDWIDTH = 0.5
 FREQUENCIES = _SPACING * (np.arange(N_FREQUENCIES) + 0.5)
 _AMPLITUDES = np.exp(-((_BANDWIDTH * FREQUENCIES) ** 2) / 4)
@@ -19,8 +21,14 @@ def _write_features(value: float, out: Array) -> None:
     cosine, sine = math.cos(_SPACING * value / 2), math.sin(_SPACING * value / 2)
     step_cosine, step_sine = cosine * cosine - sine * sine, 2 * sine * cosine
     for index in range(N_FREQUENCIES):
-        out[index], out[N_FREQUENCIES + index] = _AMPLITUDES[index] * cosine, _AMPLITUDES[index] * sine
-        cosine, sine = cosine * step_cosine - sine * step_sine, sine * step_cosine + cosine * step_sine
+        out[index], out[N_FREQUENCIES + index] = (
+            _AMPLITUDES[index] * cosine,
+            _AMPLITUDES[index] * sine,
+        )
+        cosine, sine = (
+            cosine * step_cosine - sine * step_sine,
+            sine * step_cosine + cosine * step_sine,
+        )
 
 
 @lean_kernel

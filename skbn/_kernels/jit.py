@@ -22,7 +22,7 @@ def _fingerprint() -> str:
 _FINGERPRINT = _fingerprint()
 
 
-def _compile(function: Any, **options: bool) -> Any:
+def _compile(function: Any, **options: Any) -> Any:
     # numba names cache files after the function, and would otherwise serve stale code after an
     # edit to a callee in another file or a change of bounds checking.
     function.__qualname__ += f"_{_FINGERPRINT}"
@@ -46,3 +46,8 @@ def lean_kernel(function: _Function) -> _Function:
 def helper(function: _Function) -> _Function:
     """Like `lean_kernel`, for a function that only kernels call: it compiles sooner."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def inlined(function: _Function) -> _Function:
+    """Paste a function into its callers, which spares them copying its tuples of arrays."""
+    return _compile(function, inline="always")

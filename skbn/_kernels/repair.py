@@ -20,6 +20,14 @@ class Genome(NamedTuple):
     gene_of: Array  # (variables, variables), -1 for a pair without a gene
 
 
+@helper
+def _find_lowest(priorities: Array) -> int:
+    lowest = 0
+    for column in range(len(priorities)):
+        lowest = column if priorities[column] < priorities[lowest] else lowest
+    return lowest
+
+
 @kernel
 def _draw_parents(
     genes: Array,
@@ -33,40 +41,60 @@ def _draw_parents(
 ) -> None:
     """Give each variable its required parents and the best-weighted others that it has room for.
 
-    Without `weights`, the others are picked at random. Required pairs must have a gene.
+    Without `weights`, the others are picked at random. `graph` must be all padding.
     """
-    priority = np.empty(graph.shape, np.float64)
-    for child in range(len(graph)):
-        for column in range(graph.shape[1]):
-            graph[child, column], priority[child, column] = -1, -1.0
+    priority, sizes = np.empty(graph.shape, np.float64), np.zeros(len(graph), np.int64)
     for gene in range(len(genes)):
-        parent, child, state = pairs[gene, 0], pairs[gene, 1], genes[gene]
+        state = genes[gene]
         if state == ABSENT:
             continue
-        if state == BACKWARD:
-            parent, child = child, parent
+        parent, child = np.uint32(pairs[gene, state - 1]), np.uint32(pairs[gene, 2 - state])
+        if not (rules.allowed[child, parent] and caps[child]):
+            continue
         rank = weights[gene, state] + 1e-9 * uniform(stream) if len(weights) else uniform(stream)
         if rules.required[child, parent]:
             rank = np.inf
-        place = caps[child] - 1
-        if place < 0 or rank <= priority[child, place] or not rules.allowed[child, parent]:
-            continue
-        while place and priority[child, place - 1] < rank:
-            graph[child, place], priority[child, place] = (
-                graph[child, place - 1],
-                priority[child, place - 1],
-            )
-            place -= 1
+        place = sizes[child]
+        if place < caps[child]:
+            sizes[child] += 1
+        else:
+            place = _find_lowest(priority[child][:place])
+            if rank < priority[child, place]:
+                continue
         graph[child, place], priority[child, place] = parent, rank
+    for child in range(len(graph) if rules.max_configurations < np.inf else 0):
+        for last in range(sizes[child] - 1, 0, -1):
+            place = _find_lowest(priority[child][: last + 1])
+            too_many = (
+                count_configurations(n_states, graph[child][: last + 1]) > rules.max_configurations
+            )
+            if not too_many or priority[child, place] == np.inf:
+                break
+            graph[child, place], priority[child, place] = graph[child, last], priority[child, last]
+            graph[child, last] = -1
+
+
+@helper
+def _is_acyclic(graph: Array, n_children: Array, stack: Array) -> bool:
+    """Peel off sinks until none is left. `n_children` and `stack` are working memory."""
+    for variable in range(len(graph)):
+        n_children[variable] = 0
     for child in range(len(graph)):
-        size = count_parents(graph[child])
-        while (
-            size > 1
-            and priority[child, size - 1] < np.inf
-            and count_configurations(n_states, graph[child][:size]) > rules.max_configurations
-        ):
-            size -= 1
-            graph[child, size] = -1
+        for column in range(count_parents(graph[child])):
+            n_children[np.uint32(graph[child, column])] += 1
+    n_sinks = n_peeled = 0
+    for variable in range(len(graph)):
+        stack[n_sinks] = variable
+        n_sinks += n_children[variable] == 0
+    while n_peeled < n_sinks:
+        for parent in graph[stack[n_peeled]]:
+            if parent < 0:
+                break
+            n_children[np.uint32(parent)] -= 1
+            stack[n_sinks] = parent
+            n_sinks += n_children[np.uint32(parent)] == 0
+        n_peeled += 1
+    return n_peeled == len(graph)
 
 
 @kernel
@@ -162,13 +190,19 @@ def repair(
     graphs: Array,
     orders: Array,
 ) -> None:
-    """Write each individual's graph, without surplus parents or cycles, and an order that fits."""
-    position = np.zeros(len(n_states), np.int64)
+    """Write each individual's graph, without surplus parents or cycles.
+
+    If there is room in `orders`, also write a random order that each graph fits.
+    """
+    position, spare = np.zeros(len(n_states), np.int64), np.zeros(len(n_states) + 1, np.int64)
     for individual in range(len(genes)):
-        graph, order, stream = graphs[individual], orders[individual], streams[individual]
+        graph, stream = graphs[individual], streams[individual]
         _draw_parents(
             genes[individual], genome.pairs, rules, n_states, caps, weights, stream, graph
         )
+        if not len(orders) and _is_acyclic(graph, position, spare):
+            continue
+        order = orders[individual] if len(orders) else spare[:-1]
         order_by_gr(graph, rules.required, stream, order)
         for place in range(len(order)):
             position[order[place]] = place

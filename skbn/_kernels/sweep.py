@@ -11,17 +11,19 @@ import numpy as np
 
 from skbn._kernels.counting import (
     Data,
+    Scratch,
     count_configurations,
-    fill_histogram,
     label_rows,
     split_labels,
 )
 from skbn._kernels.family import Engine, score_family
 from skbn._kernels.intrinsics import ROWS_PER_TALLY, WORDS_PER_TALLY, tally
-from skbn._kernels.jit import Array, helper, lean_kernel
-from skbn._kernels.terms import BDS, compute_term, find_table, prior_counts, reserve_tables
+from skbn._kernels.jit import Array, helper, inlined, lean_kernel
+from skbn._kernels.rules import Rules
+from skbn._kernels.terms import BDS, Terms, find_table, look_up, prior_counts, reserve_tables
 
 _CELL, _CONFIGURATION = 0, 1
+_FEW_CANDIDATES = 4  # so few are counted faster one by one
 
 
 class Lanes(NamedTuple):
@@ -47,6 +49,7 @@ class Sweeper(NamedTuple):
     tables: Array  # the term table of each variable, for cells and for configurations
     sums: Array
     family: Array
+    wanted: Array
 
 
 def pack_lanes(data: Data) -> Lanes:
@@ -70,6 +73,7 @@ def new_sweeper(lanes: Lanes, n_variables: int) -> Sweeper:
         tables=np.empty((2, len(lanes.variables)), np.uint32),
         sums=np.empty((2, len(lanes.variables))),
         family=np.empty(n_variables + 1, np.int32),
+        wanted=np.empty(n_variables, bool),
     )
 
 
@@ -90,46 +94,69 @@ def _set_lanes(codes: Array, lanes: Lanes) -> None:
 
 
 @helper
-def _sort_rows(engine: Engine, sorted_rows: Array, n_labels: int) -> int:
-    """Sort rows by label, leave the groups' ends in the histogram, and return the largest."""
-    ends, labels = engine.scratch.histogram, engine.scratch.labels
-    fill_histogram(engine.scratch, n_labels)
+def _sort_rows(scratch: Scratch, sorted_rows: Array, n_labels: int) -> int:
+    """Sort rows by label, leave the groups' ends in the histogram, and return the largest.
+
+    Each quarter of the rows has its own counters, so that equal labels do not wait on one.
+    """
+    labels, places = scratch.labels, scratch.quarters
+    length = len(labels) // 4
+    for counter in range(4 * n_labels):
+        places[counter] = 0
+    for row in range(length):
+        for quarter in range(4):
+            places[np.uint64(4 * labels[np.uint64(quarter * length + row)] + quarter)] += 1
+    for row in range(4 * length, len(labels)):
+        places[4 * labels[row] + 3] += 1
     largest = largest_size = start = 0
     for label in range(n_labels):
-        size = np.int64(ends[label])
-        if size > largest_size:
-            largest, largest_size = label, size
-        ends[label] = start
-        start += size
-    for row in range(len(labels)):
-        place = ends[labels[row]]
-        sorted_rows[place] = row
-        ends[labels[row]] = place + 1
+        first = start
+        for counter in range(4 * label, 4 * label + 4):
+            places[counter], start = start, start + places[counter]
+        scratch.histogram[label] = start
+        if start - first > largest_size:
+            largest, largest_size = label, start - first
+    for row in range(length):
+        for quarter in range(4):
+            source = np.uint64(quarter * length + row)
+            slot = np.uint64(4 * labels[source] + quarter)
+            sorted_rows[places[slot]] = source
+            places[slot] += 1
+    for row in range(4 * length, len(labels)):
+        sorted_rows[places[4 * labels[row] + 3]] = row
+        places[4 * labels[row] + 3] += 1
     return largest
 
 
 @helper
-def _add_terms(engine: Engine, sweeper: Sweeper, level: int, total: int) -> None:
+def _add_terms(
+    terms: Terms,
+    grid: float,
+    layer_lengths: Array,
+    counts: Array,
+    total: int,
+    tables: Array,
+    last: Array,
+    sums: Array,
+) -> None:
     """Add the terms of one cell or configuration of `total` rows, split by each variable."""
-    tables, sums, last = sweeper.tables[level], sweeper.sums[level], sweeper.last_counts
-    values, grid = engine.terms.values, engine.criterion.grid
+    values, length = terms.values, terms.values.shape[1]
     for index in range(len(last)):
         last[index] = total
-    start, layer_lengths = 0, sweeper.lanes.layer_lengths
+    start = 0
     for layer in range(len(layer_lengths) + 1):
-        counts = last
+        own = last
         if layer < len(layer_lengths):
-            counts = sweeper.counts[level][start : start + layer_lengths[layer]]
-            start += len(counts)
-            for index in range(len(counts)):
-                last[index] -= counts[index]
-        if total < values.shape[1]:
-            for index in range(len(counts)):
-                sums[index] += values[tables[index], counts[index]]
+            own = counts[start : start + layer_lengths[layer]]
+            start += len(own)
+            for index in range(len(own)):
+                last[index] -= own[index]
+        if total < length:
+            for index in range(len(own)):
+                sums[index] += values[tables[index], own[index]]
         else:
-            for index in range(len(counts)):
-                prior = engine.terms.priors[tables[index]]
-                sums[index] += compute_term(prior, float(counts[index]), grid)
+            for index in range(len(own)):
+                sums[index] += look_up(terms, tables[index], own[index], grid)
 
 
 @helper
@@ -137,8 +164,10 @@ def _sweep_groups(
     engine: Engine, sweeper: Sweeper, n_labels: int, group_size: int, levels: tuple[bool, bool]
 ) -> None:
     """Add the terms of every label, as a cell, and of every run of labels, as a configuration."""
-    largest = _sort_rows(engine, sweeper.sorted_rows, n_labels)
+    largest = _sort_rows(engine.scratch, sweeper.sorted_rows, n_labels)
     ends, words = engine.scratch.histogram, sweeper.lanes.words
+    terms, grid, layers = engine.terms, engine.criterion.grid, sweeper.lanes.layer_lengths
+    tables, last, sums = sweeper.tables, sweeper.last_counts, sweeper.sums
     cell, configuration, unvisited = sweeper.counts[0], sweeper.counts[1], sweeper.counts[2]
     for lane in range(len(cell)):
         unvisited[lane] = sweeper.lanes.totals[lane]
@@ -162,17 +191,28 @@ def _sweep_groups(
                 configuration[lane] = cell[lane] + (configuration[lane] if group_total else 0)
             group_total += stop - start
             if levels[_CELL]:
-                _add_terms(engine, sweeper, np.int64(_CELL), stop - start)
+                _add_terms(
+                    terms, grid, layers, cell, stop - start, tables[_CELL], last, sums[_CELL]
+                )
         if group_total and levels[_CONFIGURATION]:
-            _add_terms(engine, sweeper, np.int64(_CONFIGURATION), group_total)
+            _add_terms(
+                terms,
+                grid,
+                layers,
+                configuration,
+                group_total,
+                tables[_CONFIGURATION],
+                last,
+                sums[_CONFIGURATION],
+            )
 
 
-@helper
+@inlined
 def _choose_tables(engine: Engine, sweeper: Sweeper, child: int, n_configurations: float) -> None:
     n_states, n_rows = engine.data.n_states, engine.data.codes.shape[1]
     terms, grid = engine.terms, engine.criterion.grid
     reserve_tables(terms, 2 * len(sweeper.lanes.layer_lengths) + 2)
-    previous = for_cells = for_configurations = 0
+    previous = for_cells = for_configurations = np.int64(0)
     for index in range(len(sweeper.lanes.variables)):
         added_states = n_states[sweeper.lanes.variables[index]]
         if added_states != previous:
@@ -187,35 +227,51 @@ def _choose_tables(engine: Engine, sweeper: Sweeper, child: int, n_configuration
         sweeper.sums[_CELL, index] = sweeper.sums[_CONFIGURATION, index] = 0.0
 
 
-@lean_kernel
-def score_additions(
-    engine: Engine, sweeper: Sweeper, child: int, parents: Array, wanted: Array, out: Array
-) -> None:
-    """Write the score of `parents` plus each `wanted` variable, and -inf for all others."""
+@inlined
+def _sweep(engine: Engine, sweeper: Sweeper, child: int, parents: Array, out: Array) -> None:
+    """Write the scores for all variables that have lanes."""
     data, n_states = engine.data, engine.data.n_states[child]
-    # The prior of BDs depends on the counts, so it cannot be chosen ahead of the sweep.
-    swept = engine.criterion.kind != BDS
-    if swept:
-        n_configurations = count_configurations(data.n_states, parents)
-        _choose_tables(engine, sweeper, child, n_configurations)
-        n_labels = label_rows(data, engine.scratch, parents)
-        dense = n_labels * n_states < len(engine.scratch.histogram)
-        if not dense:
-            _sweep_groups(engine, sweeper, n_labels, np.int64(1), (dense, swept))
-        n_labels = split_labels(engine.scratch, n_labels, data.codes[child], n_states)
-        _sweep_groups(engine, sweeper, n_labels, n_states if dense else 1, (swept, dense))
-        cost = engine.criterion.parameter_cost * n_configurations * (n_states - 1)
-        for index in range(len(sweeper.lanes.variables)):
-            variable = sweeper.lanes.variables[index]
-            fit = sweeper.sums[_CELL, index] - sweeper.sums[_CONFIGURATION, index]
-            out[variable] = fit - cost * data.n_states[variable]
+    n_configurations = count_configurations(data.n_states, parents)
+    _choose_tables(engine, sweeper, child, n_configurations)
+    n_labels = label_rows(data, engine.scratch, parents)
+    # Sparse labels do not say which configuration a cell is in, so each gets a pass of its own.
+    dense = n_labels * n_states < len(engine.scratch.histogram)
+    for step in range(int(dense), 2):
+        if step:
+            n_labels = split_labels(engine.scratch, n_labels, data.codes[child], n_states)
+        _sweep_groups(
+            engine, sweeper, n_labels, n_states if dense else 1, (step == 1, dense or step == 0)
+        )
+    cost = engine.criterion.parameter_cost * n_configurations * (n_states - 1)
+    for index in range(len(sweeper.lanes.variables)):
+        variable = sweeper.lanes.variables[index]
+        fit = sweeper.sums[_CELL, index] - sweeper.sums[_CONFIGURATION, index]
+        out[variable] = fit - cost * data.n_states[variable]
 
-    family = sweeper.family[: len(parents) + 1]
-    for index in range(len(parents)):
-        family[index] = parents[index]
+
+@lean_kernel
+def rate_additions(
+    engine: Engine, sweeper: Sweeper, rules: Rules, child: int, parents: Array, out: Array
+) -> None:
+    """Write the penalised score of `parents` plus each variable, or -inf where that is illegal."""
+    data, size = engine.data, len(parents)
+    room = (
+        rules.max_configurations / count_configurations(data.n_states, parents) if size else np.inf
+    )
+    wanted, n_wanted = sweeper.wanted, 0
     for variable in range(len(out)):
-        if not wanted[variable]:
+        wanted[variable] = rules.allowed[child, variable] & (data.n_states[variable] <= room)
+        n_wanted += wanted[variable]
+    for index in range(size):
+        sweeper.family[index], wanted[parents[index]] = parents[index], False
+    # The prior of BDs depends on the counts, so it cannot be chosen ahead of a sweep.
+    swept = engine.criterion.kind != BDS and n_wanted > _FEW_CANDIDATES and size < rules.max_parents
+    if swept:
+        _sweep(engine, sweeper, child, parents, out)
+    for variable in range(len(out)):
+        if not wanted[variable] or size >= rules.max_parents:
             out[variable] = -np.inf
         elif not swept or data.first_bitset[variable] < 0:
-            family[len(parents)] = variable
-            out[variable] = score_family(engine, child, family)
+            sweeper.family[size] = variable
+            out[variable] = score_family(engine, child, sweeper.family[: size + 1])
+        out[variable] -= rules.arc_penalty * (size + 1)

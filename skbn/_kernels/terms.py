@@ -100,14 +100,20 @@ def find_table(terms: Terms, prior: float, largest_count: int, grid: float) -> i
 
 
 @helper
+def look_up(terms: Terms, table: int, count: int, grid: float) -> float:
+    if count < terms.values.shape[1]:
+        return terms.values[table, count]
+    return compute_term(terms.priors[table], float(count), grid)
+
+
+@helper
 def sum_terms(terms: Terms, prior: float, counts: Array, grid: float) -> float:
-    largest = 0
+    largest = np.int64(0)
     for count in counts:
         if count < terms.values.shape[1]:
             largest = max(largest, np.int64(count))
     reserve_tables(terms, np.int64(1))
-    values = terms.values[find_table(terms, prior, largest, grid)]
-    total = 0.0
+    table, total = np.uint32(find_table(terms, prior, largest, grid)), 0.0
     for count in counts:
-        total += values[count] if count < len(values) else compute_term(prior, float(count), grid)
+        total += look_up(terms, table, count, grid)
     return total

@@ -11,7 +11,9 @@ from skbn._kernels import terms
 from skbn._kernels.counting import new_scratch, pack_data
 from skbn._kernels.family import Engine, score_families
 from skbn._kernels.jit import Array
-from skbn._kernels.sweep import Lanes, Sweeper, new_sweeper, pack_lanes, score_additions
+from skbn._kernels.rules import Rules
+from skbn._kernels.sweep import Lanes, Sweeper, new_sweeper, pack_lanes, rate_additions
+from skbn._model.canonical import order_rows
 
 CRITERIA = ("bdeu", "bic", "aic", "k2", "bds")
 _KINDS = {"bdeu": terms.BDEU, "bds": terms.BDS, "k2": terms.K2}
@@ -65,7 +67,7 @@ class Scorer:
                 self.round(parameter_cost(self.criterion, self.n_rows)),
                 self._grid,
             )
-            n_slots = 2 ** min(12 + self.n_variables.bit_length(), 20)
+            n_slots = 2 ** min(10 + self.n_variables.bit_length(), 20)
             self._local.engine = Engine(
                 self._data,
                 criterion,
@@ -92,15 +94,17 @@ class Scorer:
         score_families(self.engine, children, parent_sets, arc_penalty, scores)
         return scores
 
-    def score_additions(self, child: int, parents: Sequence[int]) -> Array:
-        """Score `child` with `parents` plus each other variable; -inf for the family's own."""
-        wanted = np.ones(self.n_variables, bool)
-        wanted[[child, *parents]] = False
+    def rate_additions(self, rules: Rules, child: int, parents: Sequence[int]) -> Array:
+        """Return the penalised score of `parents` plus each variable; -inf where illegal."""
         scores = np.empty(self.n_variables)
-        score_additions(
-            self.engine, self.sweeper, child, np.array(parents, np.int32), wanted, scores
-        )
+        rate_additions(self.engine, self.sweeper, rules, child, np.array(parents, np.int32), scores)
         return scores
+
+    def on_sample(self, n_rows: int) -> "Scorer":
+        """Return a scorer on an even sample of the rows, whatever their order."""
+        places = np.linspace(0, self.n_rows - 1, n_rows).astype(np.int64)
+        codes = self.codes.take(order_rows(self.codes, self.n_states)[places], axis=1)
+        return Scorer(codes, self.n_states, self.criterion, self.sample_size)
 
 
 def _restore(codes: Array, n_states: Array, criterion: str, sample_size: float) -> Scorer:

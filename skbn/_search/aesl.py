@@ -5,7 +5,7 @@ from scipy.special import entr
 
 from skbn._kernels.jit import Array
 from skbn._kernels.repair import BACKWARD, FORWARD
-from skbn._search import selection, variation
+from skbn._search import variation
 from skbn._search.genetic import GeneticSearch
 
 _DIVERSITY_BAND = 0.2, 0.6
@@ -36,8 +36,8 @@ def cap_parents(members: Array, pairs: Array, n_variables: int, max_parents: int
 
 class AdaptiveEliteSearch(GeneticSearch):
     def _select(self, genes: Array, fitness: Array) -> Array:
-        standing = variation.scale_fitness(fitness)
-        return selection.select_by_share(standing, self.settings.population_size, self.rng)
+        shares = variation.scale_fitness(fitness)
+        return self.rng.choice(len(shares), self.settings.population_size, p=shares / shares.sum())
 
     def _learn_from(self, elites: variation.Elites) -> None:
         problem, evaluator = self.problem, self.evaluator

@@ -4,15 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skbn._kernels import genetic as operators
 from skbn._kernels.jit import Array
+from skbn._kernels.random import new_streams
 from skbn._model.graph import sort_topologically
 from skbn._model.scorer import unpad
-from skbn._search import selection, variation
+from skbn._search import variation
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
 from skbn._search.independence import find_dependent_pairs
-from skbn._search.pools import Pools, T, screening_scorer
+from skbn._search.pools import Pools, T
 from skbn._search.population import Evaluator
 from skbn._search.problem import Graph, Monitor, Problem
+
+_SCREENING_ROWS = T("SR", 10_000)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class GeneticSearch:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self.problem, self.settings, self.rng = problem, settings, problem.rng
         self.elite_threshold = settings.elite_threshold
+        self._stream = new_streams(self.rng, 1)[0]
         self.evaluator = self._prepare()
 
     def run(self) -> Graph:
@@ -79,11 +84,12 @@ class GeneticSearch:
 
     def _build_pools(self, problem: Problem) -> tuple[Pools, Array | None]:
         """With very many rows, take the pools and a first order from a search on a sample."""
-        sample = (
-            screening_scorer(problem.scorer) if problem.n_variables > MAX_EXACT_VARIABLES else None
-        )
-        if sample is None:
+        if (
+            problem.scorer.n_rows <= 3 * _SCREENING_ROWS
+            or problem.n_variables <= MAX_EXACT_VARIABLES
+        ):
             return Pools.build(problem), None
+        sample = problem.scorer.on_sample(_SCREENING_ROWS)
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2
         trial = GeneticSearch(
             replace(problem, scorer=sample, monitor=Monitor("", False, 0.0, halfway)),
@@ -91,43 +97,62 @@ class GeneticSearch:
         )
         order = np.array(sort_topologically(dict(enumerate(trial.run()))), np.int64)
         assert trial.evaluator.pools is not None
-        return trial.evaluator.pools.rescored(
-            problem, trial.evaluator.best_graph, T("NB", 16)
-        ), order
+        return trial.evaluator.pools.rescored(problem, trial.evaluator.best_graph), order
 
     def _breed(self, genes: Array, fitness: Array) -> tuple[Array, Array]:
         """Run one generation, in the order of the paper's flow chart."""
-        local_search, evaluate = self.settings.local_search, self.evaluator.evaluate
+        local_search = self.settings.local_search
         survivors = self._select(genes, fitness)
         genes, fitness = genes[survivors], fitness[survivors]
         mates = (np.arange(len(genes)) + self.rng.integers(1, len(genes), len(genes))) % len(genes)
         children = variation.cross_uniformly(genes, mates, self.rng)
         # Local search is too dear to run twice: until then, a child rates as its parents do.
-        children, rated = (
-            (children, (fitness + fitness[mates]) / 2) if local_search else evaluate(children)
-        )
+        rated = (fitness + fitness[mates]) / 2
+        if not local_search:
+            children, rated = self._rate_changed(children, genes, fitness)
         genes, fitness = np.vstack([genes, children]), np.append(fitness, rated)
 
         standing = variation.scale_fitness(fitness)
         elites = variation.find_elites(genes, standing, self.elite_threshold)
         self._learn_from(elites)
         spared = len(survivors) if local_search else 0
-        variation.mutate_sirg(genes[spared:], standing[spared:], elites, self.rng)
+        mutants = genes[spared:].copy()
+        operators.mutate_sirg(mutants, standing[spared:], elites.weights, self._stream)
         if self.settings.knowledge_mutation:
-            variation.mutate_by_knowledge(genes[spared:], elites, self.rng)
-        if local_search and T("SHAKE", 0.0):
-            g = genes[spared:]
-            i = np.flatnonzero(g)
-            i = i[self.rng.random(len(i)) < T("SHAKE", 0.0)]
-            g.flat[i] = 3 - g.flat[i]
-        mutants, rated = evaluate(genes[spared:], self._heat(False))
+            operators.mutate_by_knowledge(mutants, elites.common, self._stream)
+        if local_search:
+            if T("SHAKE", 0.0):
+                g = mutants
+                i = np.flatnonzero(g)
+                i = i[self.rng.random(len(i)) < T("SHAKE", 0.0)]
+                g.flat[i] = 3 - g.flat[i]
+            mutants, rated = self.evaluator.evaluate(mutants, self._heat(False))
+        else:
+            mutants, rated = self._rate_changed(mutants, genes, fitness)
         return np.vstack([genes[:spared], mutants]), np.append(fitness[:spared], rated)
 
+    def _rate_changed(self, genes: Array, before: Array, fitness: Array) -> tuple[Array, Array]:
+        """Evaluate the individuals that differ from `before`, whose `fitness` is known."""
+        changed, genes_out, fitness_out = (
+            np.flatnonzero((genes != before).any(axis=1)),
+            before.copy(),
+            fitness.copy(),
+        )
+        if changed.size:
+            repaired, rated = self.evaluator.evaluate(genes[changed])
+            genes_out[changed[: len(rated)]], fitness_out[changed[: len(rated)]] = repaired, rated
+        return genes_out, fitness_out
+
     def _select(self, genes: Array, fitness: Array) -> Array:
-        count, size = self.settings.population_size, self.settings.tournament_size
+        chosen, size = (
+            np.empty(self.settings.population_size, np.int64),
+            int(self.settings.tournament_size),
+        )
         if self.settings.selection == "tournament":
-            return selection.select_by_tournament(fitness, count, size, self.rng)
-        return selection.select_for_diversity(genes, fitness, count, size, self.rng)
+            operators.select_by_tournament(fitness, size, self._stream, chosen)
+        else:
+            operators.select_for_diversity(genes, fitness, size, self._stream, chosen)
+        return chosen
 
     def _learn_from(self, elites: variation.Elites) -> None:
         """A hook for variants that adapt their settings to the elites."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from skbn._kernels.jit import Array
+from skbn._kernels.rules import Rules
 from skbn._model.scorer import Scorer, pad
 from skbn._search.problem import Problem
 
@@ -15,13 +16,17 @@ class GSquared:
 
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = Scorer(scorer.codes, scorer.n_states, "likelihood", 1.0)
+        others = ~np.eye(scorer.n_variables, dtype=bool)
+        self._rules = Rules(others, np.zeros_like(others), scorer.n_variables, np.inf, 0.0)
         # A declared state that no row has adds no degree of freedom.
         self._n_observed = np.array([np.count_nonzero(np.bincount(row)) for row in scorer.codes])
 
     def test(self, variable: int, given: Sequence[int] = ()) -> tuple[Array, Array, Array]:
         """Return the statistic, degrees of freedom and p-value against every other variable."""
         alone = self._scorer.score(variable, pad([given], len(given) + 1))[0]
-        statistics = np.maximum(2 * (self._scorer.score_additions(variable, given) - alone), 0)
+        statistics = np.maximum(
+            2 * (self._scorer.rate_additions(self._rules, variable, given) - alone), 0
+        )
         n_strata = self._n_observed[list(given)].prod(dtype=float)
         freedom = (self._n_observed[variable] - 1) * (self._n_observed - 1) * n_strata
         return (

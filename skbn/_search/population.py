@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skbn._kernels.family import score_graphs
 from skbn._kernels.graft import graft
 from skbn._kernels.jit import Array
 from skbn._kernels.order import improve_order
@@ -68,7 +69,7 @@ class Evaluator:
         problem, required = self.problem, np.flatnonzero(self._forced)
         genes[:, required] = self._forced[required]
         streams = new_streams(problem.rng, len(genes))
-        graphs = np.empty((len(genes), *self.best_graph.shape), np.int32)
+        graphs = np.full((len(genes), *self.best_graph.shape), -1, np.int32)
         scores = np.empty(graphs.shape[:2])
 
         def rate(part: slice) -> int:
@@ -76,10 +77,8 @@ class Evaluator:
                 return part.start
             orders = self._repair(genes[part], streams[part], graphs[part])
             if self.pools is None:
-                children = np.tile(np.arange(problem.n_variables), len(orders))
-                families = graphs[part].reshape(-1, problem.width)
-                scores[part].flat = problem.scorer.score(
-                    children, families, problem.rules.arc_penalty
+                score_graphs(
+                    problem.scorer.engine, graphs[part], problem.rules.arc_penalty, scores[part]
                 )
             else:
                 for order, stream, graph, out in zip(
@@ -97,12 +96,18 @@ class Evaluator:
         """Make batches large enough to hide their overhead and small enough to interrupt."""
         scorer = self.problem.scorer
         cost = scorer.n_variables * (scorer.n_rows if self.pools is None else 50_000)
-        size = int(np.clip(2e7 // cost, 1, -(-count // self.problem.threads.count)))
+        size = int(
+            np.clip(
+                (2e8 if self.pools is None else 2e7) // cost,
+                1,
+                -(-count // self.problem.threads.count),
+            )
+        )
         return [slice(start, start + size) for start in range(0, count, size)]
 
     def _repair(self, genes: Array, streams: Array, graphs: Array) -> Array:
         rules, n_states = self.problem.rules, self.problem.scorer.n_states
-        orders = np.empty(graphs.shape[:2], np.int64)
+        orders = np.empty((0 if self.pools is None else len(graphs), graphs.shape[1]), np.int64)
         repair(
             genes,
             self.genome,
@@ -117,17 +122,20 @@ class Evaluator:
         return orders
 
     def _keep_best(self, graphs: Array, scores: Array) -> None:
-        ranking = np.argsort(-scores.sum(axis=1), kind="stable")
-        donors = [
-            (self.best_graph, self.best_scores),
-            *zip(graphs[ranking], scores[ranking], strict=True),
-        ]
-        if scores[ranking[0]].sum() > self.best_fitness:
-            self.best_graph, self.best_scores = graphs[ranking[0]].copy(), scores[ranking[0]].copy()
-        if self.pools is not None and T("GRAFT", 1):
-            for graph, own_scores in donors:
-                if np.isfinite(own_scores[0]):
-                    graft(self.best_graph, self.best_scores, graph, own_scores)
+        fitness = scores.sum(axis=1)
+        donors = []
+        if self.pools is not None:
+            donors = [
+                (graphs[index], scores[index]) for index in np.argsort(-fitness, kind="stable")
+            ]
+            donors += [(self.best_graph, self.best_scores)] * (self.best_fitness > -np.inf)
+        if fitness.max() > self.best_fitness:
+            self.best_graph, self.best_scores = (
+                graphs[fitness.argmax()].copy(),
+                scores[fitness.argmax()].copy(),
+            )
+        for donor in donors * T("GRAFT", 1):
+            graft(self.best_graph, self.best_scores, *donor)
 
     def adopt_order(self, order: Array) -> None:
         """Let the local optimum that `order` leads to compete for the best."""

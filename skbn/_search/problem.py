@@ -9,7 +9,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from skbn._kernels.jit import Array
-from skbn._kernels.rules import Rules, rate_additions
+from skbn._kernels.rules import Rules
 from skbn._model.constraints import Constraints
 from skbn._model.scorer import Scorer, pad
 from skbn._search.parallel import Threads
@@ -87,7 +87,4 @@ class Problem:
 
     def rate_additions(self, child: int, parents: Sequence[int]) -> Array:
         """Return the penalised score of `parents` plus each variable; -inf where illegal."""
-        scorer, scores = self.scorer, np.empty(self.n_variables)
-        members, wanted = np.array(parents, np.int32), np.empty(self.n_variables, bool)
-        rate_additions(scorer.engine, scorer.sweeper, self.rules, child, members, wanted, scores)
-        return scores
+        return self.scorer.rate_additions(self.rules, child, parents)

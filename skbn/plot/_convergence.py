@@ -50,7 +50,9 @@ class ConvergenceDisplay:
             self.lines_ += ax.plot(steps, history["best_fitness"])
             if show_mean:
                 ax.plot(steps, history["mean_fitness"], ":", color=self.lines_[-1].get_color())
-        ax.set(xlabel="seconds" if x == "elapsed" else "generation or step", ylabel="fitness (nats)")
+        ax.set(
+            xlabel="seconds" if x == "elapsed" else "generation or step", ylabel="fitness (nats)"
+        )
         for text in ax.legend(self.lines_, list(map(str, self.histories))).get_texts():
             text.set_parse_math(False)
         return self

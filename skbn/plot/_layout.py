@@ -45,13 +45,17 @@ def _assign_layers(parents: Parents) -> dict[Hashable, int]:
 def _count_crossings(rows: list[list[Hashable]], above: Mapping[Hashable, list[Hashable]]) -> int:
     place, total = {node: index for row in rows for index, node in enumerate(row)}, 0
     for row in rows[1:]:
-        ends = np.array([end for node in row for end in sorted(place[other] for other in above[node])])
+        ends = np.array(
+            [end for node in row for end in sorted(place[other] for other in above[node])]
+        )
         total += int(np.triu(ends[:, None] > ends).sum())
     return total
 
 
 def _untangle(
-    rows: list[list[Hashable]], above: Mapping[Hashable, list[Hashable]], below: Mapping[Hashable, list[Hashable]]
+    rows: list[list[Hashable]],
+    above: Mapping[Hashable, list[Hashable]],
+    below: Mapping[Hashable, list[Hashable]],
 ) -> list[list[Hashable]]:
     """Sort each layer by its neighbours' mean place, down and up, and keep the best pass."""
     place = {node: (index + 0.5) / len(row) for row in rows for index, node in enumerate(row)}
@@ -67,7 +71,9 @@ def _untangle(
 
 
 def _spread(
-    rows: list[list[Hashable]], linked: Mapping[Hashable, list[Hashable]], widths: Mapping[Hashable, float]
+    rows: list[list[Hashable]],
+    linked: Mapping[Hashable, list[Hashable]],
+    widths: Mapping[Hashable, float],
 ) -> dict[Hashable, float]:
     """Put each node as near to its neighbours as the order and widths in its layer allow."""
     x = {node: 0.0 for row in rows for node in row}
@@ -76,7 +82,9 @@ def _spread(
             sizes = np.array([widths.get(node, 0.0) + _GAP for node in row])
             packed = np.cumsum(sizes) - sizes / 2
             wanted = np.array([np.mean([x[other] for other in linked[node]]) for node in row])
-            x.update(zip(row, (isotonic_regression(wanted - packed).x + packed).tolist(), strict=True))
+            x.update(
+                zip(row, (isotonic_regression(wanted - packed).x + packed).tolist(), strict=True)
+            )
     return x
 
 

@@ -47,7 +47,9 @@ class NetworkDisplay:
         The patch of each (parent, child).
     """
 
-    def __init__(self, graph: Any, *, reference: Any = None, strengths: Mapping[Edge, float] | None = None) -> None:
+    def __init__(
+        self, graph: Any, *, reference: Any = None, strengths: Mapping[Edge, float] | None = None
+    ) -> None:
         self.graph = graph
         self.reference = reference
         self.strengths = strengths
@@ -78,8 +80,12 @@ class NetworkDisplay:
             self._add_legend(kinds)
         ax.figure.draw_without_rendering()
         scale = min(1.0, *(ax.bbox.size / ax.figure.dpi / size))
-        self.labels_ = {node: self._draw_node(node, point, scale) for node, point in layout.positions.items()}
-        self.arrows_ = {edge: self._draw_edge(edge, kind, layout, scale) for edge, kind in kinds.items()}
+        self.labels_ = {
+            node: self._draw_node(node, point, scale) for node, point in layout.positions.items()
+        }
+        self.arrows_ = {
+            edge: self._draw_edge(edge, kind, layout, scale) for edge, kind in kinds.items()
+        }
         return self
 
     def _classify_edges(self, parents: dict[Any, list[Any]]) -> dict[Edge, str]:
@@ -92,20 +98,38 @@ class NetworkDisplay:
         parents |= {node: [] for node in truth if node not in parents}
         true_edges = set(list_edges(truth))
         kinds = {
-            edge: "right" if edge in true_edges else "reversed" if edge[::-1] in true_edges else "extra"
+            edge: "right"
+            if edge in true_edges
+            else "reversed"
+            if edge[::-1] in true_edges
+            else "extra"
             for edge in list_edges(parents)
         }
         for parent, child in list_edges(truth):
             if (parent, child) not in kinds and (child, parent) not in kinds:
                 kinds[parent, child] = "missing"
-                upper, lower = (child, parent) if is_ancestor(parents, child, parent) else (parent, child)
+                upper, lower = (
+                    (child, parent) if is_ancestor(parents, child, parent) else (parent, child)
+                )
                 parents[lower].append(upper)
         return kinds
 
     def _draw_node(self, node: Hashable, point: Point, scale: float) -> Any:
-        box = {"boxstyle": "round,pad=0.35", "facecolor": "#EEF3F8", "edgecolor": "#6B8299", "linewidth": scale}
+        box = {
+            "boxstyle": "round,pad=0.35",
+            "facecolor": "#EEF3F8",
+            "edgecolor": "#6B8299",
+            "linewidth": scale,
+        }
         return self.ax_.text(
-            *point, str(node), size=_FONT_SIZE * scale, ha="center", va="center", bbox=box, parse_math=False, zorder=3
+            *point,
+            str(node),
+            size=_FONT_SIZE * scale,
+            ha="center",
+            va="center",
+            bbox=box,
+            parse_math=False,
+            zorder=3,
         )
 
     def _draw_edge(self, edge: Edge, kind: str, layout: Layout, scale: float) -> Any:
@@ -114,10 +138,20 @@ class NetworkDisplay:
 
         route = np.array(layout.routes.get(edge) or layout.routes[edge[::-1]][::-1])
         # Start and end at the boxes' rims; arrows from the side land off centre, apart from others.
-        half_height = _FONT_SIZE * scale * self.figure_.dpi / 72 * np.ptp(self.ax_.get_ylim()) / self.ax_.bbox.height
+        half_height = (
+            _FONT_SIZE
+            * scale
+            * self.figure_.dpi
+            / 72
+            * np.ptp(self.ax_.get_ylim())
+            / self.ax_.bbox.height
+        )
         for end, inner, node in (0, 1, edge[0]), (-1, -2, edge[1]):
             towards = route[inner] - route[end]
-            route[end] += len(str(node)) / 2 * np.tanh(towards[0] / 15), np.sign(towards[1]) * half_height
+            route[end] += (
+                len(str(node)) / 2 * np.tanh(towards[0] / 15),
+                np.sign(towards[1]) * half_height,
+            )
         vertices = [route[0]]
         for (_, corner), (_, after) in pairwise(pairwise(route)):
             vertices += [corner, (corner + after) / 2]
@@ -136,15 +170,26 @@ class NetworkDisplay:
     def _add_legend(self, kinds: dict[Edge, str]) -> None:
         from matplotlib.lines import Line2D
 
-        lines = [Line2D([], [], color=colour, linestyle=style) for colour, style in _STYLES.values()]
+        lines = [
+            Line2D([], [], color=colour, linestyle=style) for colour, style in _STYLES.values()
+        ]
         labels = [f"{kind} ({list(kinds.values()).count(kind)})" for kind in _STYLES]
         self.ax_.legend(
-            lines, labels, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False, fontsize=8, columnspacing=1
+            lines,
+            labels,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            ncols=4,
+            frameon=False,
+            fontsize=8,
+            columnspacing=1,
         )
 
 
 def _find_bounds(layout: Layout, widths: Mapping[Hashable, float]) -> tuple[float, float, float]:
-    xs = [x + side * widths[node] / 2 for node, (x, _) in layout.positions.items() for side in (-1, 1)]
+    xs = [
+        x + side * widths[node] / 2 for node, (x, _) in layout.positions.items() for side in (-1, 1)
+    ]
     xs += [x for route in layout.routes.values() for x, _ in route]
     lowest = min((y for _, y in layout.positions.values()), default=0)
     return min(xs, default=0) - 1, max(xs, default=0) + 1, lowest - 0.5

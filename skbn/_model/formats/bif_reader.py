@@ -14,6 +14,7 @@ _MOST_EXPANDED_ROWS = 16  # a `default` row in a short file must not unfold into
 
 def read_bif(text: str) -> Definition:
     scanner, definition = Scanner(text), Definition({}, {}, {})
+    postponed = []  # blocks that come before the declarations of their variables
     while keyword := scanner.statement():
         if keyword == "network":
             scanner.names("{")
@@ -22,9 +23,14 @@ def read_bif(text: str) -> Definition:
         elif keyword == "variable":
             _read_variable(scanner, definition)
         elif keyword == "probability":
-            _read_probability(scanner, definition)
+            start = scanner.offset
+            if not _read_probability(scanner, definition, may_wait=True):
+                postponed.append(start)
         else:
             raise scanner.unexpected(keyword, "'network', 'variable' or 'probability'")
+    for start in postponed:
+        scanner.offset = start
+        _read_probability(scanner, definition, may_wait=False)
     for node in definition.states:
         if node not in definition.tables:
             raise scanner.error(f"{node!r} has no probability block; the file may be truncated")
@@ -55,20 +61,26 @@ def _read_variable(scanner: Scanner, definition: Definition) -> None:
     definition.states[name] = tuple(states)
 
 
-def _read_probability(scanner: Scanner, definition: Definition) -> None:
+def _read_probability(scanner: Scanner, definition: Definition, may_wait: bool) -> bool:
+    """Read a block, or skip it and return False if it `may_wait` for a declaration."""
     scanner.expect("(")
     family = scanner.names(")", separators=(",", "|"))
     if not 0 < len(family) <= MAX_PARENTS + 1:
         raise scanner.error(f"a probability block takes a variable and up to {MAX_PARENTS} parents")
     for name in family:
         if name not in definition.states:
-            raise scanner.error(f"{name!r} is not a declared variable")
+            if not may_wait:
+                raise scanner.error(f"{name!r} is not a declared variable")
+            while scanner.statement() not in ("}", ""):
+                pass
+            return False
     node = family[0]
     if node in definition.tables:
         raise scanner.error(f"{node!r} has a second probability block")
     definition.parents[node] = tuple(family[1:])
     scanner.expect("{")
     definition.tables[node] = _Block(scanner, definition, node).read()
+    return True
 
 
 class _Block:

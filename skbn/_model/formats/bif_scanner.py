@@ -16,10 +16,10 @@ class Scanner:
     """Reads tokens from left to right. `take` returns "" at the end of the text."""
 
     def __init__(self, text: str) -> None:
-        self._text, self._offset = text, 0
+        self._text, self.offset = text, 0
 
     def error(self, problem: str) -> ValueError:
-        line = self._text.count("\n", 0, self._offset) + 1
+        line = self._text.count("\n", 0, self.offset) + 1
         return ValueError(f"Line {line}: {problem}.")
 
     def unexpected(self, token: str, wanted: str) -> ValueError:
@@ -27,11 +27,11 @@ class Scanner:
         return self.error(f"expected {wanted}, {found}")
 
     def take(self) -> str:
-        match = _TOKEN.match(self._text, self._offset)
+        match = _TOKEN.match(self._text, self.offset)
         if match is None:
-            self._offset = len(self._text) - len(self._text[self._offset :].lstrip())
+            self.offset = len(self._text) - len(self._text[self.offset :].lstrip())
             raise self.error("a comment or a quotation is never closed")
-        self._offset = match.end()
+        self.offset = match.end()
         return match[1]
 
     def expect(self, wanted: str) -> None:
@@ -57,8 +57,8 @@ class Scanner:
 
     def numbers(self) -> list[float]:
         """Read up to the next semicolon, in one step where no comment intervenes."""
-        if match := _PLAIN_NUMBERS.match(self._text, self._offset):
-            self._offset, words = match.end(), match[1].replace(",", " ").split()
+        if match := _PLAIN_NUMBERS.match(self._text, self.offset):
+            self.offset, words = match.end(), match[1].replace(",", " ").split()
         else:
             words = self.names(";")
         try:
@@ -70,7 +70,7 @@ class Scanner:
         """Return the first token of the next statement that is not a property, in lower case."""
         while (token := self.take().lower()) in ("property", ";"):
             if token == "property":
-                if not (match := _PROPERTY.match(self._text, self._offset)):
+                if not (match := _PROPERTY.match(self._text, self.offset)):
                     raise self.error("a property is never closed by a semicolon")
-                self._offset = match.end()
+                self.offset = match.end()
         return token

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+from skbn import datasets
+
+os.environ["MPLBACKEND"] = "Agg"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def asia():
+    return datasets.sample_network("asia", 2000, random_state=0)[0].astype(str)
+
+
+@pytest.fixture
+def child():
+    """Twenty variables: too many for the exact order, so the genetic search decides."""
+    return datasets.sample_network("child", 400, random_state=0)[0].astype(str)
+
+
+@pytest.fixture(scope="session")
+def alarm_network():
+    return datasets.load_network("alarm")

@@ -1,0 +1,239 @@
+import pickle
+import tracemalloc
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.linalg import expm
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import load_breast_cancer, load_wine, make_circles, make_moons
+from sklearn.decomposition import FastICA, KernelPCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skbn import ClassConditionalICA, KernelFisherDiscriminant, KernelICA
+from skbn._decomposition import density, discriminant
+from skbn._decomposition.contrasts import CONTRASTS
+from skbn._decomposition.kernel import Kernel
+from skbn._decomposition.whitening import whiten
+from skbn._kernels import hsic
+
+X, Y = load_wine(return_X_y=True)
+ALL = [KernelICA(random_state=0), KernelFisherDiscriminant(random_state=0), ClassConditionalICA(random_state=0)]
+each_estimator = pytest.mark.parametrize("estimator", ALL, ids=lambda e: type(e).__name__)
+each_solver = pytest.mark.parametrize("solver", ["exact", "low_rank"])
+
+
+def output(fitted, rows):
+    return fitted.predict_proba(rows) if is_classifier(fitted) else fitted.transform(rows)
+
+
+def accuracy(estimator, rows, labels):
+    model = estimator if is_classifier(estimator) else make_pipeline(estimator, GaussianNB())
+    return cross_val_score(model, rows, labels, cv=3, error_score="raise").mean()
+
+
+def unmixing_of(fitted, size):
+    return (fitted.transform(np.eye(size)) - fitted.transform(np.zeros((1, size)))).T
+
+
+@each_solver
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly", "cosine", "linear"])
+def test_components_are_a_rotation_of_kernel_pca_also_on_new_rows(kernel, solver):
+    train, new = X[::2], X[1::2]
+    ours = KernelICA(6, kernel=kernel, gamma=0.05, eigen_solver=solver, random_state=0).fit(train)
+    theirs = make_pipeline(StandardScaler(), KernelPCA(6, kernel=kernel, gamma=0.05), StandardScaler()).fit(train)
+    rotation = theirs.transform(train).T @ ours.transform(train) / len(train)
+    np.testing.assert_allclose(rotation.T @ rotation, np.eye(6), atol=1e-6)
+    np.testing.assert_allclose(theirs.transform(new) @ rotation, ours.transform(new), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"kernel": "sigmoid"}, {"kernel": "chi2"}, {"kernel": lambda a, b, power: (a @ b) ** power, "kernel_params": {"power": 2}}],
+)
+def test_other_kernels_give_white_components(options):
+    found = KernelICA(4, random_state=0, **options).fit_transform(X[::3])
+    np.testing.assert_allclose(np.cov(found.T, bias=True), np.eye(4), atol=1e-8)
+
+
+def test_few_landmarks_span_the_exact_components_and_are_all_that_is_kept():
+    rows = make_moons(1000, noise=0.2, random_state=0)[0]
+    exact, low_rank = (KernelICA(8, eigen_solver=s, n_landmarks=80, random_state=0).fit(rows) for s in ("exact", "low_rank"))
+    assert np.linalg.svd(exact.transform(rows).T @ low_rank.transform(rows) / 1000)[1].min() > 0.999
+    assert len(pickle.dumps(low_rank)) < len(pickle.dumps(exact)) / 8
+
+
+def test_n_components_as_a_share_and_auto():
+    variances = KernelPCA(kernel="rbf", gamma=0.1).fit(StandardScaler().fit_transform(X)).eigenvalues_
+    expected = (np.cumsum(variances) < 0.6 * variances.sum()).sum() + 1
+    assert KernelICA(0.6, gamma=0.1).fit(X).n_components_ == expected
+    assert KernelICA(kernel="linear").fit(X).n_components_ == 13
+
+
+@pytest.mark.parametrize("contrast", CONTRASTS)
+def test_gradients_equal_finite_differences(contrast):
+    rng = np.random.default_rng(0)
+    signals, step = rng.exponential(size=(300, 4)) - 1, np.triu(rng.normal(size=(4, 4)), 1) * 1e-6
+    ahead, behind = (CONTRASTS[contrast](signals @ expm(sign * (step - step.T)))[0] for sign in (1, -1))
+    gradient = CONTRASTS[contrast](signals)[1]()[0]
+    assert (ahead - behind) / 2 == pytest.approx((gradient * step).sum(), rel=1e-5)
+
+
+@pytest.mark.parametrize("contrast", CONTRASTS)
+def test_each_contrast_unmixes_linear_sources(contrast):
+    rng = np.random.default_rng(0)
+    sources, mixing = rng.exponential(size=(5000, 4)), rng.normal(size=(4, 4))
+    fitted = KernelICA(kernel="linear", contrast=contrast, random_state=0).fit(sources @ mixing.T)
+    assert naive.amari_error(unmixing_of(fitted, 4), mixing) < 0.05
+
+
+def test_hsic_equals_its_kernel_matrix_form():
+    first, noise = np.random.default_rng(0).normal(size=(2, 80))
+    second, found = first**2 + noise, np.empty(2)
+    kernel = lambda gaps: np.cos(gaps[..., None] * hsic.FREQUENCIES) @ hsic._AMPLITUDES**2  # noqa: E731
+    hsic.rate_rotations(first, second, np.array([0, np.pi / 4]), found)
+    assert found[0] == pytest.approx(naive.hsic(first, second, kernel))
+    assert found[1] == pytest.approx(naive.hsic((first + second) / 2**0.5, (second - first) / 2**0.5, kernel))
+    assert CONTRASTS["hsic"](np.column_stack([first, second]))[0] == pytest.approx(found[0])
+
+
+@pytest.mark.filterwarnings("ignore:FastICA")
+def test_hsic_unmixes_sources_without_skew_or_kurtosis():
+    ours, theirs = [], []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        sources = rng.choice([-1, 0, 0, 0, 0, 1], (2000, 3)) * 3**0.5 + rng.normal(0, 0.5, (2000, 3))
+        mixing = rng.normal(size=(3, 3))
+        for errors, model in (ours, KernelICA(kernel="linear", contrast="hsic")), (theirs, FastICA()):
+            fitted = model.set_params(random_state=seed).fit(sources @ mixing.T)
+            errors.append(naive.amari_error(unmixing_of(fitted, 3), mixing))
+    assert np.mean(ours) < np.mean(theirs) / 2
+
+
+@pytest.mark.parametrize("contrast", ["skew", "logcosh", "exp", "cube"])
+def test_the_solver_converges_on_kernel_components_or_says_so(contrast):
+    rows = load_breast_cancer().data[:250]
+    assert 2 < KernelICA(contrast=contrast, random_state=0).fit(rows).n_iter_ < 1000
+    with pytest.warns(ConvergenceWarning, match="max_iter=2"):
+        KernelICA(contrast=contrast, max_iter=2).fit(rows)
+
+
+def test_leave_one_out_equals_refitting_without_each_row():
+    rows, labels = X[::5], Y[::5]
+    whitening = whiten(rows, Kernel.fit(rows, "rbf", True, {}).with_gamma(0.1), "exact", 0, None)
+    fit = discriminant.regress(rows, labels, 3, whitening, 300)
+    features, targets = fit.projection(rows) * np.sqrt(fit.variances), np.eye(3)[labels]
+    residuals = [
+        targets[row] - Ridge(0.5).fit(np.delete(features, row, 0), np.delete(targets, row, 0)).predict(features[[row]])
+        for row in range(len(rows))
+    ]
+    found = discriminant.measure_errors(rows, labels, fit, np.array([0.5]))[0]
+    assert found == pytest.approx(np.sum(np.square(residuals)) / len(rows))
+
+
+def test_densities_integrate_to_one():
+    signals = np.random.default_rng(0).exponential(size=(200, 1)) - 1
+    grid = np.linspace(-60, 60, 24_001)
+    values = np.exp(density.log_density(grid[:, None], density.fit_densities(signals)))
+    assert np.trapezoid(values, grid) == pytest.approx(1, abs=1e-3)
+    assert values[grid.searchsorted(-0.5)] > 1.5 * values[grid.searchsorted(0.5)]
+
+
+def test_linear_class_conditional_ica_sees_classes_that_differ_only_by_a_rotation():
+    sources = np.random.default_rng(0).choice([-1, 1], (600, 2)) + np.random.default_rng(1).normal(0, 0.15, (600, 2))
+    labels = np.arange(600) % 2
+    rows = np.where(labels[:, None], sources @ np.array([[1, 1], [-1, 1]]) / 2**0.5, sources)
+    assert accuracy(ClassConditionalICA(kernel="linear", contrast="cube", random_state=0), rows, labels) > 0.95
+
+
+@each_estimator
+@each_solver
+def test_non_linear_classes_are_separated(estimator, solver):
+    rows, labels = make_circles(300, noise=0.1, factor=0.4, random_state=0)
+    turned = np.column_stack([rows, rows @ [1, 1]])
+    assert accuracy(clone(estimator).set_params(eigen_solver=solver), turned, labels) > 0.95
+
+
+@pytest.mark.parametrize("estimator", ALL[1:])
+def test_text_labels_and_a_class_of_one(estimator):
+    labels = np.array(["a", "b", "c"], object)[Y]
+    labels[0] = "rare"
+    fitted = clone(estimator).fit(X, labels)
+    assert fitted.classes_.tolist() == ["a", "b", "c", "rare"]
+    assert np.isfinite(output(fitted, X)).all()
+    assert output(fitted, X).shape[1] == (4 if is_classifier(fitted) else 3)
+
+
+@each_estimator
+def test_units_offsets_and_constant_columns_change_nothing(estimator):
+    expected = accuracy(estimator, X, Y)
+    for rows in X * 1000, X + 1e6, X * np.r_[1e-6, np.ones(12)], X * 1e170, np.column_stack([X, np.full(len(X), 0.1)]):
+        assert accuracy(estimator, rows, Y) == pytest.approx(expected, abs=0.006)
+
+
+@each_estimator
+@each_solver
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_degenerate_tables_give_finite_output(estimator, solver, kernel):
+    estimator = clone(estimator).set_params(eigen_solver=solver, kernel=kernel)
+    wide = np.random.default_rng(0).normal(size=(12, 200))
+    repeated = np.repeat(X[[0, 70, 150]], [90, 5, 5], axis=0)
+    for rows in np.hstack([X, X]), repeated, wide, X.astype(np.float32):
+        found = output(estimator.fit(rows, np.arange(len(rows)) % 2), rows)
+        assert np.abs(found).max() < 100
+        assert found.dtype == rows.dtype
+
+
+@pytest.mark.parametrize("kind", [KernelICA, ClassConditionalICA])
+@each_solver
+def test_more_components_than_the_rank_gives_a_warning_and_fewer(kind, solver):
+    rows = np.repeat(X[:5], 10, axis=0)
+    with pytest.warns(UserWarning, match="n_components=20.*only 4"):
+        fitted = kind(20, eigen_solver=solver).fit(rows, np.arange(50) % 2)
+    assert np.abs(output(fitted, X)).max() < 100
+
+
+@each_estimator
+def test_80_000_rows_need_no_square_matrix(estimator):
+    rows, labels = make_moons(80_000, noise=0.2, random_state=0)
+    tracemalloc.start()
+    found = output(clone(estimator).fit(rows, labels), rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+    assert GaussianNB().fit(found, labels).score(found, labels) > 0.9
+    with pytest.raises(ValueError, match="80,000 × 80,000.*'low_rank'"):
+        clone(estimator).set_params(eigen_solver="exact").fit(rows, labels)
+
+
+@each_estimator
+@pytest.mark.parametrize(
+    ("change", "rows", "message"),
+    [
+        ({}, np.where(X > 1000, np.nan, X), "NaN"),
+        ({}, np.where(X > 1000, np.inf, X), "infinity"),
+        ({}, np.ones_like(X), "constant"),
+        ({"gamma": -1}, X, "gamma"),
+        ({"kernel": "gauss"}, X, "kernel"),
+        ({"kernel_params": {"gamma": 1}}, X, "kernel_params"),
+        ({"eigen_solver": "arpack"}, X, "eigen_solver"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_no_fitted_estimator(estimator, change, rows, message):
+    estimator = clone(estimator).set_params(**change)
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(rows, Y)
+    assert set(vars(estimator)) == set(estimator.get_params())
+
+
+@each_estimator
+def test_reordered_integer_labels_are_noticed(estimator):
+    frame = pd.DataFrame(X)
+    with pytest.raises(ValueError, match="same order"):
+        output(clone(estimator).fit(frame, Y), frame.iloc[:, ::-1])

@@ -1,0 +1,97 @@
+from itertools import pairwise, permutations
+
+import naive
+import numpy as np
+import pytest
+from builders import make_problem, stream
+
+from skbn._kernels.graft import graft
+from skbn._kernels.order import improve_order
+from skbn._model.scorer import pad, unpad
+from skbn._search.exact import find_best_order
+from skbn._search.pools import Pools
+
+
+def listed(pools):
+    index, size = pools.index, len(pools.index.starts) - 1
+    sets = [tuple(member for member in row if member < size) for row in index.members.tolist()]
+    entries = list(zip(sets, index.scores, strict=True))
+    return [entries[start:stop] for start, stop in pairwise(index.starts)]
+
+
+def improve(pools, seed, temperatures=()):
+    size = len(pools.index.starts) - 1
+    order = np.random.default_rng(seed).permutation(size)
+    graph, scores = np.empty((size, 3), np.int32), np.empty(size)
+    improve_order(pools.index, order, np.array(temperatures, float), stream(seed), graph, scores)
+    return order.tolist(), graph, scores
+
+
+def edges_of(graph):
+    return [(parent, child) for child, own in enumerate(unpad(graph)) for parent in own]
+
+
+def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
+    problem = make_problem([2, 3, 2, 3, 2, 2, 3], 300, arc_penalty=0.5)
+    rows, n_states = problem.scorer.codes.T.tolist(), problem.scorer.n_states
+    for child, pool in enumerate(listed(Pools.build(problem))):
+        sets = naive.subsets([v for v in range(7) if v != child], 3)
+        score = {own: naive.family_score(rows, n_states, child, own) - 0.5 * len(own) for own in sets}
+        worthy = [own for own in sets if all(score[own] > score[s] for s in naive.subsets(own, len(own) - 1))]
+        assert [own for own, _ in pool] == sorted(worthy, key=score.get, reverse=True)
+        assert [value for _, value in pool] == pytest.approx([score[own] for own, _ in pool])
+
+
+def test_growth_covers_every_single_change_to_the_graph():
+    problem = make_problem([3] * 150, 400)
+    pools = Pools.build(problem)
+    graph = improve(pools, 0)[1]
+    assert pools.grow(graph)
+    assert not pools.grow(graph)
+    for child, (pool, parents) in enumerate(zip(listed(pools), unpad(graph), strict=True)):
+        rated = problem.rate_additions(child, parents[1:])
+        best = {*parents[1:], rated.argmax()}
+        assert max(score for own, score in pool if set(own) <= best) >= rated.max()
+
+
+@pytest.mark.parametrize("temperatures", [(), (5.0, 1.0)])
+@pytest.mark.parametrize("seed", range(3))
+def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, temperatures):
+    pools = Pools.build(make_problem([2, 3] * 6, 300, seed))
+    order, graph, scores = improve(pools, seed, temperatures)
+    entries = listed(pools)
+    assert all(order.index(a) < order.index(b) for a, b in edges_of(graph))
+    assert scores.sum() == pytest.approx(naive.order_score(entries, order))
+    for variable in order:
+        rest = [other for other in order if other != variable]
+        for place in range(12):
+            assert naive.order_score(entries, [*rest[:place], variable, *rest[place:]]) < scores.sum() + 1e-6
+
+
+def test_dynamic_programming_equals_trying_every_order():
+    pools = Pools.build(make_problem([2, 3, 2, 4, 2, 3], 300))
+    entries = listed(pools)
+    best = max(naive.order_score(entries, order) for order in permutations(range(6)))
+    assert naive.order_score(entries, find_best_order(pools.index).tolist()) == pytest.approx(best)
+
+
+def test_grafting_takes_the_better_half_of_each_graph():
+    graph, scores = pad([(), (0,), (), (2,)], 1), np.array([0.0, 5.0, 0.0, 1.0])
+    graft(graph, scores, pad([(1,), (), (3,), ()], 1), np.array([4.0, 0.0, 2.0, 0.0]))
+    assert unpad(graph) == [(), (0,), (3,), ()]
+    assert scores.tolist() == [0, 5, 2, 0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_grafting_never_loses_or_closes_a_cycle(seed):
+    rng, graphs = np.random.default_rng(seed), []
+    for order in rng.permutation(15), rng.permutation(15):
+        own = {v: sorted(rng.permutation(order[:place])[:2].tolist()) for place, v in enumerate(order)}
+        graphs.append(pad([own[v] for v in range(15)], 2))
+    values = rng.normal(size=(15, 16, 16))
+    rate = lambda graph: values[np.arange(15), graph[:, 0], graph[:, 1]]  # noqa: E731
+    graph, scores = graphs[0].copy(), rate(graphs[0])
+    graft(graph, scores, graphs[1], rate(graphs[1]))
+    assert naive.is_acyclic(edges_of(graph))
+    np.testing.assert_array_equal(scores, rate(graph))
+    assert scores.sum() >= rate(graphs[0]).sum()

@@ -1,0 +1,43 @@
+import networkx as nx
+import pytest
+from builders import learner
+
+from skbn import metrics
+
+TRUE = [("a", "c"), ("b", "c"), ("c", "d")]
+LEARNED = [("a", "c"), ("c", "b"), ("a", "d")]
+
+
+def test_metrics_equal_a_count_by_eye():
+    assert metrics.arc_f1(TRUE, LEARNED) == pytest.approx(2 / 6)
+    assert metrics.sensitivity(TRUE, LEARNED) == pytest.approx(1 / 3)
+    assert metrics.specificity(TRUE, LEARNED) == pytest.approx(2 / 3)
+    assert metrics.cpdag_f1(TRUE, LEARNED) == 0
+    assert metrics.cpdag_f1(TRUE, TRUE[:2]) == pytest.approx(4 / 5)
+    assert metrics.shd(TRUE, LEARNED) == 4
+    assert metrics.shd(TRUE, LEARNED, up_to_equivalence=False) == 3
+    assert metrics.arc_f1([], []) == metrics.sensitivity([], []) == metrics.specificity([], []) == 1
+
+
+def test_isolated_nodes_count_towards_specificity():
+    true = nx.DiGraph(TRUE)
+    true.add_node("e")
+    assert metrics.specificity(true, LEARNED) == pytest.approx(6 / 7)
+
+
+def test_every_kind_of_graph_is_accepted(asia):
+    fitted = learner("ekga").fit(asia)
+    for graph in fitted, fitted.dag_, fitted.network_, fitted.network_.edges:
+        assert metrics.shd(fitted, graph) == 0
+        assert metrics.structure_score(graph, asia) == pytest.approx(fitted.score_)
+
+
+def test_graphs_that_cannot_be_compared_are_refused(asia):
+    with pytest.raises(ValueError, match="'x0'"):
+        metrics.arc_f1(learner("k2").fit(asia), learner("k2").fit(asia.to_numpy()))
+    with pytest.raises(ValueError, match="learned has a cycle"):
+        metrics.shd(TRUE, [("a", "b"), ("b", "a")])
+    with pytest.raises(ValueError, match="not fitted"):
+        metrics.cpdag(learner("k2"))
+    with pytest.raises(ValueError, match="missing"):
+        metrics.structure_score([], asia.shift())

@@ -1,0 +1,109 @@
+"""What only a fresh interpreter can show: imports, the compile cache, and limits under a cap."""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import skbn
+
+FIT = """
+import sys
+from numba.core import event
+import skbn
+with event.install_recorder("numba:compile") as compiled:
+    frame = skbn.datasets.sample_network("child", 300, random_state=0)[0].astype(str)
+    edges = skbn.EKGABNStructureEstimator(random_state=0).fit(frame).network_.edges
+print(len(compiled.buffer), "pgmpy" in sys.modules, "matplotlib" in sys.modules, edges, sep="\\n")
+"""
+SCORE = "import skbn; print(skbn.__file__, skbn.metrics.structure_score([], [[0], [1]]))"
+
+
+def run(code, *arguments, cwd=None, **environment):
+    command = [sys.executable, "-c", code, *arguments]
+    done = subprocess.run(command, env=os.environ | environment, cwd=cwd, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_second_process_compiles_nothing_imports_little_and_agrees():
+    first, second = (run(FIT, PYTHONHASHSEED=seed).splitlines() for seed in "12")
+    assert second == ["0", "False", "False", first[-1]]
+
+
+def test_two_processes_can_compile_into_one_cache_at_once(tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        outputs = set(pool.map(lambda _: run(SCORE, NUMBA_CACHE_DIR=str(tmp_path)), range(2)))
+    assert list(tmp_path.rglob("*.nbc"))
+    assert outputs == {run(SCORE, NUMBA_CACHE_DIR=str(tmp_path))}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The user's cache is elsewhere.")
+@pytest.mark.parametrize("home_is_writable", [True, False])
+def test_a_read_only_install_works(tmp_path, home_is_writable):
+    shutil.copytree(Path(skbn.__file__).parent, tmp_path / "skbn", ignore=shutil.ignore_patterns("__pycache__"))
+    # A file in a folder's place blocks even root, whom permissions do not.
+    (tmp_path / "skbn" / "_kernels" / "__pycache__").touch()
+    if not home_is_writable:
+        (tmp_path / "home").touch()
+    home = str(tmp_path / "home")
+    source, score = run(SCORE, cwd=tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="").split()
+    assert Path(source).is_relative_to(tmp_path)
+    assert float(score) == pytest.approx(-2.0794415)
+    assert bool(list(tmp_path.rglob("*.nbc"))) == home_is_writable
+
+
+PAST_THE_LIMITS = """
+import gzip, itertools, resource, sys
+import numpy as np, pandas as pd, pytest
+from skbn import *
+
+pairs = list(itertools.combinations(range(40), 2))
+tangle = DiscreteNetwork(
+    dict.fromkeys([*range(40), *pairs], (0, 1)),
+    {pair: pair for pair in pairs},
+    dict.fromkeys(range(40), (0.5, 0.5)) | dict.fromkeys(pairs, np.full((4, 2), 0.5)),
+)
+tangle.query(0)
+K2StructureEstimator().fit(np.eye(3))
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, in_use + 2**30))
+
+def refused(message, function, *arguments):
+    with pytest.raises(ValueError, match=message):
+        function(*arguments)
+    print("refused")
+
+def load(text):
+    with open(sys.argv[1], "wb") as file:
+        file.write(text if isinstance(text, bytes) else text.encode())
+    return DiscreteNetwork.load(sys.argv[1])
+
+fit = EKGABNStructureEstimator().fit
+refused("'id' has 1,000,000 states", fit, pd.DataFrame({"id": np.arange(10**6)}))
+refused("10,001 columns", fit, np.zeros((2, 10_001)))
+wide = np.random.default_rng(0).integers(9000, size=(50_000, 2))
+refused("33,554,432 probabilities", K2StructureEstimator(required_edges=[("x0", "x1")]).fit, wide)
+refused("too large for exact", tangle.query, 0, dict.fromkeys(pairs, 0))
+refused("too large for exact", tangle.query, list(range(40)))
+refused("low_rank", KernelICA(eigen_solver="exact").fit, np.arange(2e5).reshape(-1, 2))
+refused("256 MiB", load, gzip.compress(b" " * 2**24) * 200)
+refused("never closed", load, "/* " * 10**6)
+refused("never closed", load, "property " * 10**6)
+refused("no network has", load, '{"a":' * 10**6)
+roots = "".join(f"variable v{i} {{type discrete[2]{{a,b}};}} probability(v{i}){{table .5 .5;}}" for i in range(32))
+head = roots + "variable c {type discrete[2]{a,b};} probability(c|" + ",".join(f"v{i}" for i in range(32))
+refused("0 of its 4294967296 rows", load, head + "){}")
+refused("needs 8589934592 values", load, head + "){table 1 0;}")
+refused("33,554,432 probabilities", load(head + "){default 1 0;}").to_pgmpy)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The memory cap needs /proc.")
+def test_past_the_limits_comes_a_refusal_within_a_gigabyte(tmp_path):
+    output = run(PAST_THE_LIMITS, str(tmp_path / "file"), OPENBLAS_NUM_THREADS="1")
+    assert output.split() == ["refused"] * PAST_THE_LIMITS.count("\nrefused(")
