@@ -13,10 +13,10 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-
-from skbn import EKGABNStructureEstimator, HillClimbStructureEstimator, datasets, metrics
 from support.measure import Run, measure, print_table
 from support.peers import PEERS, is_installed
+
+from skbn import EKGABNStructureEstimator, HillClimbStructureEstimator, datasets, metrics
 
 CASES = "alarm-500 hepar2-500 andes-300 alarm-5000 andes-5000 pigs-5000 link-1000 alarm-1000000"
 OURS = {
@@ -69,13 +69,26 @@ def compare(cases: list[str], learners: list[str], timeout: float) -> Iterator[d
     for case in cases:
         network, n_rows = case.rsplit("-", 1)
         frame, truth = draw(network, int(n_rows)), datasets.load_network(network)
-        true_score = metrics.structure_score([e for e in truth.edges if set(e) <= set(frame)], frame)
+        true_score = metrics.structure_score(
+            [e for e in truth.edges if set(e) <= set(frame)], frame
+        )
         for name in learners:
             run = run_apart(name, frame, timeout)
-            row = {"table": case, "learner": name, "seconds": run, "MB": "", "BDeu − true": "", "CPDAG F1": ""}
+            row = {
+                "table": case,
+                "learner": name,
+                "seconds": run,
+                "MB": "",
+                "BDeu − true": "",
+                "CPDAG F1": "",
+            }
             if isinstance(run, Run):
                 gap = metrics.structure_score(run.result, frame) - true_score
-                row |= {"seconds": f"{run.seconds:.3g}", "MB": f"{run.megabytes:.0f}", "BDeu − true": f"{gap:+,.0f}"}
+                row |= {
+                    "seconds": f"{run.seconds:.3g}",
+                    "MB": f"{run.megabytes:.0f}",
+                    "BDeu − true": f"{gap:+,.0f}",
+                }
                 row["CPDAG F1"] = metrics.cpdag_f1(truth, run.result)
             yield row
 
@@ -83,8 +96,12 @@ def compare(cases: list[str], learners: list[str], timeout: float) -> Iterator[d
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES.split(), help="such as alarm-500")
-    parser.add_argument("--only", nargs="+", default=[""], help="learners whose name holds one of these")
-    parser.add_argument("--timeout", type=float, default=60, help="seconds for each learner and table")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="learners whose name holds one of these"
+    )
+    parser.add_argument(
+        "--timeout", type=float, default=60, help="seconds for each learner and table"
+    )
     options = parser.parse_args()
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
     learners = []

@@ -11,7 +11,7 @@ _Class = TypeVar("_Class", bound=type)
 def share_docs(
     parameters: Mapping[str, tuple[str, str]], attributes: str
 ) -> Callable[[_Class], _Class]:
-    """Return a decorator that fills in ``{parameters}`` and ``{attributes}`` in a class's docstring.
+    """Return a decorator that fills in ``{parameters}`` and ``{attributes}`` in a docstring.
 
     `parameters` gives each name's type and description; a class gets those that it takes.
     """

@@ -64,7 +64,9 @@ def make_problem(n_states, n_rows, seed=0, criterion="bdeu", max_parents=3, arc_
     constraints = Constraints.read(names, None, None, None, max_parents)
     rules = Rules(*constraints.as_matrices(names), max_parents, math.inf, arc_penalty)
     monitor = Monitor("", False, 0.0, math.inf)
-    return Problem(names, scorer, rules, np.random.default_rng(seed), monitor, Threads(1), constraints)
+    return Problem(
+        names, scorer, rules, np.random.default_rng(seed), monitor, Threads(1), constraints
+    )
 
 
 def stream(seed=0):

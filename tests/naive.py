@@ -19,7 +19,9 @@ def family_score(rows, n_states, child, parents, criterion="bdeu", sample_size=1
     if criterion in ("bic", "aic"):
         fit = sum(n * math.log(n / totals[cell[:-1]]) for cell, n in cells.items())
         return fit - q * (r - 1) * (math.log(len(rows)) / 2 if criterion == "bic" else 1)
-    prior = {"bdeu": sample_size / (q * r), "bds": sample_size / (len(totals) * r), "k2": 1}[criterion]
+    prior = {"bdeu": sample_size / (q * r), "bds": sample_size / (len(totals) * r), "k2": 1}[
+        criterion
+    ]
     return sum(math.lgamma(prior + n) - math.lgamma(prior) for n in cells.values()) - sum(
         math.lgamma(r * prior + n) - math.lgamma(r * prior) for n in totals.values()
     )
@@ -28,7 +30,9 @@ def family_score(rows, n_states, child, parents, criterion="bdeu", sample_size=1
 def graph_score(frame, edges, criterion="bdeu", sample_size=1.0):
     rows, n_states = frame.to_dict("records"), frame.nunique()
     return sum(
-        family_score(rows, n_states, node, [a for a, b in edges if b == node], criterion, sample_size)
+        family_score(
+            rows, n_states, node, [a for a, b in edges if b == node], criterion, sample_size
+        )
         for node in frame
     )
 
@@ -69,7 +73,9 @@ def neighbours(nodes, edges):
     """Every acyclic graph one addition, deletion or reversal away."""
     edges = set(edges)
     for edge in permutations(nodes, 2):
-        changed = [edges - {edge}, edges - {edge} | {edge[::-1]}] if edge in edges else [edges | {edge}]
+        changed = (
+            [edges - {edge}, edges - {edge} | {edge[::-1]}] if edge in edges else [edges | {edge}]
+        )
         yield from filter(is_acyclic, changed)
 
 
@@ -94,7 +100,9 @@ def probability(network, observed):
     """Add up the joint probability of every complete row that agrees with `observed`."""
     states, parents, total = network.states, network.parents, 0.0
     tables = {node: network.table(node).to_numpy() for node in states}
-    options = [[own.index(observed[n])] if n in observed else range(len(own)) for n, own in states.items()]
+    options = [
+        [own.index(observed[n])] if n in observed else range(len(own)) for n, own in states.items()
+    ]
     for codes in product(*options):
         row, joint = dict(zip(states, codes, strict=True)), 1.0
         for node in states:

@@ -16,11 +16,15 @@ from skbn import BayesianNetworkClassifier, MarkovBlanketSelector, datasets
 def test_posteriors_equal_enumeration_with_missing_and_unseen_values(kind, augmented, asia):
     y = asia.pop("bronc")
     fitted = BayesianNetworkClassifier(learner(kind), augmented=augmented).fit(asia, y)
-    rows = asia.head(6).mask(np.random.default_rng(0).random((6, 7)) < np.linspace(0, 1, 6)[:, None])
+    rows = asia.head(6).mask(
+        np.random.default_rng(0).random((6, 7)) < np.linspace(0, 1, 6)[:, None]
+    )
     rows.loc[1, "dysp"] = "green"
     for (_, row), found in zip(rows.iterrows(), fitted.predict_proba(rows), strict=True):
         observed = row[row.isin(["yes", "no"])].to_dict()
-        joint = np.array([naive.probability(fitted.network_, observed | {"bronc": c}) for c in fitted.classes_])
+        joint = np.array(
+            [naive.probability(fitted.network_, observed | {"bronc": c}) for c in fitted.classes_]
+        )
         np.testing.assert_allclose(found, joint / joint.sum(), atol=1e-12)
     assert fitted.score(asia, y) > 0.8
 
@@ -28,7 +32,9 @@ def test_posteriors_equal_enumeration_with_missing_and_unseen_values(kind, augme
 def test_the_default_is_augmented_naive_bayes_under_the_users_constraints(asia):
     y = asia.pop("bronc")
     classifier = BayesianNetworkClassifier(random_state=0)
-    classifier.set_params(structure__forbidden_edges=[("bronc", "asia")], structure__required_edges=[("tub", "smoke")])
+    classifier.set_params(
+        structure__forbidden_edges=[("bronc", "asia")], structure__required_edges=[("tub", "smoke")]
+    )
     found = set(classifier.fit(asia, y).network_.edges)
     assert {child for parent, child in found if parent == "bronc"} == set(asia) - {"asia"}
     assert ("tub", "smoke") in found
@@ -36,7 +42,9 @@ def test_the_default_is_augmented_naive_bayes_under_the_users_constraints(asia):
 
 def test_learned_arcs_solve_what_naive_bayes_cannot():
     X = np.random.default_rng(0).integers(2, size=(300, 4))
-    search = GridSearchCV(BayesianNetworkClassifier(random_state=0), {"structure__max_parents": [1, 2]}, cv=3)
+    search = GridSearchCV(
+        BayesianNetworkClassifier(random_state=0), {"structure__max_parents": [1, 2]}, cv=3
+    )
     naive_bayes, augmented = search.fit(X, X[:, 0] ^ X[:, 1]).cv_results_["mean_test_score"]
     assert (naive_bayes < 0.65, augmented) == (True, 1)
 
@@ -69,7 +77,9 @@ def test_the_selector_finds_the_true_blanket(alarm_network):
 
 def test_the_selector_passes_on_missing_values_of_any_dtype(asia):
     y = asia.pop("either")
-    X = asia.assign(tub=(asia["tub"] == "yes").astype("boolean")).mask(np.eye(len(y), 7, dtype=bool))
+    X = asia.assign(tub=(asia["tub"] == "yes").astype("boolean")).mask(
+        np.eye(len(y), 7, dtype=bool)
+    )
     for table in X, X.astype(object).to_numpy():
         pipeline = make_pipeline(MarkovBlanketSelector(random_state=0), BayesianNetworkClassifier())
         assert pipeline.fit(table, y).score(table, y) > 0.99

@@ -39,11 +39,23 @@ def test_max_parents_holds(kind, limit, asia):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"required_edges": [("tub", "lung")], "forbidden_edges": [("tub", "lung")]}, "'tub', 'lung'.*forbidden"),
+        (
+            {"required_edges": [("tub", "lung")], "forbidden_edges": [("tub", "lung")]},
+            "'tub', 'lung'.*forbidden",
+        ),
         ({"required_edges": [("tub", "lung"), ("lung", "xray"), ("xray", "tub")]}, "cycle.*'xray'"),
         ({"required_edges": [("tub", "tub")]}, "cycle.*'tub'"),
-        ({"required_edges": [("tub", "xray"), ("lung", "xray"), ("asia", "xray")], "max_parents": 2}, "'xray'"),
-        ({"required_edges": [("tub", "lung")], "temporal_order": [["lung"], ["tub"]]}, "'tub', 'lung'.*temporal"),
+        (
+            {
+                "required_edges": [("tub", "xray"), ("lung", "xray"), ("asia", "xray")],
+                "max_parents": 2,
+            },
+            "'xray'",
+        ),
+        (
+            {"required_edges": [("tub", "lung")], "temporal_order": [["lung"], ["tub"]]},
+            "'tub', 'lung'.*temporal",
+        ),
         ({"forbidden_edges": [("smok", "lung")]}, "'smok'.*mean 'smoke'"),
         ({"temporal_order": [["smoke"], ["lnug"]]}, "'lnug'"),
         ({"temporal_order": ["smoke", "lung"]}, "list of tiers"),
@@ -55,6 +67,8 @@ def test_max_parents_holds(kind, limit, asia):
 def test_contradictions_are_refused_before_any_search(kind, options, message, asia, monkeypatch):
     monkeypatch.setattr(Problem, "rate_additions", None)
     monkeypatch.setattr(Problem, "restricted_to", None)
-    taken = {name: value for name, value in options.items() if name != "max_parents" or kind not in TREES}
+    taken = {
+        name: value for name, value in options.items() if name != "max_parents" or kind not in TREES
+    }
     with pytest.raises((ValueError, TypeError), match=message):
         learner(kind, **taken).fit(asia)

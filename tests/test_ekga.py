@@ -19,7 +19,12 @@ def course(fitted):
 
 def test_paper_has_the_published_settings():
     parameters = EKGABNStructureEstimator.paper(tournament_size=3).get_params()
-    expected = {"population_size": 100, "n_generations": 100, "tournament_size": 3, "ci_threshold": 0.01}
+    expected = {
+        "population_size": 100,
+        "n_generations": 100,
+        "tournament_size": 3,
+        "ci_threshold": 0.01,
+    }
     expected |= {"elite_threshold": 0.5, "max_parents": 4, "arc_penalty": 0, "local_search": False}
     assert {name: parameters[name] for name in expected} == expected
 
@@ -65,7 +70,9 @@ def test_the_switches_combine_and_only_the_ci_test_reads_its_threshold():
     for super_structure in "pools", "ci":
         for local_search in True, False:
             options = {"super_structure": super_structure, "local_search": local_search}
-            loose, strict = (course(learner("ekga", ci_threshold=p, **options).fit(frame)) for p in (0.3, 1e-6))
+            loose, strict = (
+                course(learner("ekga", ci_threshold=p, **options).fit(frame)) for p in (0.3, 1e-6)
+            )
             assert (loose != strict) == (super_structure == "ci")
             assert loose not in courses
             courses.append(loose)

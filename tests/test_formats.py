@@ -57,7 +57,11 @@ def assert_same(left, right, tolerance=0.0):
 
 def test_a_version_1_file_opens_whole_and_is_written_alike(tmp_path):
     network = DiscreteNetwork.load(VERSION_1)
-    assert network.states == {"rain": (False, True), 7: (pd.Interval(0, 10), "<5", None), "größe": (-1, 2.5)}
+    assert network.states == {
+        "rain": (False, True),
+        7: (pd.Interval(0, 10), "<5", None),
+        "größe": (-1, 2.5),
+    }
     assert network.query("größe")[-1] == pytest.approx(0.05 * 0.1 + 0.95 * 0.5)
     network.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_bytes() == VERSION_1.read_bytes()
@@ -74,7 +78,11 @@ def test_json_keeps_values_and_types_and_bif_keeps_text(tmp_path):
 
 @pytest.mark.parametrize(
     ("states", "name", "message"),
-    [([1, "1"], "a.bif", "states of 'a'.*JSON"), ([b"x"], "a.json", "bytes"), ([1], "a.xml", r"\.json")],
+    [
+        ([1, "1"], "a.bif", "states of 'a'.*JSON"),
+        ([b"x"], "a.json", "bytes"),
+        ([1], "a.xml", r"\.json"),
+    ],
 )
 def test_what_cannot_be_saved_is_refused(states, name, message, tmp_path):
     with pytest.raises((ValueError, TypeError), match=message):
@@ -96,7 +104,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 
 def test_dot_keeps_names_as_text():
     names = ['say "hi"', "a\\", "<b>&lt;", 1, "1"]
-    network = DiscreteNetwork(dict.fromkeys(names, (0,)), {1: names[:2]}, dict.fromkeys(names, (1,)))
+    network = DiscreteNetwork(
+        dict.fromkeys(names, (0,)), {1: names[:2]}, dict.fromkeys(names, (1,))
+    )
     assert network.to_dot().splitlines() == [
         "digraph {",
         r'  "say \"hi\"";',
@@ -115,11 +125,14 @@ DIALECTS = {
     "bom": "\ufeff" + BIF,
     "utf-16": BIF.encode("utf-16"),
     "gzip": gzip.compress(BIF.encode()),
-    "comments": "// a { file\n" + BIF.replace("0.2,", "/* ; } */ 0.2, // x;\n").replace("y }", "y// z\n}"),
+    "comments": "// a { file\n"
+    + BIF.replace("0.2,", "/* ; } */ 0.2, // x;\n").replace("y }", "y// z\n}"),
     "properties": BIF.replace("{\n", '{\n property url = http://a.b "x;}" (1, 2);\n'),
     "table": BIF.replace(ROWS, "table 0.1 0.5 0.2 0.5 0.7 0;"),
     "default": BIF.replace("(x)", "default"),
-    "quoted": BIF.replace("( b | a )", '( "b" "a" )').replace("x, y", '"x" "y"').replace("test", '"my net"'),
+    "quoted": BIF.replace("( b | a )", '( "b" "a" )')
+    .replace("x, y", '"x" "y"')
+    .replace("test", '"my net"'),
     "rows reordered": BIF.replace(ROWS, "(y) .5, 5e-1, 0; (x) 0.1, 0.2, 0.7;"),
     "one line": BIF.replace("\n", "").replace("[ 2 ] ", "[2]"),
     "tables first": BIF[BIF.index("probability") :] + BIF[: BIF.index("probability")],
@@ -168,16 +181,34 @@ def test_a_faulty_file_names_its_line_or_cause(content, message, load):
         load(content)
 
 
-@pytest.mark.parametrize(("reader", "text"), [(read_bif, BIF), (read_bif, DIALECTS["properties"]), (read_json, JSON)], ids=["bif", "properties", "json"])
+@pytest.mark.parametrize(
+    ("reader", "text"),
+    [(read_bif, BIF), (read_bif, DIALECTS["properties"]), (read_json, JSON)],
+    ids=["bif", "properties", "json"],
+)
 @pytest.mark.filterwarnings("error")
 def test_fuzzed_files_load_or_raise_a_value_error(reader, text):
     rng, n_loaded = random.Random(0), 0
-    pieces = [*'{}[]();,|"\\/*-\n 019', "/*", "1e999", "NaN", "9" * 30, "null", "[]", "{}", "default", "table", "\0"]
+    pieces = [
+        *'{}[]();,|"\\/*-\n 019',
+        "/*",
+        "1e999",
+        "NaN",
+        "9" * 30,
+        "null",
+        "[]",
+        "{}",
+        "default",
+        "table",
+        "\0",
+    ]
     for _ in range(3000):
         mutant = text
         for _ in range(rng.randint(1, 3)):
             start, source = rng.randrange(len(mutant)), rng.randrange(len(text))
-            inserted = rng.choice([rng.choice(pieces), "", text[source : source + rng.randrange(40)]])
+            inserted = rng.choice(
+                [rng.choice(pieces), "", text[source : source + rng.randrange(40)]]
+            )
             mutant = mutant[:start] + inserted + mutant[start + rng.choice([0, 1, 3, 20]) :]
         try:
             network = DiscreteNetwork._of(reader(mutant))

@@ -53,7 +53,9 @@ def test_every_form_of_a_table_gives_the_same_model(kind, asia):
 
 
 @every_learner
-@pytest.mark.parametrize("labels", [[0, 1, 2], ["blood pressure", "größe", "a,b"], [1, "1", (2, 3)]])
+@pytest.mark.parametrize(
+    "labels", [[0, 1, 2], ["blood pressure", "größe", "a,b"], [1, "1", (2, 3)]]
+)
 def test_nodes_keep_their_labels_and_columns_their_order(kind, labels, asia):
     frame = asia[["lung", "either", "xray"]].set_axis(pd.Index(labels, tupleize_cols=False), axis=1)
     fitted = learner(kind).fit(frame)
@@ -120,9 +122,13 @@ def test_a_declared_state_is_in_the_tables_and_the_score(kind, asia):
     states = ["yes", "no", "maybe"]
     fitted = learner(kind).fit(asia.astype({"smoke": pd.CategoricalDtype(states)}))
     assert (fitted.network_.table("smoke")["maybe"] > 0).all()
-    assert fitted.score_ == pytest.approx(metrics.structure_score(fitted, asia, categories={"smoke": states}))
+    assert fitted.score_ == pytest.approx(
+        metrics.structure_score(fitted, asia, categories={"smoke": states})
+    )
     assert fitted.score_ != pytest.approx(metrics.structure_score(fitted, asia))
-    assert learner(kind, categories={"smoke": states}).fit(asia).score_ == pytest.approx(fitted.score_)
+    assert learner(kind, categories={"smoke": states}).fit(asia).score_ == pytest.approx(
+        fitted.score_
+    )
     with pytest.raises(ValueError, match="'smoke' holds 'no'"):
         learner(kind, categories={"smoke": ["yes"]}).fit(asia)
 
@@ -133,7 +139,11 @@ def test_all_spellings_of_missing_are_one(kind, asia):
     frame.loc[:2, "smoke"] = [None, np.nan, pd.NA]
     before = frame.copy()
     assert learner(kind).fit(frame).network_.states["smoke"] == ("no", "yes")
-    assert learner(kind, missing="category").fit(frame).network_.states["smoke"] == ("no", "yes", None)
+    assert learner(kind, missing="category").fit(frame).network_.states["smoke"] == (
+        "no",
+        "yes",
+        None,
+    )
     with pytest.raises(ValueError, match="'smoke' has missing"):
         learner(kind, missing="error").fit(frame)
     pd.testing.assert_frame_equal(frame, before)
@@ -142,7 +152,10 @@ def test_all_spellings_of_missing_are_one(kind, asia):
 def test_masked_cells_and_nan_among_text_are_missing():
     masked = np.ma.masked_equal([[0, 1], [1, 9], [0, 0]], 9)
     assert learner("ekga").fit(masked).network_.states["x1"] == (0, 1)
-    assert learner("ekga").fit([["a", 1], [np.nan, 2], ["b", 1]]).network_.states == {"x0": ("a", "b"), "x1": (1, 2)}
+    assert learner("ekga").fit([["a", 1], [np.nan, 2], ["b", 1]]).network_.states == {
+        "x0": ("a", "b"),
+        "x1": (1, 2),
+    }
 
 
 @every_learner
@@ -158,7 +171,10 @@ def test_suspicious_columns_get_a_warning(kind, asia):
 
 BAD_TABLES = [
     (pd.DataFrame([[0, 1], [1, 0]], columns=["age", "age"]), "'age'"),
-    (pd.DataFrame({"a": [0, 1], "height": [1.73, 1.81]}), r"'height'.*KBinsDiscretizer\(encode=\"ordinal\"\)"),
+    (
+        pd.DataFrame({"a": [0, 1], "height": [1.73, 1.81]}),
+        r"'height'.*KBinsDiscretizer\(encode=\"ordinal\"\)",
+    ),
     (pd.DataFrame({"a": ["x", 1.5]}), "'a'.*KBinsDiscretizer"),
     (pd.DataFrame({"a": [0, np.inf]}), "'a' holds inf"),
     (pd.DataFrame({"a": [[1], [2]]}), "'a'"),
@@ -217,7 +233,11 @@ def test_supervised_estimators_notice_reordered_integer_labels(wrapper, asia):
 
 @every_learner
 def test_one_row_or_one_column_gives_no_arcs(kind, asia):
-    for frame in asia.head(1), asia.head(1).astype(pd.CategoricalDtype(["yes", "no"])), asia[["smoke"]]:
+    for frame in (
+        asia.head(1),
+        asia.head(1).astype(pd.CategoricalDtype(["yes", "no"])),
+        asia[["smoke"]],
+    ):
         fitted = learner(kind).fit(frame)
         assert (list(fitted.dag_.nodes), edges(fitted)) == (list(frame), set())
         assert np.isfinite(fitted.score(frame))
@@ -229,7 +249,10 @@ def test_memory_follows_the_rows_not_the_states(kind):
     estimator = learner(kind, max_parents=8, required_edges=[(parent, 0) for parent in range(1, 9)])
     estimator.fit(frame.head(30)).score(frame)
     tracemalloc.start()
-    scores = estimator.fit(frame).score_samples(frame), estimator.score_samples(frame.iloc[:50].mask(frame == 7))
+    scores = (
+        estimator.fit(frame).score_samples(frame),
+        estimator.score_samples(frame.iloc[:50].mask(frame == 7)),
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert all(np.isfinite(own).all() for own in scores)

@@ -14,7 +14,9 @@ from skbn._search.population import Evaluator
 
 def arcs(evaluator, genes):
     pairs = evaluator.genome.pairs.tolist()
-    return {tuple(pair[:: 1 if g == FORWARD else -1]) for pair, g in zip(pairs, genes, strict=True) if g}
+    return {
+        tuple(pair[:: 1 if g == FORWARD else -1]) for pair, g in zip(pairs, genes, strict=True) if g
+    }
 
 
 def evaluator_for(n_variables, **options):
@@ -60,19 +62,21 @@ def test_surplus_parents_go_at_random_or_by_weight():
 
 def test_gr_cuts_the_one_arc_that_two_cycles_share():
     graph, order = pad([(3,), (0,), (0,), (1, 2)], 2), np.empty(4, np.int64)
-    required = np.zeros((4, 4), bool)
+    required, work = np.zeros((4, 4), bool), np.empty((7, 10), np.int64)
     for seed in range(10):
-        order_by_gr(graph, required, stream(seed), order)
+        order_by_gr(graph, required, stream(seed), work, order)
         assert (order[0], order[-1]) == (0, 3)
     required[0, 3] = True
-    order_by_gr(graph, required, stream(), order)
+    order_by_gr(graph, required, stream(), work, order)
     assert order.tolist().index(3) < order.tolist().index(0)
 
 
 def test_tournaments_favour_the_fit_as_theory_says():
     chosen = np.empty(20_000, np.int64)
     genetic.select_by_tournament(np.arange(4.0), 2, stream(), chosen)
-    np.testing.assert_allclose(np.bincount(chosen) / len(chosen), np.array([1, 3, 5, 7]) / 16, atol=0.01)
+    np.testing.assert_allclose(
+        np.bincount(chosen) / len(chosen), np.array([1, 3, 5, 7]) / 16, atol=0.01
+    )
 
 
 def test_diversity_selection_caps_copies_at_a_fifth():
@@ -98,9 +102,13 @@ def test_crossover_takes_each_gene_from_either_parent():
 
 def test_elites_weigh_states_by_standing():
     genes = np.array([[1, 1, 0], [1, 2, 0], [2, 0, 1]], np.int8)
-    elites = variation.find_elites(genes, variation.scale_fitness(np.array([-10.0, -14.0, -20.0])), 0.5)
+    elites = variation.find_elites(
+        genes, variation.scale_fitness(np.array([-10.0, -14.0, -20.0])), 0.5
+    )
     assert elites.common.tolist() == [FORWARD, ABSENT, ABSENT]
-    np.testing.assert_allclose(elites.weights, [[0, 1, 0], [0, 1 / 1.6, 0.6 / 1.6], [1, 0, 0]], atol=1e-6)
+    np.testing.assert_allclose(
+        elites.weights, [[0, 1, 0], [0, 1 / 1.6, 0.6 / 1.6], [1, 0, 0]], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(("standing", "weight"), [(0.0, 0.0), (0.5, 0.4), (0.0, 1.0), (1.0, 0.0)])
@@ -128,5 +136,7 @@ def test_aesl_caps_parents_and_steers_its_threshold():
     assert aesl.cap_parents(members, pairs, 3, 2).tolist() == [2, 1, 2]
     assert aesl.measure_diversity(members[[0, 0]], np.ones(2)) == 0
     assert aesl.measure_diversity(members, np.ones(2)) == pytest.approx(1)
-    steered = [aesl.adapt_threshold(*case) for case in [(0.9, 0), (0.9, 0.4), (0.9, 1), (0.5, 0), (1, 1)]]
+    steered = [
+        aesl.adapt_threshold(*case) for case in [(0.9, 0), (0.9, 0.4), (0.9, 1), (0.5, 0), (1, 1)]
+    ]
     assert steered == pytest.approx([0.89, 0.9, 0.91, 0.5, 1])

@@ -36,8 +36,14 @@ def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
     rows, n_states = problem.scorer.codes.T.tolist(), problem.scorer.n_states
     for child, pool in enumerate(listed(Pools.build(problem))):
         sets = naive.subsets([v for v in range(7) if v != child], 3)
-        score = {own: naive.family_score(rows, n_states, child, own) - 0.5 * len(own) for own in sets}
-        worthy = [own for own in sets if all(score[own] > score[s] for s in naive.subsets(own, len(own) - 1))]
+        score = {
+            own: naive.family_score(rows, n_states, child, own) - 0.5 * len(own) for own in sets
+        }
+        worthy = [
+            own
+            for own in sets
+            if all(score[own] > score[s] for s in naive.subsets(own, len(own) - 1))
+        ]
         assert [own for own, _ in pool] == sorted(worthy, key=score.get, reverse=True)
         assert [value for _, value in pool] == pytest.approx([score[own] for own, _ in pool])
 
@@ -65,7 +71,10 @@ def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, tempera
     for variable in order:
         rest = [other for other in order if other != variable]
         for place in range(12):
-            assert naive.order_score(entries, [*rest[:place], variable, *rest[place:]]) < scores.sum() + 1e-6
+            assert (
+                naive.order_score(entries, [*rest[:place], variable, *rest[place:]])
+                < scores.sum() + 1e-6
+            )
 
 
 def test_dynamic_programming_equals_trying_every_order():
@@ -86,7 +95,9 @@ def test_grafting_takes_the_better_half_of_each_graph():
 def test_grafting_never_loses_or_closes_a_cycle(seed):
     rng, graphs = np.random.default_rng(seed), []
     for order in rng.permutation(15), rng.permutation(15):
-        own = {v: sorted(rng.permutation(order[:place])[:2].tolist()) for place, v in enumerate(order)}
+        own = {
+            v: sorted(rng.permutation(order[:place])[:2].tolist()) for place, v in enumerate(order)
+        }
         graphs.append(pad([own[v] for v in range(15)], 2))
     values = rng.normal(size=(15, 16, 16))
     rate = lambda graph: values[np.arange(15), graph[:, 0], graph[:, 1]]  # noqa: E731

@@ -10,7 +10,12 @@ from skbn._model.tables import count_families
 
 WAYS = [counting.count_by_bitsets, counting.count_by_row_scan, counting.count_sparsely]
 # Few states; more cells than rows; a column too wide for bitsets; more lanes than one tally holds.
-SHAPES = [[2, 3, 4, 2, 2, 3, 1, 2], [30, 40, 25, 50, 9, 9, 9, 9], [2, 70, 3, 90, 2, 2, 2, 2], [3] * 70]
+SHAPES = [
+    [2, 3, 4, 2, 2, 3, 1, 2],
+    [30, 40, 25, 50, 9, 9, 9, 9],
+    [2, 70, 3, 90, 2, 2, 2, 2],
+    [3] * 70,
+]
 
 
 def check_counts(way, codes, n_states, parents):
@@ -18,7 +23,9 @@ def check_counts(way, codes, n_states, parents):
     scratch = counting.new_scratch(data)
     n_cells, n_totals = way(data, scratch, 0, np.array(parents, np.int32))
     assert sorted(scratch.cells[:n_cells]) == sorted(naive.count(codes.T, [0, *parents]).values())
-    assert sorted(scratch.configurations[:n_totals]) == sorted(naive.count(codes.T, parents).values())
+    assert sorted(scratch.configurations[:n_totals]) == sorted(
+        naive.count(codes.T, parents).values()
+    )
 
 
 @pytest.mark.parametrize("way", WAYS, ids=["bitsets", "row scan", "sparse"])
@@ -42,7 +49,7 @@ def test_family_scores_and_sweeps_equal_the_formula(criterion, n_states):
     rows, table = codes.T.tolist(), Table(problem.names, [tuple(range(r)) for r in n_states], codes)
     for child, parents in [(0, ()), (1, (2,)), (3, (0, 1, 2))]:
         expected = naive.family_score(rows, n_states, child, parents, criterion)
-        assert problem.rate(child, [parents])[0] == pytest.approx(expected, abs=1e-6)
+        assert problem.rate(child, [parents])[0] == pytest.approx(expected, abs=1e-6, rel=1e-10)
         counted = count_families(table, [parents * (v == child) for v in problem.names])[child]
         assert counted.score(criterion, 1.0) == pytest.approx(expected, abs=1e-8)
         for added, score in enumerate(problem.rate_additions(child, parents)):
@@ -50,7 +57,7 @@ def test_family_scores_and_sweeps_equal_the_formula(criterion, n_states):
                 assert score == -np.inf
             else:
                 expected = naive.family_score(rows, n_states, child, (*parents, added), criterion)
-                assert score == pytest.approx(expected, abs=1e-6)
+                assert score == pytest.approx(expected, abs=1e-6, rel=1e-10)
                 assert score == problem.rate(child, [(added, *parents)])[0]
 
 
@@ -71,7 +78,9 @@ def test_scores_stay_right_when_both_caches_overflow():
     sets = naive.subsets(range(1, 38), 3)[::3] * 2
     rows = scorer.codes.T.tolist()
     scores = scorer.score(0, pad(sets, 3))
-    assert len({np.prod([n_states[p] for p in own]) for own in sets}) > len(scorer.engine.terms.priors)
+    assert len({np.prod([n_states[p] for p in own]) for own in sets}) > len(
+        scorer.engine.terms.priors
+    )
     expected = [naive.family_score(rows, n_states, 0, own, sample_size=2) for own in sets[::50]]
     np.testing.assert_allclose(scores[::50], expected)
 

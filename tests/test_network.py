@@ -21,7 +21,10 @@ def test_posteriors_equal_pgmpys_variable_elimination(alarm_network, n_observed)
     from pgmpy.inference import VariableElimination
 
     # Alarm's published rows sum to 1 only to seven digits, which the two would round differently.
-    tables = {v: alarm_network.table(v).apply(lambda row: row / row.sum(), axis=1) for v in alarm_network.nodes}
+    tables = {
+        v: alarm_network.table(v).apply(lambda row: row / row.sum(), axis=1)
+        for v in alarm_network.nodes
+    }
     network = DiscreteNetwork(alarm_network.states, alarm_network.parents, tables)
     oracle, rng = VariableElimination(network.to_pgmpy()), np.random.default_rng(n_observed)
     for row in network.sample(5, rng).to_dict("records"):
@@ -29,7 +32,9 @@ def test_posteriors_equal_pgmpys_variable_elimination(alarm_network, n_observed)
         asked, evidence = names[:2], {name: row[name] for name in names[2 : 2 + n_observed]}
         expected = oracle.query(asked, evidence, show_progress=False)
         for states, found in network.query(asked, evidence).items():
-            assert found == pytest.approx(expected.get_value(**dict(zip(asked, states, strict=True))), abs=1e-9)
+            assert found == pytest.approx(
+                expected.get_value(**dict(zip(asked, states, strict=True))), abs=1e-9
+            )
 
 
 @pytest.mark.parametrize(
@@ -48,7 +53,9 @@ def test_a_bad_query_names_its_fault(network, variables, evidence, message):
 
 
 def test_missing_evidence_observes_nothing(network):
-    pd.testing.assert_series_equal(network.query("lung", {"smoke": np.nan, "tub": None}), network.query("lung"))
+    pd.testing.assert_series_equal(
+        network.query("lung", {"smoke": np.nan, "tub": None}), network.query("lung")
+    )
 
 
 def test_samples_follow_the_joint_distribution(network):
@@ -57,7 +64,9 @@ def test_samples_follow_the_joint_distribution(network):
     for states, expected in network.query(["smoke", "dysp", "xray"]).items():
         assert shares[states] == pytest.approx(expected, abs=0.005)
     assert np.isfinite(network.score_samples(frame)).all()
-    pd.testing.assert_frame_equal(network.sample(9, random_state=1), network.sample(9, random_state=1))
+    pd.testing.assert_frame_equal(
+        network.sample(9, random_state=1), network.sample(9, random_state=1)
+    )
 
 
 def test_gibbs_draws_follow_the_posterior(network):
@@ -100,13 +109,19 @@ def test_tables_are_smoothed_by_the_bdeu_prior():
 
 def test_a_sparse_table_behaves_as_its_dense_form(tmp_path):
     frame = random_frame([14] * 4, 200)
-    network = learner("k2", required_edges=list(product(["v0", "v1", "v2"], ["v3"]))).fit(frame).network_
+    network = (
+        learner("k2", required_edges=list(product(["v0", "v1", "v2"], ["v3"]))).fit(frame).network_
+    )
     assert network._definition.tables["v3"].configurations is not None
-    dense = DiscreteNetwork(network.states, network.parents, {v: network.table(v) for v in network.nodes})
+    dense = DiscreteNetwork(
+        network.states, network.parents, {v: network.table(v) for v in network.nodes}
+    )
     rows = pd.concat([frame.head(), random_frame([14] * 4, 20, seed=1)]).replace(3, np.nan)
     for suffix in "json", "bif":
         network.save(tmp_path / f"sparse.{suffix}")
-        np.testing.assert_allclose(DiscreteNetwork.load(tmp_path / f"sparse.{suffix}").table("v3"), dense.table("v3"))
+        np.testing.assert_allclose(
+            DiscreteNetwork.load(tmp_path / f"sparse.{suffix}").table("v3"), dense.table("v3")
+        )
     np.testing.assert_allclose(network.score_samples(rows), dense.score_samples(rows))
     assert network.query("v3", {"v0": 1})[2] == pytest.approx(
         naive.probability(dense, {"v0": 1, "v3": 2}) / naive.probability(dense, {"v0": 1})
@@ -141,7 +156,8 @@ def test_the_constructor_refuses_what_is_no_network(parents, tables, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "n_nodes", "n_edges"), [("Asia", 8, 8), ("Hepar II", 70, 123), ("andes", 223, 338), ("munin", 1041, 1397)]
+    ("name", "n_nodes", "n_edges"),
+    [("Asia", 8, 8), ("Hepar II", 70, 123), ("andes", 223, 338), ("munin", 1041, 1397)],
 )
 def test_benchmark_networks_have_their_published_sizes(name, n_nodes, n_edges):
     frame, network = datasets.sample_network(name, 5, random_state=0)

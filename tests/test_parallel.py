@@ -29,8 +29,18 @@ def test_other_backends_give_the_same_graph(backend, child):
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(processes=True, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster, Client(cluster) as connected:
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with (
+        LocalCluster(
+            processes=True, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
+        ) as cluster,
+        Client(cluster) as connected,
+    ):
         yield connected
 
 
@@ -44,7 +54,11 @@ def on_cluster(client, function):
 
 def count_tables_received(dask_worker):
     kinds = ("Scorer", "Table")
-    return sum(event[1] == "receive-from-scatter" or event[1] == "receive-dep" for event in dask_worker.state.log if str(event[0]).startswith(kinds))
+    return sum(
+        event[1] == "receive-from-scatter" or event[1] == "receive-dep"
+        for event in dask_worker.state.log
+        if str(event[0]).startswith(kinds)
+    )
 
 
 def test_pool_scoring_runs_on_the_cluster_and_the_table_travels_once(client):
@@ -53,7 +67,9 @@ def test_pool_scoring_runs_on_the_cluster_and_the_table_travels_once(client):
     with on_cluster(client, "search_beam"):
         fitted = learner("ekga").fit(frame)
     assert edges(fitted) == edges(learner("ekga").fit(frame))
-    assert [count - before[worker] for worker, count in client.run(count_tables_received).items()] == [1, 1]
+    assert [
+        count - before[worker] for worker, count in client.run(count_tables_received).items()
+    ] == [1, 1]
 
 
 def test_resamples_run_on_the_cluster_and_the_table_travels_once(client, child):
@@ -62,7 +78,9 @@ def test_resamples_run_on_the_cluster_and_the_table_travels_once(client, child):
     with on_cluster(client, "_learn_resample"):
         strengths = estimator.fit(child).edge_strength_
     pd.testing.assert_frame_equal(strengths, estimator.fit(child).edge_strength_)
-    assert [count - before[worker] for worker, count in client.run(count_tables_received).items()] == [1, 1]
+    assert [
+        count - before[worker] for worker, count in client.run(count_tables_received).items()
+    ] == [1, 1]
 
 
 def test_a_grid_search_runs_on_the_cluster(client, child):

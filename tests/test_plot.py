@@ -34,10 +34,14 @@ def test_a_reference_marks_each_kind_of_arc():
 
 
 def test_stronger_edges_are_wider_and_isolated_nodes_are_drawn(asia):
-    fitted = learner("bootstrap").set_params(n_resamples=10, threshold=0.05).fit(asia.assign(flat=0))
+    fitted = (
+        learner("bootstrap").set_params(n_resamples=10, threshold=0.05).fit(asia.assign(flat=0))
+    )
     display = NetworkDisplay.from_estimator(fitted)
     strength = {frozenset(row[1:3]): row.strength for row in fitted.edge_strength_.itertuples()}
-    pairs = np.array([(strength[frozenset(e)], arrow.get_linewidth()) for e, arrow in display.arrows_.items()])
+    pairs = np.array(
+        [(strength[frozenset(e)], arrow.get_linewidth()) for e, arrow in display.arrows_.items()]
+    )
     assert np.corrcoef(pairs.T)[0, 1] > 0.95
     assert "flat" in display.labels_
     assert NetworkDisplay.from_estimator(learner("k2").fit(asia.head(1))).arrows_ == {}
@@ -55,4 +59,6 @@ def test_convergence_curves_show_the_history(asia):
     display = ConvergenceDisplay.from_estimator(learners, x="elapsed", show_mean=True)
     display.figure_.savefig(io.BytesIO())
     for line, fitted in zip(display.lines_, learners.values(), strict=True):
-        np.testing.assert_array_equal(line.get_xydata(), fitted.history_[["elapsed", "best_fitness"]])
+        np.testing.assert_array_equal(
+            line.get_xydata(), fitted.history_[["elapsed", "best_fitness"]]
+        )

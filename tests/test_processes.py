@@ -25,7 +25,9 @@ SCORE = "import skbn; print(skbn.__file__, skbn.metrics.structure_score([], [[0]
 
 def run(code, *arguments, cwd=None, **environment):
     command = [sys.executable, "-c", code, *arguments]
-    done = subprocess.run(command, env=os.environ | environment, cwd=cwd, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, env=os.environ | environment, cwd=cwd, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -45,13 +47,17 @@ def test_two_processes_can_compile_into_one_cache_at_once(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="The user's cache is elsewhere.")
 @pytest.mark.parametrize("home_is_writable", [True, False])
 def test_a_read_only_install_works(tmp_path, home_is_writable):
-    shutil.copytree(Path(skbn.__file__).parent, tmp_path / "skbn", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        Path(skbn.__file__).parent, tmp_path / "skbn", ignore=shutil.ignore_patterns("__pycache__")
+    )
     # A file in a folder's place blocks even root, whom permissions do not.
     (tmp_path / "skbn" / "_kernels" / "__pycache__").touch()
     if not home_is_writable:
         (tmp_path / "home").touch()
     home = str(tmp_path / "home")
-    source, score = run(SCORE, cwd=tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="").split()
+    source, score = run(
+        SCORE, cwd=tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR=""
+    ).split()
     assert Path(source).is_relative_to(tmp_path)
     assert float(score) == pytest.approx(-2.0794415)
     assert bool(list(tmp_path.rglob("*.nbc"))) == home_is_writable
@@ -95,8 +101,9 @@ refused("256 MiB", load, gzip.compress(b" " * 2**24) * 200)
 refused("never closed", load, "/* " * 10**6)
 refused("never closed", load, "property " * 10**6)
 refused("no network has", load, '{"a":' * 10**6)
-roots = "".join(f"variable v{i} {{type discrete[2]{{a,b}};}} probability(v{i}){{table .5 .5;}}" for i in range(32))
-head = roots + "variable c {type discrete[2]{a,b};} probability(c|" + ",".join(f"v{i}" for i in range(32))
+names, binary = [f"v{i}" for i in range(32)], "{type discrete[2]{a,b};}"
+roots = "".join(f"variable {v} {binary} probability({v}){{table .5 .5;}}" for v in names)
+head = f"{roots} variable c {binary} probability(c|{','.join(names)}"
 refused("0 of its 4294967296 rows", load, head + "){}")
 refused("needs 8589934592 values", load, head + "){table 1 0;}")
 refused("33,554,432 probabilities", load(head + "){default 1 0;}").to_pgmpy)

@@ -14,14 +14,19 @@ from skbn import DiscreteNetwork, metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column")
 tables = st.builds(
-    random_frame, st.lists(st.sampled_from([1, 2, 2, 3, 5, 80]), min_size=2, max_size=14), st.integers(1, 60), st.integers(0, 99)
+    random_frame,
+    st.lists(st.sampled_from([1, 2, 2, 3, 5, 80]), min_size=2, max_size=14),
+    st.integers(1, 60),
+    st.integers(0, 99),
 )
 
 
 @st.composite
 def dags(draw, nodes, max_parents, max_edges=6):
     order, found = draw(st.permutations(nodes)), []
-    for edge in draw(st.lists(st.sampled_from(list(combinations(order, 2))), max_size=max_edges, unique=True)):
+    for edge in draw(
+        st.lists(st.sampled_from(list(combinations(order, 2))), max_size=max_edges, unique=True)
+    ):
         if sum(child == edge[1] for _, child in found) < max_parents:
             found.append(edge)
     return order, found
@@ -29,13 +34,19 @@ def dags(draw, nodes, max_parents, max_edges=6):
 
 @every_learner
 @given(frame=tables, criterion=st.sampled_from(["bdeu", "bic", "aic", "k2", "bds"]), data=st.data())
-def test_any_table_and_constraints_give_a_legal_graph_and_its_true_score(kind, frame, criterion, data):
+def test_any_table_and_constraints_give_a_legal_graph_and_its_true_score(
+    kind, frame, criterion, data
+):
     limit = {"mwst": 1, "tan": 2}.get(kind) or data.draw(st.integers(0, 4))
     order, required = data.draw(dags(list(frame), 1 if kind in TREES else limit))
     forbidden = data.draw(st.sets(st.sampled_from(list(permutations(order, 2))))) - set(required)
     cut = data.draw(st.integers(0, len(order)))
     early, late = order[:cut:2], order[cut:]
-    options = {"required_edges": required, "forbidden_edges": forbidden, "temporal_order": [early, late]}
+    options = {
+        "required_edges": required,
+        "forbidden_edges": forbidden,
+        "temporal_order": [early, late],
+    }
     if kind not in TREES:
         options |= {"max_parents": limit, "arc_penalty": data.draw(st.sampled_from([0, "auto"]))}
     if kind in ("ekga", "paper"):
@@ -67,13 +78,18 @@ def networks(draw, values):
     graph, rng = draw(dags(nodes, 3))[1], np.random.default_rng(draw(st.integers(0, 99)))
     parents = {node: [a for a, b in graph if b == node] for node in nodes}
     shapes = {node: [len(states[parent]) for parent in parents[node]] for node in nodes}
-    return DiscreteNetwork(states, parents, {v: rng.dirichlet([1] * len(states[v]), shapes[v]) for v in nodes})
+    return DiscreteNetwork(
+        states, parents, {v: rng.dirichlet([1] * len(states[v]), shapes[v]) for v in nodes}
+    )
 
 
 @pytest.mark.parametrize(
     ("suffix", "values"),
     [
-        ("bif", st.text(max_size=5) | st.sampled_from(["property", "table", "default", "//", "a/*b"])),
+        (
+            "bif",
+            st.text(max_size=5) | st.sampled_from(["property", "table", "default", "//", "a/*b"]),
+        ),
         ("json", st.text(max_size=5) | st.integers() | st.booleans() | st.floats(allow_nan=False)),
     ],
     ids=["bif", "json"],
@@ -91,7 +107,9 @@ def test_networks_survive_their_files(suffix, values, data):
 
 @given(network=networks(st.integers(0, 9)), data=st.data())
 def test_summing_out_equals_enumeration(network, data):
-    row = {node: data.draw(st.sampled_from([None, *states])) for node, states in network.states.items()}
+    row = {
+        node: data.draw(st.sampled_from([None, *states])) for node, states in network.states.items()
+    }
     observed = {node: value for node, value in row.items() if value is not None}
     expected = np.log(naive.probability(network, observed))
     assert network.score_samples(pd.DataFrame([row]))[0] == pytest.approx(expected, abs=1e-12)

@@ -27,7 +27,9 @@ def expected_failures(estimator):
     tags = get_tags(estimator).input_tags
     if not (tags.categorical and tags.allow_nan):
         return {}
-    reason = "The check subtracts a mean, so it passes fractions to an estimator tagged categorical."
+    reason = (
+        "The check subtracts a mean, so it passes fractions to an estimator tagged categorical."
+    )
     return {"check_positive_only_tag_during_fit": reason}
 
 
@@ -55,13 +57,17 @@ def test_feature_name_checks(transformer, check):
 
 
 def test_grid_search_in_two_processes_over_the_genetic_algorithm(asia):
-    search = GridSearchCV(learner("ekga"), {"max_parents": [0, 2], "population_size": [4, 8]}, cv=2, n_jobs=2)
+    search = GridSearchCV(
+        learner("ekga"), {"max_parents": [0, 2], "population_size": [4, 8]}, cv=2, n_jobs=2
+    )
     assert search.fit(asia).best_params_["max_parents"] == 2
 
 
 def test_grid_search_in_two_processes_over_the_kernel():
     pipeline = make_pipeline(skbn.KernelICA(5, random_state=0), GaussianNB())
-    search = GridSearchCV(pipeline, {"kernelica__gamma": [1e3, 0.1]}, n_jobs=2).fit(*load_iris(return_X_y=True))
+    search = GridSearchCV(pipeline, {"kernelica__gamma": [1e3, 0.1]}, n_jobs=2).fit(
+        *load_iris(return_X_y=True)
+    )
     assert search.best_params_["kernelica__gamma"] == 0.1
 
 
@@ -74,7 +80,8 @@ def test_a_discretiser_feeds_a_structure_learner():
 
 
 @pytest.mark.parametrize(
-    "wrapper", [skbn.BayesianNetworkClassifier, skbn.MarkovBlanketSelector, skbn.BootstrapStructureEstimator]
+    "wrapper",
+    [skbn.BayesianNetworkClassifier, skbn.MarkovBlanketSelector, skbn.BootstrapStructureEstimator],
 )
 def test_nested_parameters_work_on_the_default_structure(wrapper):
     assert wrapper().get_params()["structure__max_parents"] == 4

@@ -51,7 +51,9 @@ def run_parts(description: str | None, parts: Mapping[str, Callable[..., Any]], 
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--data", type=Path, help=data)
-    parser.add_argument("--quick", action="store_true", help="small sizes, only to see that it runs")
+    parser.add_argument(
+        "--quick", action="store_true", help="small sizes, only to see that it runs"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"unknown parts: {', '.join(sorted(unknown))}")

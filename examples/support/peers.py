@@ -34,7 +34,9 @@ def run_bnlearn(call: str, frame: pd.DataFrame, repeats: int = 1, timeout: float
     """Evaluate `call` in R, where `d` is the table. The time leaves out starting R and reading."""
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(Path(folder, "table.csv"), index=False)
-        Path(folder, "run.R").write_text(_R_SCRIPT.format(call=call, repeats=repeats, timeout=timeout))
+        Path(folder, "run.R").write_text(
+            _R_SCRIPT.format(call=call, repeats=repeats, timeout=timeout)
+        )
         done = subprocess.run(["Rscript", "run.R"], cwd=folder, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(done.stderr)
@@ -50,7 +52,11 @@ def run_pybnesian(frame: pd.DataFrame, repeats: int) -> Run:
 
     def learn() -> list[tuple[str, str]]:
         start, score = pb.DiscreteBN(list(table)), pb.BDe(table, 1)
-        return pb.GreedyHillClimbing().estimate(pb.ArcOperatorSet(), score, start, max_indegree=4).arcs()
+        return (
+            pb.GreedyHillClimbing()
+            .estimate(pb.ArcOperatorSet(), score, start, max_indegree=4)
+            .arcs()
+        )
 
     return measure(learn, repeats=repeats)
 
@@ -97,4 +103,7 @@ def is_installed(peer: str) -> bool:
     if library != "bnlearn":
         return find_spec(library) is not None
     command = ["Rscript", "-e", "library(bnlearn)"]
-    return bool(shutil.which("Rscript")) and not subprocess.run(command, capture_output=True).returncode
+    return (
+        bool(shutil.which("Rscript"))
+        and not subprocess.run(command, capture_output=True).returncode
+    )

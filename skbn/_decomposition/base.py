@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.whitening import Projection, Whitening, whiten
+from skbn._decomposition.whitening import Projection, Whitening, check_size, whiten
 from skbn._kernels.jit import Array
 from skbn._model.columns import check_labels
 from skbn._validation import (
@@ -77,6 +77,7 @@ class KernelEstimator(BaseEstimator):
         return validate_data(self, X, dtype=_DTYPES, reset=False)
 
     def _fit_kernel(self, X: Array) -> Kernel:
+        check_size(len(X), self.kernel, self.eigen_solver)
         named = {"degree": self.degree, "coef0": self.coef0}
         options = dict(self.kernel_params or {}) if callable(self.kernel) else named
         return Kernel.fit(X, self.kernel, self.standardize, options)

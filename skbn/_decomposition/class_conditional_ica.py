@@ -12,7 +12,6 @@ from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.kernel import sample_rows, split_rows
 from skbn._decomposition.rotation import MAX_ROTATION_ROWS, find_rotation, warn_unless_converged
 from skbn._kernels.jit import Array
-from skbn._search.pools import T
 from skbn._validation import RandomState, all_or_nothing, make_rng
 
 
@@ -28,7 +27,7 @@ class _ClassModel(NamedTuple):
 
 def _whiten_class(centred: Array, pooled: Array) -> Array:
     """Whiten by the class's covariance, shrunk to the `pooled` one as far as its rows are few."""
-    prior_rows = T("SHR", 1.0) * len(pooled)
+    prior_rows = len(pooled)
     variances, vectors = np.linalg.eigh(
         (centred.T @ centred + prior_rows * pooled) / (len(centred) + prior_rows)
     )
@@ -106,9 +105,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         with all_or_nothing(self):
             self._check_parameters()
             rng, (rows, labels) = make_rng(self.random_state), self._read_labelled(X, y)
-            self._projection = self._fit_whitening(
-                rows, sharpness=T("CSHARP", 1.0), most=T("CMOST", 20), rng=rng
-            )
+            self._projection = self._fit_whitening(rows, sharpness=1.0, most=20, rng=rng)
             members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
             groups = [
                 self._projection(rows[own[sample_rows(len(own), MAX_ROTATION_ROWS, rng)]])
@@ -145,6 +142,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         for chunk in split_rows(len(rows), self.n_components_):
             white = self._projection(rows[chunk])
             out[chunk] = log_softmax([model.log_joint(white) for model in self._models], axis=0).T
+        out[np.exp(out) == 1] = 0  # so that it is the log of predict_proba in float32 too
         return out
 
     def predict_proba(self, X: Any) -> Array:

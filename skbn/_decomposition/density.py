@@ -1,7 +1,5 @@
 """Smooth one-dimensional densities of standardised signals, tabulated on a grid."""
 
-import os
-
 import numpy as np
 from scipy import stats
 from scipy.ndimage import gaussian_filter1d
@@ -10,10 +8,9 @@ from skbn._kernels.jit import Array
 
 _GRID = np.linspace(-8, 8, 321)
 _STEP = _GRID[1] - _GRID[0]
-_PRIOR_ROWS = float(
-    os.environ.get("PR", 20)
-)  # the weight of a heavy-tailed density, which keeps a stray value from vetoing a class
-_TAIL_FREEDOM = float(os.environ.get("DF", 4))
+# A heavy-tailed density worth this many rows keeps one stray value from vetoing a class.
+_PRIOR_ROWS = 20
+_TAIL_FREEDOM = 4
 
 
 def _log_tail(values: Array) -> Array:
@@ -22,7 +19,7 @@ def _log_tail(values: Array) -> Array:
 
 def fit_densities(signals: Array) -> Array:
     """Return each column's kernel density estimate, as a log ratio to the heavy-tailed density."""
-    n_rows, bandwidth = len(signals), float(os.environ.get("BW", 1.06)) * len(signals) ** -0.2
+    n_rows, bandwidth = len(signals), 1.06 * len(signals) ** -0.2  # Silverman's rule
     edges = np.append(_GRID, _GRID[-1] + _STEP) - _STEP / 2
     counts = np.array([np.histogram(column, edges)[0] for column in signals.T], float)
     smooth = gaussian_filter1d(counts, bandwidth / _STEP, mode="constant") / _STEP

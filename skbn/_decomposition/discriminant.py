@@ -48,9 +48,14 @@ def measure_errors(X: Array, labels: Array, fit: Regression, alphas: Array) -> A
         squares = white * white
         for index, alpha in enumerate(alphas):
             shrinkage = fit.shrinkage(alpha)
-            residuals = ((targets - white @ (shrinkage[:, None] * fit.coefficients)) ** 2).sum(axis=1)
+            residuals = ((targets - white @ (shrinkage[:, None] * fit.coefficients)) ** 2).sum(
+                axis=1
+            )
             leverage = (1 + squares @ shrinkage) / len(X)
-            errors[:, index] += (residuals / np.maximum(1 - leverage, 1e-12) ** 2).sum(), residuals.sum()
+            errors[:, index] += (
+                (residuals / np.maximum(1 - leverage, 1e-12) ** 2).sum(),
+                residuals.sum(),
+            )
     return errors / len(X)
 
 

@@ -15,11 +15,13 @@ from skbn._decomposition.discriminant import (
 from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.kernel import Kernel, sample_rows
 from skbn._kernels.jit import Array
-from skbn._search.pools import T
 from skbn._validation import RandomState, all_or_nothing, check_number, make_rng
 
 _SHARPNESSES = 0.25, 1.0, 2.0, 4.0
-_ALPHAS = np.logspace(T("ALO", -1.0), 2, T("AN", 7))
+_ALPHAS = np.logspace(-1, 2, 7)
+# A fit whose training error is far below its leave-one-out error makes any classifier that is
+# trained on its output overconfident, so it is handicapped past this ratio.
+_MOST_OPTIMISM = 20
 _TUNING_ROWS = 10_000
 
 
@@ -28,7 +30,8 @@ class KernelFisherDiscriminant(KernelTransformer):
     """The directions in the feature space of a kernel that best separate the classes.
 
     There is one fewer than there are classes. The bandwidth and the regularisation are chosen by
-    closed-form leave-one-out error, on at most 10,000 rows.
+    closed-form leave-one-out error, on at most 10,000 rows. The fit uses the `n_landmarks` leading
+    kernel components, with either solver.
 
     Parameters
     ----------
@@ -103,7 +106,7 @@ class KernelFisherDiscriminant(KernelTransformer):
         self, rows: Array, labels: Array, kernel: Kernel, rng: np.random.Generator
     ) -> Regression:
         return regress(
-            rows, labels, len(self.classes_), self._whiten(rows, kernel, rng), T("RANK", 300)
+            rows, labels, len(self.classes_), self._whiten(rows, kernel, rng), self.n_landmarks
         )
 
     def _tune(
@@ -118,7 +121,7 @@ class KernelFisherDiscriminant(KernelTransformer):
         for gamma in gammas:
             regression = self._regress(rows, labels, kernel.with_gamma(gamma), rng)
             held_out, fitted = measure_errors(rows, labels, regression, alphas)
-            errors = held_out * np.maximum(held_out / fitted / T("CAP", 1e9), 1)
+            errors = held_out * np.maximum(held_out / fitted / _MOST_OPTIMISM, 1)
             trials.append((errors.min(), regression, float(alphas[errors.argmin()])))
         return min(trials, key=lambda trial: trial[0])[1:]
 

@@ -71,17 +71,20 @@ class Whitening:
         return min(int(wanted), rank)
 
 
+def check_size(n_rows: int, metric: object, solver: str) -> None:
+    if solver == "exact" and metric != "linear" and n_rows > MAX_EXACT_ROWS:
+        raise ValueError(
+            f"eigen_solver='exact' needs a {n_rows:,} × {n_rows:,} matrix, and the limit is "
+            f"{MAX_EXACT_ROWS:,} rows. Use eigen_solver='auto' or 'low_rank'."
+        )
+
+
 def whiten(
     X: Array, kernel: Kernel, solver: str, n_landmarks: int, rng: np.random.Generator
 ) -> Whitening:
     if kernel.metric == "linear" and (X.shape[1] <= len(X) or len(X) > MAX_EXACT_ROWS):
         identity = Projection(kernel, None, np.eye(X.shape[1]), np.zeros(X.shape[1]))
         return _whiten_features(X, identity, 0.0)
-    if solver == "exact" and len(X) > MAX_EXACT_ROWS:
-        raise ValueError(
-            f"eigen_solver='exact' needs a {len(X):,} × {len(X):,} matrix, and the limit is "
-            f"{MAX_EXACT_ROWS:,} rows. Use eigen_solver='auto' or 'low_rank'."
-        )
     if solver == "exact" or (solver == "auto" and len(X) <= AUTO_EXACT_ROWS):
         return _whiten_exactly(X, kernel)
     candidates = kernel.prepare(X[sample_rows(len(X), _CANDIDATES_PER_LANDMARK * n_landmarks, rng)])

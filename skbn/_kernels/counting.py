@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.intrinsics import popcount
-from skbn._kernels.jit import Array, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, as_int, helper, inlined, lean_kernel
 from skbn._kernels.random import mix
 
 MAX_PACKED_STATES = 64  # beyond this, a bit per state takes far more room than the codes
@@ -94,7 +94,7 @@ def split_labels(scratch: Scratch, n_labels: int, column: Array, n_states: int) 
         keys[empty] = 0
     n_groups = 0
     for row in range(len(labels)):
-        key = np.uint64(np.int64(labels[row]) * n_states + column[row] + 1)
+        key = np.uint64(as_int(labels[row]) * n_states + column[row] + 1)
         slot = mix(key) & mask
         while keys[slot] != key and keys[slot] != 0:
             slot = (slot + np.uint64(1)) & mask

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skbn._kernels.jit import Array, helper, lean_kernel
+from skbn._kernels.jit import Array, as_int, helper, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD
 
@@ -104,5 +104,5 @@ def mutate_sirg(genes: Array, standing: Array, weights: Array, stream: Array) ->
             state = np.uint8(genes[individual, gene])
             survival *= 1 - rate * (_LEAST_RATE + (1 - _LEAST_RATE) * (1 - weights[gene, state]))
             if survival <= threshold:
-                genes[individual, gene] = (state + 1 + below(stream, np.int64(2))) % 3
+                genes[individual, gene] = (state + 1 + below(stream, as_int(2))) % 3
                 survival, threshold = 1.0, uniform(stream)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skbn._kernels.jit import Array, helper, kernel
+from skbn._kernels.jit import Array, as_int, helper, kernel
 
 
 @helper
@@ -67,7 +67,7 @@ def graft(graph: Array, scores: Array, donor: Array, donor_scores: Array) -> Non
         for parent in donor[child]:
             for column in range(graph.shape[1] if parent >= 0 else 0):
                 if graph[parent, column] == child:
-                    _join(leader, gains, child, np.int64(parent))
+                    _join(leader, gains, child, as_int(parent))
 
     for variable in range(n_variables):
         part = _find_root(leader, variable)

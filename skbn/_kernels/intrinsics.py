@@ -7,11 +7,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+_intrinsic: Any = intrinsic  # callers leave out the typing context
+
 WORDS_PER_TALLY = 2
 ROWS_PER_TALLY = 255  # the running counters are single bytes
 
 
-@intrinsic
+@_intrinsic
 def popcount(typing_context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
@@ -19,7 +21,7 @@ def popcount(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-@intrinsic
+@_intrinsic
 def tally(typing_context: Any, words: Any, first_word: Any, rows: Any, counts: Any) -> Any:
     """Count, bit by bit, how many of `rows` are set in two adjacent columns of `words`.
 

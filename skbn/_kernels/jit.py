@@ -6,9 +6,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# Casts inside kernels. A literal or a narrow integer would have the callee compiled once more,
+# and an unsigned index spares the check for negative ones.
+as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+as_index: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skbn._kernels.family import count_parents
-from skbn._kernels.jit import Array, helper, kernel
+from skbn._kernels.jit import Array, as_int, helper, kernel
 from skbn._kernels.repair import list_children
 
 NO_MOVE, ADD, DELETE, REVERSE = range(4)
@@ -13,7 +13,8 @@ NO_MOVE, ADD, DELETE, REVERSE = range(4)
 def find_ancestors(graph: Array) -> Array:
     """Return one bitset of ancestors per variable."""
     n_variables = len(graph)
-    starts, children = list_children(graph)
+    starts, children = np.zeros(n_variables + 2, np.int64), np.zeros(graph.size, np.int64)
+    list_children(graph, starts, children)
     ancestors = np.zeros((n_variables, n_variables // 64 + 1), np.int64)
     waiting, queue, n_queued = np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64), 0
     for variable in range(n_variables):
@@ -62,7 +63,7 @@ def find_best_move(
                     kind, best_parent, best_child, best = ADD, parent, child, gain
         n_parents = count_parents(graph[child])
         for column in range(n_parents):
-            parent, gain = np.int64(graph[child, column]), deletions[child, column]
+            parent, gain = as_int(graph[child, column]), deletions[child, column]
             if tabu[child, parent]:
                 continue
             if gain > best:
@@ -71,7 +72,7 @@ def find_best_move(
             if gain > best:
                 detour = False
                 for other in range(n_parents):
-                    detour |= _reaches(ancestors, parent, np.int64(graph[child, other]))
+                    detour |= _reaches(ancestors, parent, as_int(graph[child, other]))
                 if not detour:
                     kind, best_parent, best_child, best = REVERSE, parent, child, gain
     return kind, best_parent, best_child, best

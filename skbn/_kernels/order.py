@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, helper, kernel
+from skbn._kernels.jit import Array, as_int, helper, kernel
 from skbn._kernels.random import below, uniform
 
 
@@ -97,11 +97,11 @@ def _list_stakes(pools: PoolIndex, layout: _Layout, variable: int) -> int:
         with_it = without_it = choice[user]
         if position[user] > here:
             position[variable] = len(choice)
-            without_it = _first_feasible(pools, np.int64(user), with_it, position)
+            without_it = _first_feasible(pools, as_int(user), with_it, position)
         else:
             position[variable] = -1
             for use in range(pools.first_use[link], pools.first_use[link + 1]):
-                entry = np.int64(pools.uses[use])
+                entry = as_int(pools.uses[use])
                 if entry >= without_it:
                     break
                 if _latest_member(pools.members, entry, position) < position[user]:
@@ -191,8 +191,8 @@ def improve_order(
         choice[variable] = _first_feasible(pools, variable, pools.starts[variable], position)
 
     for temperature in temperatures:
-        for variable in visits:
-            _move(pools, layout, variable, temperature, stream)
+        for visited in visits:
+            _move(pools, layout, visited, temperature, stream)
     turn = idle = 0
     while idle < n_variables:
         gain = _move(pools, layout, visits[turn % n_variables], np.float64(0), stream)

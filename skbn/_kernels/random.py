@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from skbn._kernels.jit import Array, helper
+from skbn._kernels.jit import Array, as_int, helper
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 def new_streams(rng: np.random.Generator, count: int) -> Array:
     """Return `count` independent generator states, one per row."""
-    return rng.integers(0, 2**64, size=(count, 1), dtype=np.uint64)
+    return rng.bit_generator.random_raw((count, 1))
 
 
 @helper
@@ -25,7 +25,7 @@ def mix(word: Any) -> Any:
 @helper
 def uniform(stream: Array) -> float:
     stream[0] += _GOLDEN_RATIO
-    return np.int64(mix(stream[0]) >> np.uint64(11)) * 2.0**-53
+    return as_int(mix(stream[0]) >> np.uint64(11)) * 2.0**-53
 
 
 @helper

@@ -6,7 +6,7 @@ import numpy as np
 
 from skbn._kernels.counting import count_configurations
 from skbn._kernels.family import count_parents
-from skbn._kernels.jit import Array, helper, kernel, lean_kernel
+from skbn._kernels.jit import Array, as_index, helper, kernel, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.rules import Rules
 
@@ -28,7 +28,7 @@ def _find_lowest(priorities: Array) -> int:
     return lowest
 
 
-@kernel
+@helper
 def _draw_parents(
     genes: Array,
     pairs: Array,
@@ -37,34 +37,44 @@ def _draw_parents(
     caps: Array,
     weights: Array,
     stream: Array,
+    priority: Array,
+    sizes: Array,
+    present: Array,
     graph: Array,
 ) -> None:
     """Give each variable its required parents and the best-weighted others that it has room for.
 
-    Without `weights`, the others are picked at random. `graph` must be all padding.
+    Without `weights`, the others are picked at random. `graph` must be all padding; `priority`,
+    `sizes` and `present` are working memory.
     """
-    priority, sizes = np.empty(graph.shape, np.float64), np.zeros(len(graph), np.int64)
-    for gene in range(len(genes)):
+    for child in range(len(graph)):
+        sizes[child] = 0
+    n_present = 0
+    for gene in range(len(genes)):  # listed first, since a branch per gene would be mispredicted
+        present[n_present] = gene
+        n_present += genes[gene] != ABSENT
+    for gene in present[:n_present]:
         state = genes[gene]
-        if state == ABSENT:
-            continue
-        parent, child = np.uint32(pairs[gene, state - 1]), np.uint32(pairs[gene, 2 - state])
+        parent, child = (
+            as_index(pairs[gene, as_index(state - 1)]),
+            as_index(pairs[gene, as_index(2 - state)]),
+        )
         if not (rules.allowed[child, parent] and caps[child]):
             continue
         rank = weights[gene, state] + 1e-9 * uniform(stream) if len(weights) else uniform(stream)
         if rules.required[child, parent]:
             rank = np.inf
-        place = sizes[child]
+        place = as_index(sizes[child])
         if place < caps[child]:
             sizes[child] += 1
         else:
-            place = _find_lowest(priority[child][:place])
+            place = as_index(_find_lowest(priority[child][:place]))
             if rank < priority[child, place]:
                 continue
         graph[child, place], priority[child, place] = parent, rank
     for child in range(len(graph) if rules.max_configurations < np.inf else 0):
         for last in range(sizes[child] - 1, 0, -1):
-            place = _find_lowest(priority[child][: last + 1])
+            place = as_index(_find_lowest(priority[child][: last + 1]))
             too_many = (
                 count_configurations(n_states, graph[child][: last + 1]) > rules.max_configurations
             )
@@ -81,7 +91,7 @@ def _is_acyclic(graph: Array, n_children: Array, stack: Array) -> bool:
         n_children[variable] = 0
     for child in range(len(graph)):
         for column in range(count_parents(graph[child])):
-            n_children[np.uint32(graph[child, column])] += 1
+            n_children[as_index(graph[child, column])] += 1
     n_sinks = n_peeled = 0
     for variable in range(len(graph)):
         stack[n_sinks] = variable
@@ -90,43 +100,44 @@ def _is_acyclic(graph: Array, n_children: Array, stack: Array) -> bool:
         for parent in graph[stack[n_peeled]]:
             if parent < 0:
                 break
-            n_children[np.uint32(parent)] -= 1
+            n_children[as_index(parent)] -= 1
             stack[n_sinks] = parent
-            n_sinks += n_children[np.uint32(parent)] == 0
+            n_sinks += n_children[as_index(parent)] == 0
         n_peeled += 1
     return n_peeled == len(graph)
 
 
-@kernel
-def list_children(graph: Array) -> tuple[Array, Array]:
-    """Return `starts` and `children`: v's children are `children[starts[v] : starts[v + 1]]`."""
-    starts = np.zeros(len(graph) + 2, np.int64)
+@helper
+def list_children(graph: Array, starts: Array, children: Array) -> None:
+    """List v's children in `children[starts[v] : starts[v + 1]]`; `starts` has two spare places."""
+    for variable in range(len(starts)):
+        starts[variable] = 0
     for child in range(len(graph)):
         for column in range(count_parents(graph[child])):
             starts[graph[child, column] + 2] += 1
     for variable in range(len(graph)):
         starts[variable + 2] += starts[variable + 1]
-    children = np.zeros(starts[-1], np.int64)
     for child in range(len(graph)):
         for column in range(count_parents(graph[child])):
             children[starts[graph[child, column] + 1]] = child
             starts[graph[child, column] + 1] += 1
-    return starts[:-1], children
 
 
-@kernel
-def order_by_gr(graph: Array, required: Array, stream: Array, order: Array) -> None:
+@lean_kernel
+def order_by_gr(graph: Array, required: Array, stream: Array, work: Array, order: Array) -> None:
     """Order the variables so that few arcs, and no required one, point backwards.
 
     This is the GR heuristic of Eades, Lin and Smyth: peel off sinks and sources, and when there
     is none, the variable with the largest out-degree minus in-degree. Ties fall at random.
+    `work` has shape (7, graph.size + 2).
     """
     n_variables = len(graph)
-    starts, children = list_children(graph)
-    incoming, outgoing = np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64)
-    blockers, taken = np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64)
-    ready, n_ready = np.zeros(n_variables, np.int64), 0
+    starts, children = work[0][: n_variables + 2], work[1]
+    list_children(graph, starts, children)
+    incoming, outgoing, blockers, ready = work[2], work[3], work[4], work[5]
+    taken, n_ready = work[6][:n_variables], 0
     for variable in range(n_variables):
+        blockers[variable] = taken[variable] = 0
         incoming[variable] = count_parents(graph[variable])
         outgoing[variable] = starts[variable + 1] - starts[variable]
         for column in range(incoming[variable]):
@@ -195,15 +206,28 @@ def repair(
     If there is room in `orders`, also write a random order that each graph fits.
     """
     position, spare = np.zeros(len(n_states), np.int64), np.zeros(len(n_states) + 1, np.int64)
+    work = np.empty((7, len(n_states) * graphs.shape[2] + 2), np.int64)
+    present = np.empty(genes.shape[1], np.uint32)
+    priority = np.empty((len(n_states), graphs.shape[2]), np.float64)
     for individual in range(len(genes)):
         graph, stream = graphs[individual], streams[individual]
         _draw_parents(
-            genes[individual], genome.pairs, rules, n_states, caps, weights, stream, graph
+            genes[individual],
+            genome.pairs,
+            rules,
+            n_states,
+            caps,
+            weights,
+            stream,
+            priority,
+            spare,
+            present,
+            graph,
         )
         if not len(orders) and _is_acyclic(graph, position, spare):
             continue
         order = orders[individual] if len(orders) else spare[:-1]
-        order_by_gr(graph, rules.required, stream, order)
+        order_by_gr(graph, rules.required, stream, work, order)
         for place in range(len(order)):
             position[order[place]] = place
         for child in range(len(graph)):

@@ -18,7 +18,7 @@ from skbn._kernels.counting import (
 )
 from skbn._kernels.family import Engine, score_family
 from skbn._kernels.intrinsics import ROWS_PER_TALLY, WORDS_PER_TALLY, tally
-from skbn._kernels.jit import Array, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, as_int, helper, inlined, lean_kernel
 from skbn._kernels.rules import Rules
 from skbn._kernels.terms import BDS, Terms, find_table, look_up, prior_counts, reserve_tables
 
@@ -177,7 +177,7 @@ def _sweep_groups(
         first, group_total = (largest // group_size + group_step) % n_groups * group_size, 0
         for step in range(1, group_size + 1):
             label = first + (largest + step) % group_size
-            start, stop = np.int64(ends[label - 1]) if label else 0, np.int64(ends[label])
+            start, stop = as_int(ends[label - 1]) if label else 0, as_int(ends[label])
             if start == stop:
                 continue
             for lane in range(len(cell)):
@@ -212,7 +212,7 @@ def _choose_tables(engine: Engine, sweeper: Sweeper, child: int, n_configuration
     n_states, n_rows = engine.data.n_states, engine.data.codes.shape[1]
     terms, grid = engine.terms, engine.criterion.grid
     reserve_tables(terms, 2 * len(sweeper.lanes.layer_lengths) + 2)
-    previous = for_cells = for_configurations = np.int64(0)
+    previous = for_cells = for_configurations = as_int(0)
     for index in range(len(sweeper.lanes.variables)):
         added_states = n_states[sweeper.lanes.variables[index]]
         if added_states != previous:

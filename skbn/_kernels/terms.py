@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, helper
+from skbn._kernels.jit import Array, as_index, as_int, helper
 from skbn._kernels.random import mix
 
 BDEU, BDS, K2, LIKELIHOOD = range(4)
@@ -84,7 +84,7 @@ def reserve_tables(terms: Terms, count: int) -> None:
 @helper
 def find_table(terms: Terms, prior: float, largest_count: int, grid: float) -> int:
     """Return the table for `prior`, filled up to `largest_count` or to its end."""
-    slot = np.int64(mix(np.float64(prior).view(np.uint64)) % np.uint64(len(terms.slots)))
+    slot = as_int(mix(np.float64(prior).view(np.uint64)) % np.uint64(len(terms.slots)))
     while terms.slots[slot] >= 0 and terms.priors[terms.slots[slot]] != prior:
         slot = (slot + 1) % len(terms.slots)
     if terms.slots[slot] < 0:
@@ -108,12 +108,12 @@ def look_up(terms: Terms, table: int, count: int, grid: float) -> float:
 
 @helper
 def sum_terms(terms: Terms, prior: float, counts: Array, grid: float) -> float:
-    largest = np.int64(0)
+    largest = as_int(0)
     for count in counts:
         if count < terms.values.shape[1]:
-            largest = max(largest, np.int64(count))
-    reserve_tables(terms, np.int64(1))
-    table, total = np.uint32(find_table(terms, prior, largest, grid)), 0.0
+            largest = max(largest, as_int(count))
+    reserve_tables(terms, as_int(1))
+    table, total = as_index(find_table(terms, prior, largest, grid)), 0.0
     for count in counts:
         total += look_up(terms, table, count, grid)
     return total

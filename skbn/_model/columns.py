@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 DISCRETISE_HINT = 'Discretise continuous columns with KBinsDiscretizer(encode="ordinal").'
@@ -57,9 +58,8 @@ def read_columns(X: Any) -> Columns:
 
 
 def _from_polars(series: Any) -> Any:
-    declared = getattr(series.dtype, "categories", None)
-    if hasattr(declared, "to_list") and type(series.dtype).__name__ == "Enum":
-        return pd.Categorical(series.to_numpy(), categories=declared.to_list())
+    if type(series.dtype).__name__ == "Enum":
+        return pd.Categorical(series.to_numpy(), categories=series.dtype.categories.to_list())
     return series.to_numpy()
 
 
@@ -88,6 +88,15 @@ def with_target(columns: Columns, y: Any) -> Columns:
     return Columns((*columns.names, name), [*columns.values, flat], True)
 
 
+def reject_missing(columns: Columns) -> None:
+    for name, values in zip(columns.names, columns.values, strict=True):
+        if pd.isna(values).any():
+            raise ValueError(
+                f"Column {name!r} has missing values (NaN or None), and missing='error'. "
+                "Fill them in, or choose another setting of missing."
+            )
+
+
 def _all_text(names: Sequence[Hashable]) -> bool:
     return all(isinstance(name, str) for name in names)
 
@@ -113,6 +122,8 @@ def read_fitted_columns(estimator: Any, X: Any) -> Columns:
     """Read `X`, which must have the columns that `estimator` was fitted on, in that order."""
     columns = read_columns(X)
     fitted = estimator._column_labels
+    if not get_tags(estimator).input_tags.allow_nan:
+        reject_missing(columns)
     if fitted == columns.names and columns.labelled:
         return columns
     if fitted and columns.labelled:

@@ -65,8 +65,8 @@ class Definition(NamedTuple):
             or len(np.unique(configurations, axis=0)) < len(configurations)
         ):
             raise ValueError(f"The table of {node!r} lists unknown or repeated parent states.")
-        in_range = ((probabilities >= 0) & (probabilities <= 1 + SUM_TOLERANCE)).all(axis=1)
-        sums = np.where(in_range[:, None], probabilities, 0).sum(axis=1)
+        in_range = (probabilities >= 0) & (probabilities <= 1 + SUM_TOLERANCE)
+        sums = np.where(in_range.all(axis=1, keepdims=True), probabilities, 0).sum(axis=1)
         if (faulty := np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE)).size:
             raise ValueError(
                 f"Row {faulty[0]} of the table of {node!r} must be non-negative and sum to 1; "

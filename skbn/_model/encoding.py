@@ -12,7 +12,7 @@ import pandas as pd
 
 from skbn._kernels.columns import count_cells
 from skbn._kernels.jit import Array
-from skbn._model.columns import DISCRETISE_HINT, Columns, plain
+from skbn._model.columns import DISCRETISE_HINT, Columns, plain, reject_missing
 from skbn._model.limits import MAX_COLUMNS, MAX_STATES
 
 MISSING = -1
@@ -32,9 +32,6 @@ class Table:
     @property
     def n_states(self) -> Array:
         return np.array([len(states) for states in self.states], np.int64)
-
-    def __sizeof__(self) -> int:
-        return self.codes.nbytes + 4096  # see Scorer.__sizeof__
 
     def count(self, family: Sequence[int], n_states: Array, n_cells: int) -> Array:
         """Count the joint states of `family`; a lone variable's missing cells come last."""
@@ -70,6 +67,8 @@ def encode(columns: Columns, categories: Any = "auto", missing: str = "marginali
             f"X has {len(columns.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Select fewer; if the variables are in the rows, transpose X."
         )
+    if missing == "error":
+        reject_missing(columns)
     declared = _declared_states(categories, columns.names)
     table = Table(list(columns.names), [], np.empty((len(columns.names), columns.n_rows), np.int16))
     for name, values, codes in zip(columns.names, columns.values, table.codes, strict=True):
@@ -80,14 +79,8 @@ def encode(columns: Columns, categories: Any = "auto", missing: str = "marginali
         else:
             states = tuple(found) if _is_categorical(values) else _infer_states(name, found)
         _check_states(name, states)
-        if raw.min() < 0:
-            if missing == "error":
-                raise ValueError(
-                    f"Column {name!r} has missing values (NaN or None), and missing='error'. "
-                    "Fill them in, or choose missing='marginalize' or 'category'."
-                )
-            if (missing == "category" or not states) and None not in states:
-                states = (*states, None)
+        if (missing == "category" or not states) and None not in states and raw.min() < 0:
+            states = (*states, None)
         _translate(raw, found, states, codes)
         table.states.append(states)
     return table
@@ -124,7 +117,7 @@ def _factorize(name: Hashable, values: Any) -> tuple[Array, list[Any]]:
     values = list(found) if found.dtype.kind in "mM" else found.tolist()
     # Arrow floats keep NaN apart from null.
     if found.dtype.kind == "f" and any(value != value for value in values):
-        return _factorize(name, np.array(values + [np.nan], float)[raw])
+        return _factorize(name, np.array([*values, np.nan], float)[raw])
     return raw, [plain(value) for value in values]
 
 

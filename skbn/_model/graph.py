@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
-Edge = tuple[Hashable, Hashable]
+Edge = tuple[Any, Any]
 Parents = Mapping[Any, Sequence[Any]]
 
 

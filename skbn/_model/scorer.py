@@ -51,10 +51,6 @@ class Scorer:
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.codes, self.n_states, self.criterion, self.sample_size)
 
-    def __sizeof__(self) -> int:
-        # joblib's dask backend sends an argument once per worker only if it looks large.
-        return self.codes.nbytes + 4096
-
     def round(self, value: float) -> float:
         return float(np.rint(value / self._grid) * self._grid)
 
@@ -109,4 +105,6 @@ class Scorer:
 
 def _restore(codes: Array, n_states: Array, criterion: str, sample_size: float) -> Scorer:
     # Arrays can arrive read-only, for which every kernel would be compiled again.
-    return Scorer(np.require(codes, requirements="CWE"), np.array(n_states), criterion, sample_size)
+    return Scorer(
+        np.require(codes, requirements=["C", "W", "E"]), np.array(n_states), criterion, sample_size
+    )

@@ -1,7 +1,6 @@
 """Beam search for the parent sets that are worth keeping."""
 
 import math
-import os
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +12,15 @@ from skbn._kernels.pools import drop_dominated, extend_sets, take_distinct
 from skbn._kernels.rules import Rules
 from skbn._model.scorer import Scorer, pad
 
-T = lambda k, d: type(d)(os.environ.get(k, d))
+# Budgets are in the unit of `estimate_sweep_cost`, for all variables together.
+_LEVEL_BUDGET = 7e7
+_ALL_PAIRS_BUDGET = 6e7
+_ALL_SETS_BUDGET = 1e7
+_ALWAYS_EXHAUSTIVE = 11  # variables
+_WIDTHS = 8, 24
+_SINGLES_KEPT = 64
+_ADDITIONS_KEPT = 12
+_SLACK = 4.0
 
 
 class Families(NamedTuple):
@@ -95,12 +102,14 @@ def estimate_sweep_cost(scorer: Scorer) -> float:
 def plan_levels(scorer: Scorer, max_parents: int) -> list[Level]:
     """Try every set, or every pair, while that is cheap: only so are pure interactions found."""
     n_others, cost = scorer.n_variables - 1, estimate_sweep_cost(scorer) * scorer.n_variables
-    width = int(np.clip(T("BB", 1e8) / (3 * cost), T("BMIN", 4), T("BMAX", 12)))
-    levels = [Level(T("KEPT", 12), width, T("SL", 4.0))] * max_parents
-    levels[:1] = [level._replace(n_kept=min(n_others, T("SINGLES", 64))) for level in levels[:1]]
+    width = int(np.clip(_LEVEL_BUDGET / cost, *_WIDTHS))
+    levels = [Level(_ADDITIONS_KEPT, width, _SLACK)] * max_parents
+    levels[:1] = [level._replace(n_kept=min(n_others, _SINGLES_KEPT)) for level in levels[:1]]
     for size in range(1, max_parents):
         n_sets = math.comb(n_others, size)
-        if n_others > 10 and n_sets * cost > (T("EB", 6e7) if size == 1 else T("EB2", 1e7)):
+        if n_others >= _ALWAYS_EXHAUSTIVE and n_sets * cost > (
+            _ALL_PAIRS_BUDGET if size == 1 else _ALL_SETS_BUDGET
+        ):
             return levels
         levels[size - 1] = Level(n_others, n_sets, np.inf)
     return levels[:-1] + [level._replace(n_kept=n_others) for level in levels[-1:]]
@@ -109,9 +118,9 @@ def plan_levels(scorer: Scorer, max_parents: int) -> list[Level]:
 def search_beam(
     scorer: Scorer,
     rules: Rules,
-    children: Sequence[int],
     levels: list[Level],
     deadlines: tuple[float, float],
+    children: Sequence[int],
 ) -> Families:
     """Grow sets from each child's required parents, one parent per level.
 

@@ -12,11 +12,14 @@ from skbn._model.scorer import unpad
 from skbn._search import variation
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
 from skbn._search.independence import find_dependent_pairs
-from skbn._search.pools import Pools, T
+from skbn._search.pools import Pools
 from skbn._search.population import Evaluator
 from skbn._search.problem import Graph, Monitor, Problem
 
-_SCREENING_ROWS = T("SR", 10_000)
+_SCREENING_ROWS = 10_000
+# Nats of noise in the first sweeps of a local search, from a random graph and from a child.
+_FIRST_TEMPERATURES = np.geomspace(8.0, 0.5, 8)
+_LATER_TEMPERATURES = np.array([2.0])
 
 
 @dataclass(frozen=True)
@@ -44,26 +47,20 @@ class GeneticSearch:
         settings, evaluator, monitor = self.settings, self.evaluator, self.problem.monitor
         monitor.begin("generations", settings.n_generations)
         genes, fitness = evaluator.evaluate(
-            evaluator.random_genes(settings.population_size), self._heat(True)
+            evaluator.random_genes(settings.population_size), _FIRST_TEMPERATURES
         )
         stagnant, best = 0, -np.inf
         for generation in range(settings.n_generations + 1):
             if generation:
                 genes, fitness = self._breed(genes, fitness)
-            if generation % T("GEVERY", 1) == 0 or evaluator.best_fitness <= best:
-                evaluator.grow_pools()
+            evaluator.grow_pools()
             genes, fitness = self._with_best(genes, fitness)
             monitor.record(evaluator.best_fitness, float(fitness.mean()))
-            stagnant = 0 if evaluator.best_fitness > best + T("TOL", 1e-6) else stagnant + 1
+            stagnant = 0 if evaluator.best_fitness > best + 1e-6 else stagnant + 1
             best = evaluator.best_fitness
             if stagnant == settings.n_iter_no_change or monitor.out_of_time:
                 break
         return unpad(evaluator.best_graph)
-
-    def _heat(self, first: bool) -> Array:
-        if first:
-            return np.geomspace(T("T0", 8.0), T("T1", 0.5), T("NT", 10))
-        return np.geomspace(T("U0", 2.0), T("U1", 0.5), T("NU", 2))
 
     def _prepare(self) -> Evaluator:
         problem, settings = self.problem, self.settings
@@ -121,12 +118,7 @@ class GeneticSearch:
         if self.settings.knowledge_mutation:
             operators.mutate_by_knowledge(mutants, elites.common, self._stream)
         if local_search:
-            if T("SHAKE", 0.0):
-                g = mutants
-                i = np.flatnonzero(g)
-                i = i[self.rng.random(len(i)) < T("SHAKE", 0.0)]
-                g.flat[i] = 3 - g.flat[i]
-            mutants, rated = self.evaluator.evaluate(mutants, self._heat(False))
+            mutants, rated = self.evaluator.evaluate(mutants, _LATER_TEMPERATURES)
         else:
             mutants, rated = self._rate_changed(mutants, genes, fitness)
         return np.vstack([genes[:spared], mutants]), np.append(fitness[:spared], rated)

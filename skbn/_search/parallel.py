@@ -4,19 +4,33 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, effective_n_jobs
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def run_in_order(tasks: Iterable[Any], n_jobs: int | None) -> Iterable[Any]:
-    """Run joblib's delayed `tasks`, yielding results as they come if the backend can."""
-    try:
-        parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
-    except ValueError:
-        parallel = Parallel(n_jobs, prefer="threads")
-    return parallel(tasks)
+def run_in_order(
+    function: Callable[..., _Result],
+    shared: Sequence[Any],
+    items: Iterable[Any],
+    n_jobs: int | None,
+) -> Iterable[_Result]:
+    """Yield `function(*shared, item)` for each item, from joblib's backend or else threads."""
+    if _count_workers(n_jobs) == 1:
+        return (function(*shared, item) for item in items)
+    backend = get_active_backend(prefer="threads")[0]
+    if client := getattr(backend, "client", None):
+        # Left to joblib, dask would send the table to one worker and then keep the tasks there.
+        shared = client.scatter(list(shared), broadcast=True, hash=False)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    parallel = Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
+    return parallel(delayed(function)(*shared, item) for item in items)
+
+
+def _count_workers(n_jobs: int | None) -> int:
+    return 1 if n_jobs == 1 else effective_n_jobs(n_jobs)  # dask's answer ignores n_jobs
 
 
 class Threads:
@@ -24,7 +38,7 @@ class Threads:
 
     def __init__(self, n_jobs: int | None) -> None:
         self.n_jobs = n_jobs
-        count = min(effective_n_jobs(n_jobs), max(cpu_count(), 2))
+        count = min(_count_workers(n_jobs), max(cpu_count(), 2))
         self._executor = ThreadPoolExecutor(count) if count > 1 else None
         self.count = count
 

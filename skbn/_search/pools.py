@@ -6,18 +6,17 @@ from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
-from joblib import delayed
 
 from skbn._kernels.jit import Array
 from skbn._kernels.order import PoolIndex, index_uses
 from skbn._model.scorer import unpad
 from skbn._search import beam
-from skbn._search.beam import Families, T
+from skbn._search.beam import Families
 from skbn._search.parallel import run_in_order
 from skbn._search.problem import Problem
 
-_GROWTH_PER_BASE = T("GB", 32)
-_RESCORED_SETS = T("NB", 8)
+_GROWTH_PER_BASE = 32
+_RESCORED_SETS = 8
 _BATCH_COST = 1e6  # of one sweep per item: long enough to hide Python, short enough for Ctrl-C
 
 _Item = TypeVar("_Item")
@@ -52,12 +51,14 @@ class Pools:
         )
         deadlines = time.time() + 0.4 * remaining, time.time() + 0.8 * remaining
         batches = _batches(problem, range(problem.n_variables))
-        tasks = (
-            delayed(beam.search_beam)(scorer, rules, batch, levels, deadlines) for batch in batches
-        )
+        shared = scorer, rules, levels, deadlines
         monitor.begin("variables", problem.n_variables)
         parts = []
-        for batch, part in zip(batches, run_in_order(tasks, problem.threads.n_jobs), strict=True):
+        for batch, part in zip(
+            batches,
+            run_in_order(beam.search_beam, shared, batches, problem.threads.n_jobs),
+            strict=True,
+        ):
             parts.append(part)
             monitor.advance(len(batch))
         return cls(problem, parts)

@@ -8,7 +8,7 @@ from skbn._kernels.jit import Array
 from skbn._kernels.order import improve_order
 from skbn._kernels.random import new_streams
 from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD, Genome, repair, write_genes
-from skbn._search.pools import Pools, T
+from skbn._search.pools import Pools
 from skbn._search.problem import Problem
 
 _NO_HEAT = np.empty(0)
@@ -66,8 +66,9 @@ class Evaluator:
 
         When time runs out, only the first individuals are returned.
         """
-        problem, required = self.problem, np.flatnonzero(self._forced)
-        genes[:, required] = self._forced[required]
+        problem = self.problem
+        if problem.constraints.required:
+            genes = np.where(self._forced, self._forced, genes)
         streams = new_streams(problem.rng, len(genes))
         graphs = np.full((len(genes), *self.best_graph.shape), -1, np.int32)
         scores = np.empty(graphs.shape[:2])
@@ -89,20 +90,14 @@ class Evaluator:
 
         n_rated = min(problem.threads.map(rate, self._split(len(genes))))
         graphs, scores = graphs[:n_rated], scores[:n_rated]
-        self._keep_best(graphs, scores)
-        return self.genes_of(graphs), scores.sum(axis=1)
+        return self.genes_of(graphs), self._keep_best(graphs, scores)
 
     def _split(self, count: int) -> list[slice]:
         """Make batches large enough to hide their overhead and small enough to interrupt."""
         scorer = self.problem.scorer
         cost = scorer.n_variables * (scorer.n_rows if self.pools is None else 50_000)
-        size = int(
-            np.clip(
-                (2e8 if self.pools is None else 2e7) // cost,
-                1,
-                -(-count // self.problem.threads.count),
-            )
-        )
+        affordable = (2 * 10**8 if self.pools is None else 2 * 10**7) // cost
+        size = max(min(affordable, -(-count // self.problem.threads.count)), 1)
         return [slice(start, start + size) for start in range(0, count, size)]
 
     def _repair(self, genes: Array, streams: Array, graphs: Array) -> Array:
@@ -121,7 +116,8 @@ class Evaluator:
         )
         return orders
 
-    def _keep_best(self, graphs: Array, scores: Array) -> None:
+    def _keep_best(self, graphs: Array, scores: Array) -> Array:
+        """Update the best graph from these, and return their fitness."""
         fitness = scores.sum(axis=1)
         donors = []
         if self.pools is not None:
@@ -134,8 +130,9 @@ class Evaluator:
                 graphs[fitness.argmax()].copy(),
                 scores[fitness.argmax()].copy(),
             )
-        for donor in donors * T("GRAFT", 1):
+        for donor in donors:
             graft(self.best_graph, self.best_scores, *donor)
+        return fitness
 
     def adopt_order(self, order: Array) -> None:
         """Let the local optimum that `order` leads to compete for the best."""
@@ -151,5 +148,5 @@ class Evaluator:
             self.add_genes(self.pools.pairs)
             before = self.best_fitness
             self.evaluate(self.genes_of(self.best_graph[None]))
-            if self.best_fitness <= before or not T("REGROW", 1):
+            if self.best_fitness <= before:
                 break

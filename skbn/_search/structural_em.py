@@ -11,11 +11,10 @@ from skbn._model.canonical import order_rows
 from skbn._model.encoding import MISSING, Table
 from skbn._model.inference import pack_network
 from skbn._model.tables import count_families
-from skbn._search.pools import T
 from skbn._search.problem import Graph
 
-N_ROUNDS = T("ROUNDS", 5)
-_SWEEPS_PER_ROUND = T("SWEEPS", 10)
+_N_ROUNDS = 5
+_SWEEPS_PER_ROUND = 10
 
 
 def learn_with_missing(
@@ -34,17 +33,13 @@ def learn_with_missing(
     missing = table.codes == MISSING
     for column, blank, counts in zip(table.codes, missing, table.count_states(), strict=True):
         shares = counts[:-1] + 1e-9
-        column[blank] = (
-            rng.choice(len(shares), blank.sum(), p=shares / shares.sum())
-            if T("DRAW", 1)
-            else shares.argmax()
-        )
+        column[blank] = rng.choice(len(shares), blank.sum(), p=shares / shares.sum())
 
-    graph = learn(N_ROUNDS + 1)
-    for rounds_left in range(N_ROUNDS, 0, -1):
+    graph = learn(_N_ROUNDS + 1)
+    for rounds_left in range(_N_ROUNDS, 0, -1):
         for stream in new_streams(rng, _SWEEPS_PER_ROUND):
             if time.perf_counter() >= deadline:
                 break
-            tables = [counts.smooth(T("EMESS", 1.0)) for counts in count_families(table, graph)]
+            tables = [counts.smooth(1.0) for counts in count_families(table, graph)]
             redraw_missing(pack_network(graph, tables), missing, stream, table.codes)
         graph = learn(rounds_left)

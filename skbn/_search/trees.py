@@ -38,7 +38,8 @@ def _find_arborescence(gains: Array) -> list[int]:
     much an arc into it is worth beyond the cycle's arc that it would displace.
     """
     size = len(gains)
-    heads, tails = np.indices(gains.shape, dtype=np.int16)  # the original arc behind each gain
+    heads = np.tile(np.arange(size, dtype=np.int16)[:, None], size)
+    tails = heads.T.copy()  # with heads, the original arc behind each gain
     group = np.arange(size)
     entering: dict[int, tuple[int, int]] = {}
     merges: list[tuple[int, dict[int, tuple[int, int]], Array]] = []

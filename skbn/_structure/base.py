@@ -120,7 +120,8 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         history[:, :2] += isolated
         self.history_ = pd.DataFrame(history, columns=["best_fitness", "mean_fitness", "elapsed"])
         self.n_iter_ = max(len(history) - 1, 1)
-        vars(self).update(outcome.attributes)
+        for name, value in outcome.attributes.items():
+            setattr(self, name, value)
 
     @cached_property
     def dag_(self) -> Any:

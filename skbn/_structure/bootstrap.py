@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from joblib import delayed
 from sklearn.base import clone
 
 from skbn._model.canonical import order_rows
@@ -139,10 +138,10 @@ class BootstrapStructureEstimator(StructureWrapper, BaseStructureEstimator):
         seeds = rng.integers(2**63, size=self.n_resamples).tolist()
         # Under dask a nested n_jobs of None would mean the whole cluster, for every resample.
         quiet = clone(learner).set_params(verbose=False, n_jobs=learner.n_jobs or 1)
-        tasks = (delayed(_learn_resample)(quiet, table, constraints, seed) for seed in seeds)
+        outcomes = run_in_order(_learn_resample, (quiet, table, constraints), seeds, self.n_jobs)
         graphs, fitness = [], []
         monitor.begin("resamples", self.n_resamples)
-        for outcome in run_in_order(tasks, self.n_jobs):
+        for outcome in outcomes:
             graphs.append(outcome.graph)
             fitness.append(outcome.history[-1][0] if outcome.history else 0.0)
             for _ in range(1 if monitor.history else 2):  # the first also stands for the start

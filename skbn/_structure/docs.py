@@ -13,7 +13,7 @@ _PARAMETERS = {
     ),
     "arc_penalty": (
         'float or "auto"',
-        'Nats that each arc costs during the search. "auto" adapts them to the table, and also '
+        'Nats that each arc costs during the search. "auto" is max(2, ln(columns / 6)), and also '
         "skips sets of two or more parents whose configurations outnumber the rows.",
     ),
     "max_parents": ("int or None", "The most parents of one variable. None means the limit, 32."),

@@ -46,7 +46,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
         The survivors of each generation. Each has one child.
     n_generations : int, default=100
         The most generations to run.
-    n_iter_no_change : int or None, default=8
+    n_iter_no_change : int or None, default=6
         Stop after this many generations without a better graph. None never stops early.
     tournament_size : int, default=2
         The entrants of each tournament.
@@ -83,7 +83,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
         *,
         population_size: int = 10,
         n_generations: int = 100,
-        n_iter_no_change: int | None = 8,
+        n_iter_no_change: int | None = 6,
         tournament_size: int = 2,
         elite_threshold: float = 0.5,
         selection: str = "diversity",

@@ -23,10 +23,9 @@ from skbn._structure.base import BaseStructureEstimator, Outcome, tag_as_discret
 from skbn._validation import check_integer, check_jobs_and_verbose, check_number, check_option
 
 
-def choose_arc_penalty(n_variables: int, n_rows: int) -> float:
-    import os
-
-    return float(os.environ.get("KAPPA", 2.0))
+def choose_arc_penalty(n_variables: int) -> float:
+    """More variables offer more chance dependencies. docs/benchmarks.md has the evidence."""
+    return max(2.0, math.log(n_variables / 6))
 
 
 class Learner(BaseStructureEstimator):
@@ -125,7 +124,7 @@ class Learner(BaseStructureEstimator):
         allowed, required = constraints.as_matrices(table.names)
         max_parents = int(min(constraints.max_parents, scorer.n_variables - 1))
         if isinstance(self.arc_penalty, str):
-            penalty, guard = choose_arc_penalty(scorer.n_variables, scorer.n_rows), scorer.n_rows
+            penalty, guard = choose_arc_penalty(scorer.n_variables), scorer.n_rows
         else:
             penalty, guard = self.arc_penalty, math.inf
         return Rules(allowed, required, max_parents, float(guard), scorer.round(penalty))

@@ -173,9 +173,9 @@ class TANStructureEstimator(_TreeLearner):
         if target is None:
             information = measure_information(problem).sum(axis=1)
             # Neither the root nor a variable that requires a parent can be the class.
-            barred = problem.rules.required.any(axis=1) | [
-                name == self.root for name in problem.names
-            ]
+            barred = problem.rules.required.any(axis=1) | np.array(
+                [name == self.root for name in problem.names]
+            )
             target = problem.names[np.where(barred, -1, information).argmax()]
             self._check_class(target, problem.constraints)
         graph = grow_tree(problem, _find(problem, self.root), _find(problem, target))

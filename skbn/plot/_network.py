@@ -12,7 +12,7 @@ from skbn.plot._axes import get_axes
 from skbn.plot._layout import Layout, Point, lay_out
 
 # Okabe and Ito's colours and a line style each, which colour-blind readers can tell apart.
-_STYLES = {
+_STYLES: dict[str, tuple[str, Any]] = {
     "right": ("#444444", "-"),
     "reversed": ("#E69F00", "-."),
     "extra": ("#D55E00", ":"),

@@ -18,7 +18,7 @@ def _spell(values: Iterable[Any], what: str) -> list[str]:
     texts = [str(value) for value in values]
     if len(set(texts)) < len(texts):
         raise ValueError(
-            f"BIF holds only text, and cannot tell apart {what}: {texts[:20]}. Save as JSON instead."
+            f"BIF holds only text, so it cannot tell apart {what}: {texts[:20]}. Use JSON."
         )
     return [
         text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False) for text in texts

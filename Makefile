@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: quickstart test lint docs check-bounds check-wheel check-git check-oldest
+
+quickstart: .venv/.base
+	$(BIN)/python examples/quickstart.py
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+docs: .venv/.dev
+	$(BIN)/sphinx-build -q -W -b html docs docs/_build
+
+check-bounds: .venv/.dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_kernels_*.py tests/test_properties.py \
+		tests/test_network.py tests/test_kernel_features.py -k "not 80_000"
+
+# $(1) is installed into a new environment, where $(2) then runs from another directory.
+define in_clean_environment
+	scratch=$$(mktemp -d) && trap 'rm -rf $$scratch' EXIT && $(PYTHON) -m venv $$scratch && \
+	$$scratch/bin/pip install -q --no-compile $(1) && cd $$scratch && $(2)
+endef
+
+check-wheel: .venv/.dev
+	rm -rf dist && $(BIN)/python -m build > /dev/null
+	$(call in_clean_environment,dist/*.whl,bin/python $(CURDIR)/examples/quickstart.py)
+
+check-git:
+	$(call in_clean_environment,git+file://$(CURDIR),bin/python $(CURDIR)/examples/quickstart.py)
+
+OLDEST = $(shell grep -oE '"[][a-z-]+>=[0-9.]+"' pyproject.toml | grep -v setuptools | sed 's/>=/==/')
+check-oldest:
+	$(call in_clean_environment,".[test]" $(OLDEST),bin/pytest -q -n 2 --dist loadfile $(CURDIR)/tests)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@ .venv/.base

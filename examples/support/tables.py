@@ -1,0 +1,36 @@
+"""The UCI tables, from a folder of CSV files or else from OpenML."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from sklearn.datasets import fetch_openml, load_breast_cancer
+
+FOLDER_HELP = "a folder of NAME.csv or NAME.csv.gz, label last; by default they come from OpenML"
+PAPER_TABLES = ["diabetes", "ionosphere", "heart", "breast_cancer", "sonar"]
+_OPENML_NAMES = {"heart": "heart-statlog", "house_votes": "vote"}
+
+
+def _load(name: str, folder: Path | None, offline: bool) -> tuple[pd.DataFrame, pd.Series]:
+    if folder is not None:
+        plain = folder / f"{name}.csv"
+        frame = pd.read_csv(plain if plain.exists() else folder / f"{name}.csv.gz")
+        return frame.iloc[:, :-1], frame.iloc[:, -1]
+    if name == "breast_cancer":
+        return load_breast_cancer(return_X_y=True, as_frame=True)
+    if offline:
+        raise OSError("quick mode downloads nothing")
+    return fetch_openml(_OPENML_NAMES.get(name, name), version=1, return_X_y=True, n_retries=1)
+
+
+def load_tables(
+    names: Iterable[str], folder: Path | None, offline: bool = False
+) -> dict[str, tuple[pd.DataFrame, pd.Series]]:
+    """Return the tables that can be had, and say which cannot."""
+    tables = {}
+    for name in names:
+        try:
+            tables[name] = _load(name, folder, offline)
+        except (OSError, ValueError) as error:
+            print(f"Could not get {name} from {folder or 'OpenML'}: {error}")
+    return tables
