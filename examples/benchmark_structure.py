@@ -142,9 +142,7 @@ def missing(options: Namespace) -> Iterator[dict]:
         "dropping rows": lambda full, holed: measure(ekga().fit, holed.dropna()),
     }
     if is_installed("bnlearn") and not options.quick:
-        call = (
-            f'structural.em(d, maximize = "tabu", maximize.args = list({BDEU_IN_R}), fit = "bayes")'
-        )
+        call = f'structural.em(d, maximize.args = list({BDEU_IN_R}), fit = "bayes")'
         methods["bnlearn structural.em"] = lambda full, holed: run_bnlearn(call, holed)
     else:
         print("Skipping bnlearn.")

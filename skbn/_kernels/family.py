@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.counting import Data, Scratch, count_configurations, count_family
-from skbn._kernels.jit import Array, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, as_index, helper, inlined, lean_kernel
 from skbn._kernels.random import mix
 from skbn._kernels.terms import BDS, Criterion, Terms, prior_counts, sum_terms
 
@@ -27,8 +27,8 @@ class Engine(NamedTuple):
 def count_parents(padded: Array) -> int:
     """Return the size of a parent set that is padded with -1."""
     size = 0
-    while size < len(padded) and padded[size] >= 0:
-        size += 1
+    for column in range(len(padded)):  # no early exit: it would be mispredicted
+        size += padded[column] >= 0
     return size
 
 
@@ -97,11 +97,11 @@ def score_graphs(engine: Engine, graphs: Array, arc_penalty: float, out: Array) 
     for child in range(graphs.shape[1]):
         score = 0.0
         for graph in range(len(graphs)):
-            changed = graph == 0
+            changed, size, previous = graph == 0, 0, as_index(max(graph - 1, 0))
             for column in range(graphs.shape[2]):
-                changed |= graphs[graph, child, column] != graphs[max(graph - 1, 0), child, column]
+                changed |= graphs[graph, child, column] != graphs[previous, child, column]
+                size += graphs[graph, child, column] >= 0
             if changed:
-                size = count_parents(graphs[graph, child])
                 score = (
                     score_family(engine, child, graphs[graph, child][:size]) - arc_penalty * size
                 )

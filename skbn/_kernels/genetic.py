@@ -2,24 +2,33 @@
 
 import numpy as np
 
-from skbn._kernels.jit import Array, as_int, helper, lean_kernel
+from skbn._kernels.jit import Array, as_index, as_int, helper, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD
 
 _ATTEMPTS_PER_PLACE = 20
+_BLOCK = 64  # genes compared in one go; most pairs differ early
 _LEAST_RATE = 0.01  # SiRG's epsilon
 
 
 @helper
 def _distance_up_to_two(left: Array, right: Array) -> int:
-    block = 64  # most pairs differ early, and a whole block is compared in one go
-    distance = start = 0
-    while distance < 2 and start < len(left):
-        ours, theirs = left[start : start + block], right[start : start + block]
-        for gene in range(len(ours)):
-            distance += ours[gene] != theirs[gene]
-        start += block
+    distance = 0
+    for start in range(0, len(left), _BLOCK):
+        for gene in range(start, min(start + _BLOCK, len(left))):
+            distance += left[as_index(gene)] != right[as_index(gene)]
+        if distance > 1:
+            break
     return distance
+
+
+@helper
+def _find_best_neighbour(genes: Array, fitness: Array, individual: int) -> int:
+    own, best = genes[individual], individual
+    for rival in range(len(genes)):
+        if fitness[rival] > fitness[best] and _distance_up_to_two(own, genes[rival]) <= 1:
+            best = rival
+    return best
 
 
 @helper
@@ -58,13 +67,7 @@ def select_for_diversity(
             if copies < len(chosen) / 5:
                 break
     for place in range(len(chosen)):
-        own = genes[chosen[place]]
-        for rival in range(len(genes)):
-            if (
-                fitness[rival] > fitness[chosen[place]]
-                and _distance_up_to_two(own, genes[rival]) <= 1
-            ):
-                chosen[place] = rival
+        chosen[place] = _find_best_neighbour(genes, fitness, chosen[place])
 
 
 @lean_kernel

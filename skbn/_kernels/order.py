@@ -178,7 +178,8 @@ def improve_order(
     `order` must put required parents before their children.
     """
     n_variables = len(order)
-    position, visits = np.empty(n_variables + 1, np.int64), np.empty(n_variables, np.int64)
+    position = np.empty(n_variables + 1, np.int64)
+    visits: Array = np.empty(n_variables, np.int64)
     choice = np.empty(n_variables, np.int64)
     layout = _Layout(order, position, choice, np.empty((n_variables, 3), np.int64))
     position[n_variables] = -1

@@ -17,6 +17,7 @@ from skbn._kernels.jit import Array, as_index, as_int, helper
 from skbn._kernels.random import mix
 
 BDEU, BDS, K2, LIKELIHOOD = range(4)
+_N_SLOTS = 2048
 
 
 class Criterion(NamedTuple):
@@ -43,7 +44,7 @@ def new_terms(largest_count: int) -> Terms:
         values=np.empty((n_tables, length)),
         priors=np.empty(n_tables),
         filled=np.empty(n_tables, np.int64),
-        slots=np.full(2048, -1, np.int64),
+        slots=np.full(_N_SLOTS, -1, np.int64),
         n_used=np.zeros(1, np.int64),
     )
 
@@ -84,9 +85,9 @@ def reserve_tables(terms: Terms, count: int) -> None:
 @helper
 def find_table(terms: Terms, prior: float, largest_count: int, grid: float) -> int:
     """Return the table for `prior`, filled up to `largest_count` or to its end."""
-    slot = as_int(mix(np.float64(prior).view(np.uint64)) % np.uint64(len(terms.slots)))
+    slot = as_int(mix(np.float64(prior).view(np.uint64)) % np.uint64(_N_SLOTS))
     while terms.slots[slot] >= 0 and terms.priors[terms.slots[slot]] != prior:
-        slot = (slot + 1) % len(terms.slots)
+        slot = (slot + 1) % _N_SLOTS
     if terms.slots[slot] < 0:
         terms.slots[slot] = terms.n_used[0]
         terms.priors[terms.n_used[0]] = prior
