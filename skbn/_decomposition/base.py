@@ -113,9 +113,9 @@ class ICAEstimator(KernelEstimator):
         check_number("tol", self.tol, 0)
 
     def _fit_whitening(
-        self, X: Array, sharpness: float, most: int, rng: np.random.Generator
+        self, X: Array, sharpness: float, share: float, most: int, rng: np.random.Generator
     ) -> Projection:
-        """Set ``gamma_`` and ``n_components_``; "auto" keeps at most `most` kernel components."""
+        """Set ``gamma_`` and ``n_components_``; "auto" keeps `share`, up to `most` components."""
         kernel, wanted = self._fit_kernel(X), self.n_components
         factor = sharpness if self.kernel in ("rbf", "laplacian") else 1
         self.gamma_ = float(self.gamma or factor * kernel.base_gamma(X, rng))
@@ -127,7 +127,7 @@ class ICAEstimator(KernelEstimator):
         elif self.kernel == "linear":  # a dropped direction would be a lost source
             self.n_components_ = len(whitening.variances)
         else:
-            self.n_components_ = min(whitening.count_components(0.9), most)
+            self.n_components_ = min(whitening.count_components(share), most)
         return whitening.leading(self.n_components_)
 
 

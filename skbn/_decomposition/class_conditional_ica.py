@@ -44,7 +44,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
     Parameters
     ----------
     n_components : int, float or "auto", default="auto"
-        A count, or a share of the kernel's variance. "auto" is 90% of it but at most 20
+        A count, or a share of the kernel's variance. "auto" is 99% of it but at most 20
         components, or the full rank for a linear kernel.
     gamma : float or None, default=None
         The kernel coefficient, applied after standardising. None is 1 / the median non-zero
@@ -105,7 +105,9 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         with all_or_nothing(self):
             self._check_parameters()
             rng, (rows, labels) = make_rng(self.random_state), self._read_labelled(X, y)
-            self._projection = self._fit_whitening(rows, sharpness=1.0, most=20, rng=rng)
+            self._projection = self._fit_whitening(
+                rows, sharpness=1.0, share=0.99, most=20, rng=rng
+            )
             members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
             groups = [
                 self._projection(rows[own[sample_rows(len(own), MAX_ROTATION_ROWS, rng)]])

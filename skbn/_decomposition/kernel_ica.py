@@ -81,7 +81,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
             self._check_parameters()
             rng, rows = make_rng(self.random_state), self._read_training(X)
             most = min(max(len(rows) // 15, 50), 100)
-            whitening = self._fit_whitening(rows, sharpness=3.0, most=most, rng=rng)
+            whitening = self._fit_whitening(rows, sharpness=3.0, share=0.9, most=most, rng=rng)
             white = whitening(rows[sample_rows(len(rows), MAX_ROTATION_ROWS, rng)])
             rotation = find_rotation(white, self.contrast, self.max_iter, self.tol, rng)
             warn_unless_converged([rotation], self.max_iter)

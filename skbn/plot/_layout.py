@@ -79,7 +79,7 @@ def _spread(
     x = {node: 0.0 for row in rows for node in row}
     for sweep in range(_SWEEPS):
         for row in rows[::-1] if sweep % 2 else rows:
-            sizes = np.array([widths.get(node, 0.0) + _GAP for node in row])
+            sizes = np.array([widths.get(node, _GAP) + _GAP for node in row])
             packed = np.cumsum(sizes) - sizes / 2
             wanted = np.array([np.mean([x[other] for other in linked[node]]) for node in row])
             x.update(

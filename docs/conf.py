@@ -1,0 +1,11 @@
+project = "skbn"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+exclude_patterns = ["_build"]
+html_theme = "furo"
+myst_heading_anchors = 2
+default_role = "literal"
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,tuple"}
+autodoc_default_options["exclude-members"] = "dag_,set_output,set_score_request"
+napoleon_use_ivar = True
