@@ -9,7 +9,12 @@ import numpy as np
 from sklearn.datasets import make_classification
 from sklearn.decomposition import FastICA, KernelPCA
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+    cross_validate,
+)
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -38,7 +43,11 @@ def accuracy(options: Namespace) -> Iterator[dict]:
     """Accuracy over 3 × 10 folds (the SVC: 10), with means over the paper's five tables"""
     tables = load_tables([*PAPER_TABLES, "glass"], options.data, options.quick)
     grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, 1]}
-    svc = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid)
+    svc = GridSearchCV(
+        make_pipeline(StandardScaler(), SVC()),
+        grid,
+        cv=StratifiedKFold(shuffle=True, random_state=0),
+    )
     warnings.filterwarnings("ignore", "The least populated class")
     warnings.filterwarnings("error", category=ConvergenceWarning)  # so a table means all converged
     for name, model in (MODELS | {"grid-searched SVC": svc}).items():
@@ -65,7 +74,13 @@ def letter(options: Namespace) -> Iterator[dict]:
     """20 components of 10,000 rows of Letter, tested on the other 10,000"""
     for X, y in load_tables(["letter"], options.data, options.quick).values():
         X, y, ours = X.to_numpy(float), y.to_numpy(), KernelICA(20, random_state=0)
-        pca = KernelPCA(20, kernel="rbf", gamma=ours.fit(X[:10_000]).gamma_, eigen_solver="arpack")
+        pca = KernelPCA(
+            20,
+            kernel="rbf",
+            gamma=ours.fit(X[:10_000]).gamma_,
+            eigen_solver="arpack",
+            random_state=0,
+        )
         theirs = make_pipeline(StandardScaler(), pca, FastICA(random_state=0))
         for name, transformer in ("KernelICA", ours), ("KernelPCA + FastICA", theirs):
             features, seconds, _ = measure(transformer.fit_transform, X[:10_000])

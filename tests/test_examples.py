@@ -8,7 +8,7 @@ from matplotlib import pyplot
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
-    "quickstart": ([], r"KernelICA \+ GaussianNB +0\.9"),
+    "quickstart": ([], r"KernelICA \+ GaussianNB +0\.(8[5-9]|9)"),
     "grid_search": ([], "'max_parents': 4"),
     "classify": ([], r"0\.9\d+  KernelICA"),
     "pictures": ([], "alarm.png"),

@@ -64,10 +64,10 @@ def test_gr_cuts_the_one_arc_that_two_cycles_share():
     graph, order = pad([(3,), (0,), (0,), (1, 2)], 2), np.empty(4, np.int64)
     required, work = np.zeros((4, 4), bool), np.empty((7, 10), np.int64)
     for seed in range(10):
-        order_by_gr(graph, required, stream(seed), work, order)
+        order_by_gr(graph, required, stream(seed), True, work, order)
         assert (order[0], order[-1]) == (0, 3)
     required[0, 3] = True
-    order_by_gr(graph, required, stream(), work, order)
+    order_by_gr(graph, required, stream(), True, work, order)
     assert order.tolist().index(3) < order.tolist().index(0)
 
 

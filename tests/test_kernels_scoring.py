@@ -9,12 +9,10 @@ from skbn._model.scorer import CRITERIA, Scorer, pad
 from skbn._model.tables import count_families
 
 WAYS = [counting.count_by_bitsets, counting.count_by_row_scan, counting.count_sparsely]
-# Few states; more cells than rows; a column too wide for bitsets; more lanes than one tally holds.
+# Few states; more cells than rows; columns too wide for bitsets; more lanes than one tally holds.
+# The binary columns at the end make a sweep cheaper than counting each family.
 SHAPES = [
-    [2, 3, 4, 2, 2, 3, 1, 2],
-    [30, 40, 25, 50, 9, 9, 9, 9],
-    [2, 70, 3, 90, 2, 2, 2, 2],
-    [3] * 70,
+    [*head, *[2] * 25] for head in ([2, 3, 4, 2, 1], [30, 40, 25, 50, 9], [2, 70, 3, 90], [3] * 60)
 ]
 
 
@@ -62,9 +60,9 @@ def test_family_scores_and_sweeps_equal_the_formula(criterion, n_states):
 
 
 def test_counts_beyond_the_term_tables_are_computed():
-    problem = make_problem([2] * 8, 70_000)
-    rows = problem.scorer.codes.T.tolist()
-    expected = naive.family_score(rows, [2] * 8, 0, [1])
+    problem = make_problem([2] * 400, 70_000)
+    rows = problem.scorer.codes[:2].T.tolist()
+    expected = naive.family_score(rows, [2, 2], 0, [1])
     assert problem.rate(0, [(1,)])[0] == pytest.approx(expected, abs=1e-5)
     assert problem.rate_additions(0, ())[1] == pytest.approx(expected, abs=1e-5)
 

@@ -10,7 +10,7 @@ from skbn._decomposition.base import ICAEstimator
 from skbn._decomposition.density import fit_densities, log_density
 from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.kernel import sample_rows, split_rows
-from skbn._decomposition.rotation import MAX_ROTATION_ROWS, find_rotation, warn_unless_converged
+from skbn._decomposition.rotation import count_rotation_rows, find_rotation, warn_unless_converged
 from skbn._kernels.jit import Array
 from skbn._validation import RandomState, all_or_nothing, make_rng
 
@@ -109,8 +109,9 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
                 rows, sharpness=1.0, share=0.99, most=20, rng=rng
             )
             members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
+            most_rows = count_rotation_rows(self.n_components_)
             groups = [
-                self._projection(rows[own[sample_rows(len(own), MAX_ROTATION_ROWS, rng)]])
+                self._projection(rows[own[sample_rows(len(own), most_rows, rng)]])
                 for own in members
             ]
             self._fit_classes(groups, np.bincount(labels) / len(labels), rng)

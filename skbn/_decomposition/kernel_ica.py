@@ -5,7 +5,7 @@ from typing import Any, Self
 from skbn._decomposition.base import ICAEstimator, KernelTransformer
 from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.kernel import sample_rows
-from skbn._decomposition.rotation import MAX_ROTATION_ROWS, find_rotation, warn_unless_converged
+from skbn._decomposition.rotation import count_rotation_rows, find_rotation, warn_unless_converged
 from skbn._validation import RandomState, all_or_nothing, make_rng
 
 
@@ -82,7 +82,9 @@ class KernelICA(KernelTransformer, ICAEstimator):
             rng, rows = make_rng(self.random_state), self._read_training(X)
             most = min(max(len(rows) // 15, 50), 100)
             whitening = self._fit_whitening(rows, sharpness=3.0, share=0.9, most=most, rng=rng)
-            white = whitening(rows[sample_rows(len(rows), MAX_ROTATION_ROWS, rng)])
+            white = whitening(
+                rows[sample_rows(len(rows), count_rotation_rows(self.n_components_), rng)]
+            )
             rotation = find_rotation(white, self.contrast, self.max_iter, self.tol, rng)
             warn_unless_converged([rotation], self.max_iter)
             self._projection, self.n_iter_ = whitening.then(rotation.matrix), rotation.n_iter

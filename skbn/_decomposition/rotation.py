@@ -16,7 +16,6 @@ from skbn._decomposition.kernel import sample_rows
 from skbn._kernels.hsic import rate_rotations
 from skbn._kernels.jit import Array
 
-MAX_ROTATION_ROWS = 50_000  # more would not move the rotation beyond the solver's tolerance
 _MEMORY = 7
 _LEAST_CURVATURE = 0.05
 _JACOBI_ROWS = 2000
@@ -28,6 +27,11 @@ class Rotation(NamedTuple):
     matrix: Array
     n_iter: int
     converged: bool
+
+
+def count_rotation_rows(n_components: int) -> int:
+    """Return how many rows a rotation is fitted on at most, which bounds the solver's time."""
+    return max(10_000, 500_000 // n_components)
 
 
 def find_rotation(

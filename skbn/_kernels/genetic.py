@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skbn._kernels.jit import Array, as_index, as_int, helper, lean_kernel
+from skbn._kernels.jit import Array, as_index, as_int, helper, kernel, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD
 
@@ -22,13 +22,31 @@ def _distance_up_to_two(left: Array, right: Array) -> int:
     return distance
 
 
+@kernel
+def _climb_one_step(genes: Array, fitness: Array, chosen: Array) -> None:
+    """Replace each chosen individual by the best that differs from it in at most one gene."""
+    # Such a pair agrees on one half of the genes, which a hash of each half tells at once.
+    halves, middle = np.zeros((2, len(genes)), np.int32), genes.shape[1] // 2
+    for individual in range(len(genes)):
+        halves[0, individual] = _hash_genes(genes[individual][:middle])
+        halves[1, individual] = _hash_genes(genes[individual][middle:])
+    for place in range(len(chosen)):
+        own = chosen[place]
+        for rival in range(len(genes)):
+            close = (halves[0, rival] == halves[0, own]) | (halves[1, rival] == halves[1, own])
+            if (
+                close & (fitness[rival] > fitness[chosen[place]])
+                and _distance_up_to_two(genes[own], genes[rival]) <= 1
+            ):
+                chosen[place] = rival
+
+
 @helper
-def _find_best_neighbour(genes: Array, fitness: Array, individual: int) -> int:
-    own, best = genes[individual], individual
-    for rival in range(len(genes)):
-        if fitness[rival] > fitness[best] and _distance_up_to_two(own, genes[rival]) <= 1:
-            best = rival
-    return best
+def _hash_genes(genes: Array) -> int:
+    total = 0
+    for gene in range(len(genes)):
+        total += genes[gene] * (gene + 1)
+    return total
 
 
 @helper
@@ -46,7 +64,7 @@ def select_by_tournament(fitness: Array, size: int, stream: Array, chosen: Array
         chosen[place] = _hold_tournament(fitness, size, stream)
 
 
-@lean_kernel
+@kernel
 def select_for_diversity(
     genes: Array, fitness: Array, size: int, stream: Array, chosen: Array
 ) -> None:
@@ -66,8 +84,7 @@ def select_for_diversity(
                     )
             if copies < len(chosen) / 5:
                 break
-    for place in range(len(chosen)):
-        chosen[place] = _find_best_neighbour(genes, fitness, chosen[place])
+    _climb_one_step(genes, fitness, chosen)
 
 
 @lean_kernel

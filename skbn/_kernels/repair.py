@@ -6,7 +6,7 @@ import numpy as np
 
 from skbn._kernels.counting import count_configurations
 from skbn._kernels.family import count_parents
-from skbn._kernels.jit import Array, as_index, helper, kernel, lean_kernel
+from skbn._kernels.jit import Array, as_index, helper, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.rules import Rules
 
@@ -124,12 +124,15 @@ def list_children(graph: Array, starts: Array, children: Array) -> None:
 
 
 @lean_kernel
-def order_by_gr(graph: Array, required: Array, stream: Array, work: Array, order: Array) -> None:
+def order_by_gr(
+    graph: Array, required: Array, stream: Array, shuffle: bool, work: Array, order: Array
+) -> None:
     """Order the variables so that few arcs, and no required one, point backwards.
 
     This is the GR heuristic of Eades, Lin and Smyth: peel off sinks and sources, and when there
     is none, the variable with the largest out-degree minus in-degree. Ties fall at random.
-    `work` has shape (7, graph.size + 2).
+    The order of peeling cuts no other arcs, and is random only with `shuffle`. `work` has seven
+    rows of graph.size + 2 places.
     """
     n_variables = len(graph)
     starts, children = work[0][: n_variables + 2], work[1]
@@ -149,7 +152,7 @@ def order_by_gr(graph: Array, required: Array, stream: Array, work: Array, order
     front, back = 0, n_variables - 1
     while front <= back:
         if n_ready:
-            pick = below(stream, n_ready)
+            pick = below(stream, n_ready) if shuffle else n_ready - 1
             n_ready -= 1
             variable, ready[pick] = ready[pick], ready[n_ready]
         else:
@@ -189,15 +192,37 @@ def _most_outgoing(
     return best
 
 
-@kernel
+@helper
+def _cut_backward_arcs(graph: Array, order: Array, position: Array) -> None:
+    for place in range(len(order)):
+        position[order[place]] = place
+    for child in range(len(graph)):
+        n_kept = 0
+        for column in range(graph.shape[1]):
+            parent, graph[child, column] = graph[child, column], -1
+            if parent >= 0 and position[parent] < position[child]:
+                graph[child, n_kept] = parent
+                n_kept += 1
+
+
+def new_workspace(n_genes: int, n_variables: int, width: int) -> tuple[Array, Array, Array]:
+    return (
+        np.empty((8, n_variables * width + 2), np.int64),
+        np.empty((n_variables, width)),
+        np.empty(n_genes, np.uint32),
+    )
+
+
+@lean_kernel
 def repair(
     genes: Array,
-    genome: Genome,
+    pairs: Array,
     rules: Rules,
     n_states: Array,
     caps: Array,
     weights: Array,
     streams: Array,
+    workspace: tuple[Array, Array, Array],
     graphs: Array,
     orders: Array,
 ) -> None:
@@ -205,38 +230,16 @@ def repair(
 
     If there is room in `orders`, also write a random order that each graph fits.
     """
-    position, spare = np.zeros(len(n_states), np.int64), np.zeros(len(n_states) + 1, np.int64)
-    work = np.empty((7, len(n_states) * graphs.shape[2] + 2), np.int64)
-    present = np.empty(genes.shape[1], np.uint32)
-    priority = np.empty((len(n_states), graphs.shape[2]), np.float64)
+    work, priority, present = workspace
     for individual in range(len(genes)):
-        graph, stream = graphs[individual], streams[individual]
+        own, graph, stream = genes[individual], graphs[individual], streams[individual]
         _draw_parents(
-            genes[individual],
-            genome.pairs,
-            rules,
-            n_states,
-            caps,
-            weights,
-            stream,
-            priority,
-            spare,
-            present,
-            graph,
+            own, pairs, rules, n_states, caps, weights, stream, priority, work[0], present, graph
         )
-        if not len(orders) and _is_acyclic(graph, position, spare):
-            continue
-        order = orders[individual] if len(orders) else spare[:-1]
-        order_by_gr(graph, rules.required, stream, work, order)
-        for place in range(len(order)):
-            position[order[place]] = place
-        for child in range(len(graph)):
-            n_kept = 0
-            for column in range(count_parents(graph[child])):
-                parent, graph[child, column] = graph[child, column], -1
-                if position[parent] < position[child]:
-                    graph[child, n_kept] = parent
-                    n_kept += 1
+        if len(orders) or not _is_acyclic(graph, work[0], work[1]):
+            order = orders[individual] if len(orders) else work[7][: len(graph)]
+            order_by_gr(graph, rules.required, stream, len(orders) > 0, work, order)
+            _cut_backward_arcs(graph, order, work[0])
 
 
 @lean_kernel

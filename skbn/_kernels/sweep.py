@@ -23,7 +23,6 @@ from skbn._kernels.rules import Rules
 from skbn._kernels.terms import BDS, Terms, find_table, look_up, prior_counts, reserve_tables
 
 _CELL, _CONFIGURATION = 0, 1
-_FEW_CANDIDATES = 4  # so few are counted faster one by one
 
 
 class Lanes(NamedTuple):
@@ -255,17 +254,22 @@ def rate_additions(
 ) -> None:
     """Write the penalised score of `parents` plus each variable, or -inf where that is illegal."""
     data, size = engine.data, len(parents)
-    room = (
-        rules.max_configurations / count_configurations(data.n_states, parents) if size else np.inf
-    )
-    wanted, n_wanted = sweeper.wanted, 0
+    n_configurations = count_configurations(data.n_states, parents)
+    room = rules.max_configurations / n_configurations if size else np.inf
+    wanted, n_wanted, wanted_states = sweeper.wanted, 0, 0
     for variable in range(len(out)):
         wanted[variable] = rules.allowed[child, variable] & (data.n_states[variable] <= room)
         n_wanted += wanted[variable]
+        wanted_states += wanted[variable] * data.n_states[variable]
     for index in range(size):
         sweeper.family[index], wanted[parents[index]] = parents[index], False
+    # In rough nanoseconds: a few small families are counted sooner one by one, by bitsets.
+    n_cells = n_configurations * data.n_states[child] * wanted_states
+    pays = (
+        400 * n_wanted + n_cells * (data.bitsets.shape[1] / 3 + 8) > 3000 + 7 * data.codes.shape[1]
+    )
     # The prior of BDs depends on the counts, so it cannot be chosen ahead of a sweep.
-    swept = engine.criterion.kind != BDS and n_wanted > _FEW_CANDIDATES and size < rules.max_parents
+    swept = pays and engine.criterion.kind != BDS and size < rules.max_parents
     if swept:
         _sweep(engine, sweeper, child, parents, out)
     for variable in range(len(out)):

@@ -17,6 +17,7 @@ from skbn._search.population import Evaluator
 from skbn._search.problem import Graph, Monitor, Problem
 
 _SCREENING_ROWS = 10_000
+_NEVER_SCREENED = 8  # variables: their exact optimum is affordable with any number of rows
 # Nats of noise in the first sweeps of a local search, from a random graph and from a child.
 _FIRST_TEMPERATURES = np.geomspace(8.0, 0.5, 8)
 _LATER_TEMPERATURES = np.array([2.0])
@@ -81,10 +82,7 @@ class GeneticSearch:
 
     def _build_pools(self, problem: Problem) -> tuple[Pools, Array | None]:
         """With very many rows, take the pools and a first order from a search on a sample."""
-        if (
-            problem.scorer.n_rows <= 3 * _SCREENING_ROWS
-            or problem.n_variables <= MAX_EXACT_VARIABLES
-        ):
+        if problem.scorer.n_rows <= 3 * _SCREENING_ROWS or problem.n_variables <= _NEVER_SCREENED:
             return Pools.build(problem), None
         sample = problem.scorer.on_sample(_SCREENING_ROWS)
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2

@@ -21,14 +21,17 @@ class GSquared:
         # A declared state that no row has adds no degree of freedom.
         self._n_observed = np.array([np.count_nonzero(np.bincount(row)) for row in scorer.codes])
 
+    def count_freedom(self, variable: int, given: Sequence[int]) -> Array:
+        n_strata = self._n_observed[list(given)].prod(dtype=float)
+        return (self._n_observed[variable] - 1) * (self._n_observed - 1) * n_strata
+
     def test(self, variable: int, given: Sequence[int] = ()) -> tuple[Array, Array, Array]:
         """Return the statistic, degrees of freedom and p-value against every other variable."""
         alone = self._scorer.score(variable, pad([given], len(given) + 1))[0]
         statistics = np.maximum(
             2 * (self._scorer.rate_additions(self._rules, variable, given) - alone), 0
         )
-        n_strata = self._n_observed[list(given)].prod(dtype=float)
-        freedom = (self._n_observed[variable] - 1) * (self._n_observed - 1) * n_strata
+        freedom = self.count_freedom(variable, given)
         return (
             statistics,
             freedom,

@@ -23,14 +23,15 @@ def find_candidates(
 ) -> list[int]:
     """Return the variables that no subset of the others chosen makes independent of `target`."""
     p_values: dict[tuple[int, ...], Array] = {}
+    untested = np.zeros(problem.n_variables)
     strength = tester.test(target)[0]  # settles the order among p-values that underflow to 0
 
     def test(given: tuple[int, ...]) -> Array:
         if given not in p_values:
-            _, freedom, found = tester.test(target, given)
-            found[list(given)] = 0.0
-            trusted = _ROWS_PER_DEGREE * freedom <= problem.scorer.n_rows
-            p_values[given] = np.where(trusted, found, 0.0) if given else found
+            freedom = tester.count_freedom(target, given)
+            trusted = (_ROWS_PER_DEGREE * freedom <= problem.scorer.n_rows) | (not given)
+            trusted[[target, *given]] = False
+            p_values[given] = trusted * tester.test(target, given)[2] if trusted.any() else untested
         return p_values[given]
 
     chosen: list[int] = []

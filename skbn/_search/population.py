@@ -7,7 +7,15 @@ from skbn._kernels.graft import graft
 from skbn._kernels.jit import Array
 from skbn._kernels.order import improve_order
 from skbn._kernels.random import new_streams
-from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD, Genome, repair, write_genes
+from skbn._kernels.repair import (
+    ABSENT,
+    BACKWARD,
+    FORWARD,
+    Genome,
+    new_workspace,
+    repair,
+    write_genes,
+)
 from skbn._search.pools import Pools
 from skbn._search.problem import Problem
 
@@ -103,14 +111,16 @@ class Evaluator:
     def _repair(self, genes: Array, streams: Array, graphs: Array) -> Array:
         rules, n_states = self.problem.rules, self.problem.scorer.n_states
         orders = np.empty((0 if self.pools is None else len(graphs), graphs.shape[1]), np.int64)
+        workspace, weights = new_workspace(self.n_genes, *graphs.shape[1:]), self.arc_weights
         repair(
             genes,
-            self.genome,
+            self.genome.pairs,
             rules,
             n_states,
             self.caps,
-            self.arc_weights,
+            weights,
             streams,
+            workspace,
             graphs,
             orders,
         )

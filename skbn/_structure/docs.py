@@ -58,7 +58,7 @@ history_ : pandas.DataFrame
     ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
     generation or step. Fitness includes the arc penalty.
 n_iter_ : int
-    The number of generations or steps.
+    The number of generations or steps, at least 1.
 n_features_in_ : int
     The number of columns seen in `fit`.
 feature_names_in_ : ndarray of str

@@ -1,4 +1,4 @@
-"""Pictures of networks and searches. Drawing needs matplotlib: ``pip install skbn[plot]``."""
+"""Pictures of networks and searches. Drawing needs matplotlib (the ``plot`` extra)."""
 
 from skbn.plot._convergence import ConvergenceDisplay
 from skbn.plot._network import NetworkDisplay

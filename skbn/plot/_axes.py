@@ -9,5 +9,5 @@ def get_axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("Plotting needs matplotlib: pip install 'skbn[plot]'.") from error
+        raise ImportError("Plotting needs matplotlib: pip install matplotlib.") from error
     return pyplot.subplots(figsize=size, layout="constrained")[1]
