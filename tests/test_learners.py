@@ -113,10 +113,12 @@ def test_k2_equals_its_textbook_form():
 
 
 @pytest.mark.parametrize("given", [(), (2,), (2, 3)])
-def test_g_squared_equals_scipy(given):
-    scorer = make_problem([3, 2, 2, 2, 4, 3, 2, 2], 3000).scorer
+@pytest.mark.parametrize("n_rows", [30, 3000])
+def test_g_squared_equals_scipy(given, n_rows):
+    scorer = make_problem([3, 2, 2, 2, 4, 3] * 5, n_rows).scorer
     frame = pd.DataFrame(scorer.codes.T).assign(all=0)
-    statistics, freedom, p_values = GSquared(scorer).test(0, given)
+    statistics = GSquared(scorer).measure(0, given)
+    freedom, p_values = GSquared(scorer).test(0, given, np.arange(30))
     for other in 1, 4, 5, 7:
         tests = [
             chi2_contingency(pd.crosstab(part[0], part[other]), False, "log-likelihood")

@@ -123,22 +123,45 @@ def redraw_missing(network: PackedNetwork, missing: Array, stream: Array, codes:
                 codes[variable, row] = values[variable] = _draw(own, total * uniform(stream))
 
 
+@helper
+def _add_dense_family(
+    network: PackedNetwork, codes: Array, variable: int, target: int, entries: Array, out: Array
+) -> None:
+    """Locate each row's entry a column at a time; the target's states then lie a stride apart."""
+    for row in range(len(entries)):
+        entries[row] = network.table_starts[variable]
+    first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
+    stride, target_stride = 1, 0
+    for link in range(last, first - 1, -1):
+        member = variable if link == last else network.parents[link]
+        if member == target:
+            target_stride = stride
+        else:
+            for row in range(len(entries)):
+                entries[row] += stride * codes[member, row]
+        stride *= network.n_states[member]
+    for row in range(len(entries)):
+        for state in range(out.shape[1]):
+            out[row, state] += network.logarithms[np.uint64(entries[row] + state * target_stride)]
+
+
 @kernel
 def sum_families(
     network: PackedNetwork, codes: Array, families: Array, target: int, out: Array
 ) -> None:
-    """Add up the log probabilities of `families` in each row, for each state of `target`.
+    """Add to `out` the log probabilities of `families` in each row, for each state of `target`.
 
     All else in those families must be observed. With a target of -1, `out` has one column.
     """
-    values = np.zeros(len(codes), np.int64)
-    for row in range(codes.shape[1]):
-        for variable in range(len(codes)):
+    values, entries = np.zeros(len(codes) + 1, np.int64), np.zeros(codes.shape[1], np.int64)
+    for variable in families:
+        if not network.sparse[variable]:
+            _add_dense_family(network, codes, variable, target, entries, out)
+            continue
+        for row in range(codes.shape[1]):
             values[variable] = codes[variable, row]
-        for state in range(out.shape[1]):
-            if target >= 0:
-                values[target] = state
-            total = 0.0
-            for variable in families:
-                total += log_probability(network, variable, values)
-            out[row, state] = total
+            for link in range(network.parent_starts[variable], network.parent_starts[variable + 1]):
+                values[network.parents[link]] = codes[network.parents[link], row]
+            for state in range(out.shape[1]):
+                values[target] = state  # -1 lands on a spare place
+                out[row, state] += log_probability(network, variable, values)

@@ -40,7 +40,7 @@ def read_columns(X: Any) -> Columns:
     if isinstance(X, dict):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
-        columns = Columns(tuple(map(plain, X.columns)), [s.array for _, s in X.items()], True)
+        columns = Columns(tuple(map(plain, X.columns)), _split_frame(X), True)
     elif hasattr(X, "get_columns"):  # polars
         columns = Columns(tuple(X.columns), [_from_polars(s) for s in X.get_columns()], True)
     elif hasattr(X, "column_names"):  # pyarrow
@@ -55,6 +55,15 @@ def read_columns(X: Any) -> Columns:
         if count > 1:
             raise ValueError(f"X has {count} columns named {name!r}. Give each its own name.")
     return columns
+
+
+def _split_frame(frame: pd.DataFrame) -> list[Any]:
+    dtypes = frame.dtypes.tolist()
+    numeric = all(isinstance(d, np.dtype) and d.kind in "biuf" and d == dtypes[0] for d in dtypes)
+    # A Series per column costs more than copying a small table that is all of one type.
+    if numeric and frame.size < 10**6:
+        return list(frame.to_numpy().T)
+    return [column.array for _, column in frame.items()]
 
 
 def _from_polars(series: Any) -> Any:

@@ -122,7 +122,7 @@ def _factorize(name: Hashable, values: Any) -> tuple[Array, list[Any]]:
 
 
 def _translate(raw: Array, found: list[Any], states: States, out: Array) -> None:
-    if tuple(found) == states and None not in states:
+    if tuple(found) == states:
         out[:] = raw
         return
     index = {state: code for code, state in enumerate(states)}

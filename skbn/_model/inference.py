@@ -77,7 +77,7 @@ def _weigh_rows(
     network: PackedNetwork, codes: Array, families: Array, needed: Array, target: int
 ) -> Array:
     """Add up `families` where the `needed` variables are observed, and eliminate elsewhere."""
-    out = np.empty((codes.shape[1], network.n_states[target] if target >= 0 else 1))
+    out = np.zeros((codes.shape[1], network.n_states[target] if target >= 0 else 1))
     # Missing cells read as state 0 here; the rows where that matters are redone below.
     sum_families(network, np.ascontiguousarray(np.maximum(codes, 0)), families, target, out)
     incomplete = np.flatnonzero((codes < 0)[needed].any(axis=0))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc
 
+from skbn._kernels.freedom import count_freedom
 from skbn._kernels.jit import Array
 from skbn._kernels.rules import Rules
 from skbn._model.scorer import Scorer, pad
@@ -21,22 +22,31 @@ class GSquared:
         # A declared state that no row has adds no degree of freedom.
         self._n_observed = np.array([np.count_nonzero(np.bincount(row)) for row in scorer.codes])
 
-    def count_freedom(self, variable: int, given: Sequence[int]) -> Array:
+    def count_full_freedom(self, variable: int, given: Sequence[int] = ()) -> Array:
+        """Return the degrees of freedom if every state occurred in every stratum."""
         n_strata = self._n_observed[list(given)].prod(dtype=float)
         return (self._n_observed[variable] - 1) * (self._n_observed - 1) * n_strata
 
-    def test(self, variable: int, given: Sequence[int] = ()) -> tuple[Array, Array, Array]:
-        """Return the statistic, degrees of freedom and p-value against every other variable."""
+    def measure(self, variable: int, given: Sequence[int] = ()) -> Array:
+        """Return the statistic against every other variable."""
         alone = self._scorer.score(variable, pad([given], len(given) + 1))[0]
-        statistics = np.maximum(
+        return np.maximum(
             2 * (self._scorer.rate_additions(self._rules, variable, given) - alone), 0
         )
-        freedom = self.count_freedom(variable, given)
-        return (
-            statistics,
-            freedom,
-            np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), statistics), 1.0),
-        )
+
+    def test(self, variable: int, given: Sequence[int], others: Array) -> tuple[Array, Array]:
+        """Return the degrees of freedom and the p-value against each of `others`.
+
+        A state that a stratum lacks adds no freedom. Counting it would make the test so cautious
+        that near-deterministic networks lose most of their edges.
+        """
+        freedom, engine = self.count_full_freedom(variable, given), self._scorer.engine
+        if given:
+            count_freedom(
+                engine.data, engine.scratch, variable, np.array(given, np.int32), others, freedom
+            )
+        freedom, statistics = freedom[others], self.measure(variable, given)[others]
+        return freedom, np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), statistics), 1.0)
 
 
 def find_dependent_pairs(problem: Problem, threshold: float) -> Array:
@@ -45,7 +55,7 @@ def find_dependent_pairs(problem: Problem, threshold: float) -> Array:
     for variable in range(problem.n_variables):
         if problem.monitor.out_of_time:
             break
-        _, freedom, p_values = tester.test(variable)
+        freedom, p_values = tester.test(variable, (), np.arange(problem.n_variables))
         too_few_rows = problem.scorer.n_rows < 10 * freedom
         kept[variable] = (p_values < threshold) | too_few_rows
     return kept | kept.T

@@ -22,36 +22,36 @@ def find_candidates(
     problem: Problem, tester: GSquared, target: int, threshold: float, depth: int
 ) -> list[int]:
     """Return the variables that no subset of the others chosen makes independent of `target`."""
-    p_values: dict[tuple[int, ...], Array] = {}
-    untested = np.zeros(problem.n_variables)
-    strength = tester.test(target)[0]  # settles the order among p-values that underflow to 0
-
-    def test(given: tuple[int, ...]) -> Array:
-        if given not in p_values:
-            freedom = tester.count_freedom(target, given)
-            trusted = (_ROWS_PER_DEGREE * freedom <= problem.scorer.n_rows) | (not given)
-            trusted[[target, *given]] = False
-            p_values[given] = trusted * tester.test(target, given)[2] if trusted.any() else untested
-        return p_values[given]
-
-    chosen: list[int] = []
-    weakest = test(()).copy()  # the largest p-value of each variable so far
+    strength = tester.measure(target)  # settles the order among p-values that underflow to 0
+    weakest = tester.test(target, (), np.arange(problem.n_variables))[1]  # the largest p so far
     weakest[target] = np.inf
-    while (
-        weakest.min() < threshold
-        and len(chosen) < _MOST_CANDIDATES
-        and not problem.monitor.out_of_time
-    ):
-        added = int(np.lexsort((-strength, weakest))[0])
+    chosen: list[int] = []
+
+    def test(given: tuple[int, ...], others: Array) -> None:
+        freedom = tester.count_full_freedom(target, given)[others]
+        trusted = others[_ROWS_PER_DEGREE * freedom <= problem.scorer.n_rows]
+        if trusted.size:
+            weakest[trusted] = np.maximum(weakest[trusted], tester.test(target, given, trusted)[1])
+
+    waiting = np.flatnonzero(weakest < threshold)
+    while waiting.size and len(chosen) < _MOST_CANDIDATES and not problem.monitor.out_of_time:
+        added = int(waiting[np.lexsort((-strength[waiting], weakest[waiting]))[0]])
+        waiting = waiting[waiting != added]
         for others in _subsets(chosen, depth - 1):
-            weakest = np.maximum(weakest, test((*others, added)))
+            test((*others, added), waiting)
+            waiting = waiting[weakest[waiting] < threshold]
         chosen.append(added)
-        weakest[added] = np.inf
-    for member in chosen[::-1]:
-        others = tuple(other for other in chosen if other != member)
-        if any(test(given)[member] >= threshold for given in _subsets(others, depth)):
-            chosen.remove(member)
-    return chosen
+    # Each member has passed the tests on those chosen before it, but not yet on later ones.
+    for given in _subsets(chosen, depth):
+        if given and (weakest[list(given)] < threshold).all():
+            earlier = chosen[: chosen.index(given[-1])]
+            test(
+                given,
+                np.array(
+                    [m for m in earlier if m not in given and weakest[m] < threshold], np.int64
+                ),
+            )
+    return [member for member in chosen if weakest[member] < threshold]
 
 
 def find_skeleton(problem: Problem, threshold: float, depth: int) -> Array:

@@ -11,7 +11,7 @@ def measure_information(problem: Problem, given: tuple[int, ...] = ()) -> Array:
     """Return the mutual information of each pair, given `given`, times twice the rows."""
     tester = GSquared(problem.scorer)
     return np.array(
-        list(problem.threads.map(lambda v: tester.test(v, given)[0], range(problem.n_variables)))
+        list(problem.threads.map(lambda v: tester.measure(v, given), range(problem.n_variables)))
     )
 
 
