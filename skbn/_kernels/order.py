@@ -34,10 +34,8 @@ class _Layout(NamedTuple):
 def index_uses(starts: Array, members: Array) -> tuple[Array, Array, Array, Array]:
     """Return the last four fields of a `PoolIndex`."""
     n_variables = len(starts) - 1
-    first_user, first_slot = (
-        np.zeros(n_variables + 2, np.int64),
-        np.zeros(n_variables + 2, np.int64),
-    )
+    first_user = np.zeros(n_variables + 2, np.int64)
+    first_slot = np.zeros(n_variables + 2, np.int64)
     last_user = np.zeros(n_variables, np.int64)
     for user in range(n_variables):
         for entry in range(starts[user], starts[user + 1]):

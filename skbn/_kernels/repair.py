@@ -55,10 +55,8 @@ def _draw_parents(
         n_present += genes[gene] != ABSENT
     for gene in present[:n_present]:
         state = genes[gene]
-        parent, child = (
-            as_index(pairs[gene, as_index(state - 1)]),
-            as_index(pairs[gene, as_index(2 - state)]),
-        )
+        parent = as_index(pairs[gene, as_index(state - 1)])
+        child = as_index(pairs[gene, as_index(2 - state)])
         if not (rules.allowed[child, parent] and caps[child]):
             continue
         rank = weights[gene, state] + 1e-9 * uniform(stream) if len(weights) else uniform(stream)

@@ -28,13 +28,23 @@ class Settings:
     population_size: int
     n_generations: int
     n_iter_no_change: int | None
-    elite_threshold: float
-    ci_threshold: float
+    elite_threshold: float = 0.5
+    ci_threshold: float = 0.01
     super_structure: str = "ci"
     local_search: bool = False
     selection: str = "diversity"
     tournament_size: int = 4
     knowledge_mutation: bool = False
+
+
+_SCREENING = Settings(
+    population_size=8,
+    n_generations=10,
+    n_iter_no_change=3,
+    super_structure="pools",
+    local_search=True,
+    tournament_size=2,
+)
 
 
 class GeneticSearch:
@@ -88,7 +98,7 @@ class GeneticSearch:
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2
         trial = GeneticSearch(
             replace(problem, scorer=sample, monitor=Monitor("", False, 0.0, halfway)),
-            Settings(8, 10, 3, 0.5, 0.0, "pools", True, tournament_size=2),
+            _SCREENING,
         )
         order = np.array(sort_topologically(dict(enumerate(trial.run()))), np.int64)
         assert trial.evaluator.pools is not None
@@ -123,21 +133,17 @@ class GeneticSearch:
 
     def _rate_changed(self, genes: Array, before: Array, fitness: Array) -> tuple[Array, Array]:
         """Evaluate the individuals that differ from `before`, whose `fitness` is known."""
-        changed, genes_out, fitness_out = (
-            np.flatnonzero((genes != before).any(axis=1)),
-            before.copy(),
-            fitness.copy(),
-        )
+        changed = np.flatnonzero((genes != before).any(axis=1))
+        genes_out = before.copy()
+        fitness_out = fitness.copy()
         if changed.size:
             repaired, rated = self.evaluator.evaluate(genes[changed])
             genes_out[changed[: len(rated)]], fitness_out[changed[: len(rated)]] = repaired, rated
         return genes_out, fitness_out
 
     def _select(self, genes: Array, fitness: Array) -> Array:
-        chosen, size = (
-            np.empty(self.settings.population_size, np.int64),
-            int(self.settings.tournament_size),
-        )
+        chosen = np.empty(self.settings.population_size, np.int64)
+        size = int(self.settings.tournament_size)
         if self.settings.selection == "tournament":
             operators.select_by_tournament(fitness, size, self._stream, chosen)
         else:

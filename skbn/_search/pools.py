@@ -45,10 +45,8 @@ class Pools:
     @classmethod
     def build(cls, problem: Problem) -> "Pools":
         scorer, rules, monitor = problem.scorer, problem.rules, problem.monitor
-        levels, remaining = (
-            beam.plan_levels(scorer, rules.max_parents),
-            monitor.deadline - time.perf_counter(),
-        )
+        levels = beam.plan_levels(scorer, rules.max_parents)
+        remaining = monitor.deadline - time.perf_counter()
         deadlines = time.time() + 0.4 * remaining, time.time() + 0.8 * remaining
         batches = _batches(problem, range(problem.n_variables))
         shared = scorer, rules, levels, deadlines

@@ -134,12 +134,11 @@ class Evaluator:
             donors = [
                 (graphs[index], scores[index]) for index in np.argsort(-fitness, kind="stable")
             ]
-            donors += [(self.best_graph, self.best_scores)] * (self.best_fitness > -np.inf)
+            if self.best_fitness > -np.inf:
+                donors.append((self.best_graph, self.best_scores))
         if fitness.max() > self.best_fitness:
-            self.best_graph, self.best_scores = (
-                graphs[fitness.argmax()].copy(),
-                scores[fitness.argmax()].copy(),
-            )
+            self.best_graph = graphs[fitness.argmax()].copy()
+            self.best_scores = scores[fitness.argmax()].copy()
         for donor in donors:
             graft(self.best_graph, self.best_scores, *donor)
         return fitness

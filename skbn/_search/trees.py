@@ -9,10 +9,12 @@ from skbn._search.problem import Graph, Problem
 
 def measure_information(problem: Problem, given: tuple[int, ...] = ()) -> Array:
     """Return the mutual information of each pair, given `given`, times twice the rows."""
-    tester = GSquared(problem.scorer)
-    return np.array(
-        list(problem.threads.map(lambda v: tester.measure(v, given), range(problem.n_variables)))
-    )
+    tester, variables, rows = GSquared(problem.scorer), range(problem.n_variables), []
+    problem.monitor.begin("variables", len(variables))
+    for row in problem.threads.map(lambda variable: tester.measure(variable, given), variables):
+        rows.append(row)
+        problem.monitor.advance()
+    return np.array(rows)
 
 
 def span(weights: Array, allowed: Array, required: Array, root: int | None) -> list[int]:

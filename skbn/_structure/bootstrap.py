@@ -33,8 +33,8 @@ from skbn._validation import (
 def _learn_resample(learner: Learner, table: Table, constraints: Constraints, seed: int) -> Outcome:
     rng, n_rows = np.random.default_rng(seed), table.codes.shape[1]
     codes = np.array(table.codes.take(rng.integers(n_rows, size=n_rows), axis=1))
-    return learner._learn(
-        learner, Table(table.names, table.states, codes), constraints, rng, time.perf_counter()
+    return learner._run(
+        Table(table.names, table.states, codes), constraints, rng, time.perf_counter()
     )
 
 

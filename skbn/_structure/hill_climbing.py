@@ -86,10 +86,8 @@ class HillClimbStructureEstimator(Learner):
         check_integer("n_restarts", self.n_restarts, 0)
         check_integer("max_iter", self.max_iter, 1, also=[None])
         check_reusable("start_dag", self.start_dag)
-        edges, constraints = (
-            read_named_edges("start_dag", self._start_edges(), names),
-            self._read_constraints(names),
-        )
+        edges = read_named_edges("start_dag", self._start_edges(), names)
+        constraints = self._read_constraints(names)
         constraints.check_edges("start_dag", edges + constraints.required)
 
     def _start_edges(self) -> list[tuple[Hashable, Hashable]]:

@@ -89,31 +89,31 @@ class Learner(BaseStructureEstimator):
         rng: np.random.Generator,
         started: float,
     ) -> Outcome:
-        deadline, outcome = (
-            started + (self.max_time or math.inf),
-            Outcome([], attributes=learner._attributes_without_search()),
-        )
+        return learner._run(table, constraints, rng, started)
+
+    def _run(
+        self, table: Table, constraints: Constraints, rng: np.random.Generator, started: float
+    ) -> Outcome:
+        """Search once, or once per round of structural EM, which then share `max_time`."""
+        deadline = started + (self.max_time or math.inf)
+        title = type(self).__name__.removesuffix("StructureEstimator")
+        outcome = Outcome([], attributes=self._attributes_without_search())
 
         def search(rounds_left: int) -> Graph:
             nonlocal outcome
             now = time.perf_counter()
-            if now < deadline or not outcome.graph:
-                title = type(self).__name__.removesuffix("StructureEstimator")
-                monitor = Monitor(
-                    title, bool(self.verbose), started, now + (deadline - now) / rounds_left
-                )
-                with closing(monitor), closing(Threads(self.n_jobs)) as threads:
-                    scorer = Scorer(
-                        table.codes,
-                        table.n_states,
-                        learner.criterion,
-                        learner.equivalent_sample_size,
-                    )
-                    rules = learner._make_rules(table, scorer, constraints)
-                    outcome = learner._search(
-                        Problem(table.names, scorer, rules, rng, monitor, threads, constraints)
-                    )
-                outcome.history = monitor.history
+            if now >= deadline and outcome.graph:
+                return outcome.graph
+            scorer = Scorer(
+                table.codes, table.n_states, self.criterion, self.equivalent_sample_size
+            )
+            rules = self._make_rules(table, scorer, constraints)
+            stop = now + (deadline - now) / rounds_left
+            monitor = Monitor(title, bool(self.verbose), started, stop)
+            with closing(monitor), closing(Threads(self.n_jobs)) as threads:
+                problem = Problem(table.names, scorer, rules, rng, monitor, threads, constraints)
+                outcome = self._search(problem)
+            outcome.history = monitor.history
             return outcome.graph
 
         if table.names:
