@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.intrinsics import popcount
-from skbn._kernels.jit import Array, as_int, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, as_index, as_int, helper, inlined, lean_kernel
 from skbn._kernels.random import mix
 
 MAX_PACKED_STATES = 64  # beyond this, a bit per state takes far more room than the codes
@@ -59,8 +59,8 @@ def new_scratch(data: Data) -> Scratch:
         labels=np.empty(n_rows, np.uint32),
         histogram=np.empty(n_rows + 256, np.uint32),
         quarters=np.empty(4 * (n_rows + 256), np.uint32),
-        cells=np.empty(n_rows, np.uint32),
-        configurations=np.empty(n_rows, np.uint32),
+        cells=np.empty(n_rows + 1, np.uint32),
+        configurations=np.empty(n_rows + 1, np.uint32),
         hashed_keys=np.empty(n_slots, np.uint64),
         hashed_labels=np.empty(n_slots, np.uint32),
         masks=np.empty((depth, data.bitsets.shape[1]), np.uint64),
@@ -131,9 +131,8 @@ def _fill_histogram(scratch: Scratch, n_labels: int) -> None:
 def _gather_non_zero(counts: Array, out: Array) -> int:
     found = 0
     for count in counts:
-        if count:
-            out[found] = count
-            found += 1
+        out[as_index(found)] = count  # overwritten if zero: a branch would be mispredicted
+        found += count != 0
     return found
 
 
@@ -158,10 +157,9 @@ def count_by_row_scan(data: Data, scratch: Scratch, child: int, parents: Array) 
     for first in range(0, n_labels, n_states):
         total = 0
         for state in range(n_states):
-            total += scratch.histogram[first + state]
-        if total:
-            scratch.configurations[n_configurations] = total
-            n_configurations += 1
+            total += scratch.histogram[as_index(first + state)]
+        scratch.configurations[as_index(n_configurations)] = total
+        n_configurations += total != 0
     return _gather_non_zero(scratch.histogram[:n_labels], scratch.cells), n_configurations
 
 
@@ -224,7 +222,7 @@ def count_family(data: Data, scratch: Scratch, child: int, parents: Array) -> tu
     for parent in parents:
         packed &= data.first_bitset[parent] >= 0
     # A cell costs about a quarter of a cycle per word, plus overhead; a scan four per row.
-    if packed and n_cells * (data.bitsets.shape[1] + 32) < 12 * data.codes.shape[1]:
+    if packed and n_cells * (data.bitsets.shape[1] + 96) < 12 * data.codes.shape[1]:
         return count_by_bitsets(data, scratch, child, parents)
     if n_cells < len(scratch.histogram):
         return count_by_row_scan(data, scratch, child, parents)

@@ -1,11 +1,11 @@
 """The score of one family, behind a cache."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skbn._kernels.counting import Data, Scratch, count_configurations, count_family
-from skbn._kernels.jit import Array, as_index, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, as_index, as_int, helper, inlined, kernel, lean_kernel
 from skbn._kernels.random import mix
 from skbn._kernels.terms import BDS, Criterion, Terms, prior_counts, sum_terms
 
@@ -50,15 +50,25 @@ def _compute_score(engine: Engine, child: int, parents: Array) -> float:
 
 
 @helper
+def _hash_child(variable: int) -> Any:
+    return mix(~np.uint64(variable))
+
+
+@helper
+def _hash_parent(variable: int) -> Any:
+    return mix(np.uint64(variable))
+
+
+@helper
 def _find_slot(keys: Array, child: int, parents: Array) -> tuple[int, bool]:
     """Return the family's slot in the cache, and whether it was there already.
 
     The cache is keyed by a 64-bit hash. When a neighbourhood is full an entry is overwritten,
     which bounds the memory and costs only a recount.
     """
-    key = mix(~np.uint64(child))
+    key = _hash_child(child)
     for parent in parents:
-        key += mix(np.uint64(parent))
+        key += _hash_parent(as_int(parent))
     mask = np.uint64(len(keys) - 1)
     slot = key & mask
     for probe in range(_PROBES):
@@ -91,18 +101,29 @@ def score_families(
         out[index] = score - arc_penalty * size
 
 
-@lean_kernel
+@kernel
 def score_graphs(engine: Engine, graphs: Array, arc_penalty: float, out: Array) -> None:
-    """Write the penalised score of every family. Most are the same as in the graph before."""
-    for child in range(graphs.shape[1]):
-        score = 0.0
-        for graph in range(len(graphs)):
-            changed, size, previous = graph == 0, 0, as_index(max(graph - 1, 0))
+    """Write the penalised score of every family.
+
+    Nearly all are in the first slot that the cache tries, which is read here without branching.
+    """
+    n_variables, keys = graphs.shape[1], engine.cached_keys
+    as_parent, as_child = np.zeros(n_variables + 1, np.uint64), np.zeros(n_variables, np.uint64)
+    for variable in range(n_variables):
+        as_parent[variable + 1], as_child[variable] = _hash_parent(variable), _hash_child(variable)
+    for graph in range(len(graphs)):
+        for child in range(n_variables):
+            key, size = as_child[child], 0
             for column in range(graphs.shape[2]):
-                changed |= graphs[graph, child, column] != graphs[previous, child, column]
+                key += as_parent[as_index(graphs[graph, child, column] + 1)]
                 size += graphs[graph, child, column] >= 0
-            if changed:
-                score = (
-                    score_family(engine, child, graphs[graph, child][:size]) - arc_penalty * size
-                )
-            out[graph, child] = score
+            slot = key & np.uint64(len(keys) - 1)
+            score = engine.cached_scores[slot]
+            if keys[slot] != key:
+                score = _score_padded(engine, child, graphs, graph, size)
+            out[graph, child] = score - arc_penalty * size
+
+
+@helper
+def _score_padded(engine: Engine, child: int, graphs: Array, graph: int, size: int) -> float:
+    return score_family(engine, child, graphs[graph, child][:size])

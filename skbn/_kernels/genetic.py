@@ -30,15 +30,20 @@ def _climb_one_step(genes: Array, fitness: Array, chosen: Array) -> None:
     for individual in range(len(genes)):
         halves[0, individual] = _hash_genes(genes[individual][:middle])
         halves[1, individual] = _hash_genes(genes[individual][middle:])
+    best_near = np.zeros(len(genes), np.int64)  # counted from 1, once known
     for place in range(len(chosen)):
-        own = chosen[place]
-        for rival in range(len(genes)):
-            close = (halves[0, rival] == halves[0, own]) | (halves[1, rival] == halves[1, own])
+        own = best = chosen[place]
+        first, second = halves[0, own], halves[1, own]
+        for rival in range(0 if best_near[own] else len(genes)):
+            close = (halves[0, rival] == first) | (halves[1, rival] == second)
             if (
-                close & (fitness[rival] > fitness[chosen[place]])
+                close
+                and fitness[rival] > fitness[best]
                 and _distance_up_to_two(genes[own], genes[rival]) <= 1
             ):
-                chosen[place] = rival
+                best = rival
+        best_near[own] = best_near[own] or best + 1
+        chosen[place] = best_near[own] - 1
 
 
 @helper

@@ -83,26 +83,27 @@ def _draw_parents(
 
 
 @helper
-def _is_acyclic(graph: Array, n_children: Array, stack: Array) -> bool:
-    """Peel off sinks until none is left. `n_children` and `stack` are working memory."""
+def _is_plainly_acyclic(graph: Array, waiting: Array, placed: Array) -> bool:
+    """Place each variable whose parents are placed, in passes until none is left or none moves.
+
+    That is quadratic in a deep graph, but free of the branches that a queue would mispredict, so
+    it gives up after a few passes' work and answers False. The other arguments are working memory.
+    """
+    n_waiting, budget = len(graph), 32 * len(graph)
+    placed[0] = 1  # the padding
     for variable in range(len(graph)):
-        n_children[variable] = 0
-    for child in range(len(graph)):
-        for column in range(count_parents(graph[child])):
-            n_children[as_index(graph[child, column])] += 1
-    n_sinks = n_peeled = 0
-    for variable in range(len(graph)):
-        stack[n_sinks] = variable
-        n_sinks += n_children[variable] == 0
-    while n_peeled < n_sinks:
-        for parent in graph[stack[n_peeled]]:
-            if parent < 0:
-                break
-            n_children[as_index(parent)] -= 1
-            stack[n_sinks] = parent
-            n_sinks += n_children[as_index(parent)] == 0
-        n_peeled += 1
-    return n_peeled == len(graph)
+        waiting[variable], placed[variable + 1] = variable, 0
+    while n_waiting and budget > 0:
+        n_left = 0
+        for index in range(n_waiting):
+            child, free = as_index(waiting[index]), 1
+            for column in range(graph.shape[1]):
+                free &= placed[as_index(graph[child, column] + 1)]
+            placed[child + 1], waiting[as_index(n_left)] = free, child
+            n_left += 1 - free
+        budget = budget - n_waiting if n_left < n_waiting else 0
+        n_waiting = n_left
+    return n_waiting == 0
 
 
 @helper
@@ -234,7 +235,7 @@ def repair(
         _draw_parents(
             own, pairs, rules, n_states, caps, weights, stream, priority, work[0], present, graph
         )
-        if len(orders) or not _is_acyclic(graph, work[0], work[1]):
+        if len(orders) or not _is_plainly_acyclic(graph, work[0], work[1]):
             order = orders[individual] if len(orders) else work[7][: len(graph)]
             order_by_gr(graph, rules.required, stream, len(orders) > 0, work, order)
             _cut_backward_arcs(graph, order, work[0])

@@ -110,11 +110,14 @@ def look_up(terms: Terms, table: int, count: int, grid: float) -> float:
 @helper
 def sum_terms(terms: Terms, prior: float, counts: Array, grid: float) -> float:
     largest = as_int(0)
-    for count in counts:
-        if count < terms.values.shape[1]:
-            largest = max(largest, as_int(count))
+    for index in range(len(counts)):
+        largest = max(largest, as_int(counts[index]))
     reserve_tables(terms, as_int(1))
     table, total = as_index(find_table(terms, prior, largest, grid)), 0.0
-    for count in counts:
-        total += look_up(terms, table, count, grid)
+    if largest < terms.values.shape[1]:
+        for index in range(len(counts)):
+            total += terms.values[table, counts[index]]
+    else:
+        for count in counts:
+            total += look_up(terms, table, count, grid)
     return total

@@ -115,7 +115,7 @@ class GeneticSearch:
         rated = (fitness + fitness[mates]) / 2
         if not local_search:
             children, rated = self._rate_changed(children, genes, fitness)
-        genes, fitness = np.vstack([genes, children]), np.append(fitness, rated)
+        genes, fitness = np.concatenate([genes, children]), np.concatenate([fitness, rated])
 
         standing = variation.scale_fitness(fitness)
         elites = variation.find_elites(genes, standing, self.elite_threshold)
@@ -129,17 +129,16 @@ class GeneticSearch:
             mutants, rated = self.evaluator.evaluate(mutants, _LATER_TEMPERATURES)
         else:
             mutants, rated = self._rate_changed(mutants, genes, fitness)
-        return np.vstack([genes[:spared], mutants]), np.append(fitness[:spared], rated)
+        return np.concatenate([genes[:spared], mutants]), np.concatenate([fitness[:spared], rated])
 
     def _rate_changed(self, genes: Array, before: Array, fitness: Array) -> tuple[Array, Array]:
         """Evaluate the individuals that differ from `before`, whose `fitness` is known."""
-        changed = np.flatnonzero((genes != before).any(axis=1))
-        genes_out = before.copy()
-        fitness_out = fitness.copy()
+        changed, fitness = np.flatnonzero((genes != before).any(axis=1)), fitness.copy()
         if changed.size:
-            repaired, rated = self.evaluator.evaluate(genes[changed])
-            genes_out[changed[: len(rated)]], fitness_out[changed[: len(rated)]] = repaired, rated
-        return genes_out, fitness_out
+            repaired, rated = self.evaluator.evaluate(genes.take(changed, axis=0))
+            done, late = changed[: len(rated)], changed[len(rated) :]
+            genes[done], fitness[done], genes[late] = repaired, rated, before[late]
+        return genes, fitness
 
     def _select(self, genes: Array, fitness: Array) -> Array:
         chosen = np.empty(self.settings.population_size, np.int64)
