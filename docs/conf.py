@@ -7,5 +7,6 @@ default_role = "literal"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,tuple"}
-autodoc_default_options["exclude-members"] = "dag_,set_output,set_score_request"
+autodoc_default_options["exclude-members"] = "dag_,get_metadata_routing,set_score_request"
+suppress_warnings = ["ref.ref"]  # labels of scikit-learn's own manual, in inherited docstrings
 napoleon_use_ivar = True

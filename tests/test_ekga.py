@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import naive
@@ -121,8 +122,11 @@ def test_ctrl_c_stops_an_endless_search_and_leaves_nothing(child, n_jobs, monkey
         record(self, best, mean)
 
     monkeypatch.setattr(Monitor, "record", record_and_arm)
+    # A shell starts background jobs with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         estimator.fit(child)
+    signal.signal(signal.SIGINT, handler)
     assert not hasattr(estimator, "dag_")
 
 

@@ -51,7 +51,7 @@ def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
 def test_growth_covers_every_single_change_to_the_graph():
     problem = make_problem([3] * 150, 400)
     pools = Pools.build(problem)
-    graph = pad([(v - 2, v - 1) if v > 1 else () for v in range(150)], 3)
+    graph = pad([(v - 2, v - 1) if v > 1 else () for v in range(150)], 4)
     assert pools.grow(graph)
     assert not pools.grow(graph)
     for child, (pool, parents) in enumerate(zip(listed(pools), unpad(graph), strict=True)):

@@ -1,6 +1,7 @@
 """Time, peak memory and tables for the benchmarks."""
 
 import argparse
+import ctypes
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -26,6 +27,8 @@ def _resident(field: str) -> float:
 
 def measure(function: Callable[..., Any], *arguments: Any, repeats: int = 1) -> Run:
     """Call `function`, and report the median time of the calls."""
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)  # memory that the allocator kept would hide the rise
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, times = _resident("VmRSS"), []

@@ -135,7 +135,7 @@ class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kerne
     n_components_: int
 
     def transform(self, X: Any) -> Array:
-        """Return the components of each row, of shape (n_samples, n_components_)."""
+        """Return the components of each row, of shape (n_samples, n_components)."""
         rows = self._read_new(X)
         return self._projection(rows, rows.dtype)
 

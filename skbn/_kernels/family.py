@@ -10,6 +10,8 @@ from skbn._kernels.random import mix
 from skbn._kernels.terms import BDS, Criterion, Terms, prior_counts, sum_terms
 
 _PROBES = 4
+# A search's matrices of parents are a multiple of this wide: loops over a constant are unrolled.
+WIDTH_STEP = 4
 
 
 class Engine(NamedTuple):
@@ -27,6 +29,10 @@ class Engine(NamedTuple):
 def count_parents(padded: Array) -> int:
     """Return the size of a parent set that is padded with -1."""
     size = 0
+    if len(padded) == WIDTH_STEP:
+        for column in range(WIDTH_STEP):
+            size += padded[column] >= 0
+        return size
     for column in range(len(padded)):  # no early exit: it would be mispredicted
         size += padded[column] >= 0
     return size
@@ -114,9 +120,11 @@ def score_graphs(engine: Engine, graphs: Array, arc_penalty: float, out: Array) 
     for graph in range(len(graphs)):
         for child in range(n_variables):
             key, size = as_child[child], 0
-            for column in range(graphs.shape[2]):
-                key += as_parent[as_index(graphs[graph, child, column] + 1)]
-                size += graphs[graph, child, column] >= 0
+            for first in range(0, graphs.shape[2], WIDTH_STEP):
+                for column in range(WIDTH_STEP):
+                    parent = graphs[graph, child, as_index(first + column)]
+                    key += as_parent[as_index(parent + 1)]
+                    size += parent >= 0
             slot = key & np.uint64(len(keys) - 1)
             score = engine.cached_scores[slot]
             if keys[slot] != key:

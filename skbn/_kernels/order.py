@@ -201,9 +201,7 @@ def improve_order(
     for variable in range(n_variables):
         scores[variable] = pools.scores[choice[variable]]
         for column in range(graph.shape[1]):
-            member = (
-                pools.members[choice[variable], column]
-                if column < pools.members.shape[1]
-                else n_variables
-            )
+            member = n_variables
+            if column < pools.members.shape[1]:
+                member = pools.members[choice[variable], column]
             graph[variable, column] = member if member < n_variables else -1

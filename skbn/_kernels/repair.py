@@ -6,7 +6,8 @@ import numpy as np
 
 from skbn._kernels.counting import count_configurations
 from skbn._kernels.family import count_parents
-from skbn._kernels.jit import Array, as_index, helper, lean_kernel
+from skbn._kernels.intrinsics import popcount
+from skbn._kernels.jit import Array, as_index, as_int, helper, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.rules import Rules
 
@@ -38,17 +39,18 @@ def _draw_parents(
     weights: Array,
     stream: Array,
     priority: Array,
-    sizes: Array,
+    work: Array,
     present: Array,
     graph: Array,
 ) -> None:
     """Give each variable its required parents and the best-weighted others that it has room for.
 
     Without `weights`, the others are picked at random. `graph` must be all padding; `priority`,
-    `sizes` and `present` are working memory.
+    `work` and `present` are working memory; `work[1]` is left with each one's parents as bits.
     """
+    sizes, masks = work[0], work[1]
     for child in range(len(graph)):
-        sizes[child] = 0
+        sizes[child] = masks[child] = 0
     n_present = 0
     for gene in range(len(genes)):  # listed first, since a branch per gene would be mispredicted
         present[n_present] = gene
@@ -62,6 +64,7 @@ def _draw_parents(
         rank = weights[gene, state] + 1e-9 * uniform(stream) if len(weights) else uniform(stream)
         if rules.required[child, parent]:
             rank = np.inf
+        masks[child] |= 1 << (parent & 63)
         place = as_index(sizes[child])
         if place < caps[child]:
             sizes[child] += 1
@@ -83,27 +86,23 @@ def _draw_parents(
 
 
 @helper
-def _is_plainly_acyclic(graph: Array, waiting: Array, placed: Array) -> bool:
-    """Place each variable whose parents are placed, in passes until none is left or none moves.
+def _is_plainly_acyclic(masks: Array) -> bool:
+    """A quick test for graphs that fit a word: drop variables without parents until none is left.
 
-    That is quadratic in a deep graph, but free of the branches that a queue would mispredict, so
-    it gives up after a few passes' work and answers False. The other arguments are working memory.
+    `masks` has a bit for each of a variable's parents, or more. False proves nothing.
     """
-    n_waiting, budget = len(graph), 32 * len(graph)
-    placed[0] = 1  # the padding
-    for variable in range(len(graph)):
-        waiting[variable], placed[variable + 1] = variable, 0
-    while n_waiting and budget > 0:
-        n_left = 0
-        for index in range(n_waiting):
-            child, free = as_index(waiting[index]), 1
-            for column in range(graph.shape[1]):
-                free &= placed[as_index(graph[child, column] + 1)]
-            placed[child + 1], waiting[as_index(n_left)] = free, child
-            n_left += 1 - free
-        budget = budget - n_waiting if n_left < n_waiting else 0
-        n_waiting = n_left
-    return n_waiting == 0
+    if len(masks) > 64:
+        return False
+    remaining = before = 0
+    for child in range(len(masks)):
+        remaining |= as_int(masks[child] != 0) << child
+    while remaining and remaining != before:
+        before = unvisited = remaining
+        while unvisited:
+            lowest = unvisited & -unvisited
+            unvisited ^= lowest
+            remaining ^= lowest * (masks[popcount(np.uint64(lowest - 1))] & remaining == 0)
+    return remaining == 0
 
 
 @helper
@@ -233,9 +232,9 @@ def repair(
     for individual in range(len(genes)):
         own, graph, stream = genes[individual], graphs[individual], streams[individual]
         _draw_parents(
-            own, pairs, rules, n_states, caps, weights, stream, priority, work[0], present, graph
+            own, pairs, rules, n_states, caps, weights, stream, priority, work, present, graph
         )
-        if len(orders) or not _is_plainly_acyclic(graph, work[0], work[1]):
+        if len(orders) or not _is_plainly_acyclic(work[1][: len(graph)]):
             order = orders[individual] if len(orders) else work[7][: len(graph)]
             order_by_gr(graph, rules.required, stream, len(orders) > 0, work, order)
             _cut_backward_arcs(graph, order, work[0])
@@ -246,7 +245,9 @@ def write_genes(graphs: Array, gene_of: Array, genes: Array) -> None:
     """Set the genes, which must be all ABSENT, of the arcs of each graph."""
     for individual in range(len(graphs)):
         for child in range(graphs.shape[1]):
-            for parent in graphs[individual, child]:
-                if parent >= 0:
-                    state = FORWARD if parent < child else BACKWARD
-                    genes[individual, gene_of[child, parent]] = state
+            for column in range(graphs.shape[2]):
+                parent = graphs[individual, child, column]
+                if parent < 0:
+                    break
+                gene = as_index(gene_of[child, as_index(parent)])
+                genes[individual, gene] = FORWARD if parent < child else BACKWARD

@@ -137,7 +137,7 @@ class DiscreteNetwork:
             [variables] if single or not pd.api.types.is_list_like(variables) else list(variables)
         )
         check_names("variables", asked, self.nodes)
-        row = self._encode_evidence({} if evidence is None else dict(evidence))
+        row = self._encode_evidence({} if evidence is None else evidence)
         targets = np.array([self._index[node] for node in asked], np.int64)
         if not asked or len(set(asked)) < len(asked) or (row[targets] >= 0).any():
             raise ValueError(
@@ -284,8 +284,10 @@ class DiscreteNetwork:
         codes[[self._index[name] for name in columns.names]] = encode_with(columns, states)
         return codes
 
-    def _encode_evidence(self, evidence: dict[Hashable, Any]) -> Array:
-        check_names("evidence", evidence, self.nodes)
+    def _encode_evidence(self, evidence: Any) -> Array:
+        if not isinstance(evidence, Mapping | pd.Series):
+            raise TypeError(f"evidence must be a dict from variable to state; got {evidence!r}.")
+        check_names("evidence", evidence.keys(), self.nodes)
         row = np.full(len(self._index), MISSING, np.int64)
         for node, value in evidence.items():
             states = self._definition.states[node]

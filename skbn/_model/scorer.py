@@ -9,7 +9,7 @@ import numpy as np
 
 from skbn._kernels import terms
 from skbn._kernels.counting import new_scratch, pack_data
-from skbn._kernels.family import Engine, score_families
+from skbn._kernels.family import WIDTH_STEP, Engine, score_families
 from skbn._kernels.jit import Array
 from skbn._kernels.rules import Rules
 from skbn._kernels.sweep import Lanes, Sweeper, new_sweeper, pack_lanes, rate_additions
@@ -21,6 +21,11 @@ _KINDS = {"bdeu": terms.BDEU, "bds": terms.BDS, "k2": terms.K2}
 
 def parameter_cost(criterion: str, n_rows: int) -> float:
     return {"bic": math.log(n_rows) / 2, "aic": 1.0}.get(criterion, 0.0)
+
+
+def find_width(max_parents: int) -> int:
+    """Return how wide a search's matrices of parent sets are."""
+    return WIDTH_STEP * max(math.ceil(max_parents / WIDTH_STEP), 1)
 
 
 def pad(parent_sets: Sequence[Sequence[int]], width: int) -> Array:

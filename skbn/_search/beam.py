@@ -10,7 +10,7 @@ import numpy as np
 from skbn._kernels.jit import Array
 from skbn._kernels.pools import drop_dominated, extend_sets, take_distinct
 from skbn._kernels.rules import Rules
-from skbn._model.scorer import Scorer, pad
+from skbn._model.scorer import Scorer, find_width, pad
 
 # Budgets are in the unit of `estimate_sweep_cost`, for all variables together.
 _LEVEL_BUDGET = 7e7
@@ -54,7 +54,7 @@ def prune(parts: Sequence[Families]) -> Families:
 def rate(
     scorer: Scorer, rules: Rules, children: Sequence[int], sets: Sequence[Sequence[int]]
 ) -> Families:
-    padded = pad(sets, max(rules.max_parents, 1))
+    padded = pad(sets, find_width(rules.max_parents))
     return Families(
         np.array(children, np.int64), padded, scorer.score(children, padded, rules.arc_penalty)
     )

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from skbn._kernels.family import WIDTH_STEP
 from skbn._kernels.jit import Array
 from skbn._kernels.order import PoolIndex, index_uses
 from skbn._model.scorer import unpad
@@ -122,10 +123,9 @@ class Pools:
 
 def _build_index(families: Families, n_variables: int) -> PoolIndex:
     width = families.sets.shape[1]
-    while width > 4 and families.sets[:, width - 1].max() < 0:
+    while width > WIDTH_STEP and families.sets[:, width - 1].max() < 0:
         width -= 1
-    members = np.full((len(families.sets), max(width, 4)), n_variables, np.uint16)
     # The padding of -1 wraps round to the largest value.
-    np.minimum(families.sets[:, :width].astype(np.uint16), n_variables, out=members[:, :width])
+    members = np.minimum(families.sets[:, :width].astype(np.uint16), n_variables)
     starts = np.searchsorted(families.children, np.arange(n_variables + 1)).astype(np.int64)
     return PoolIndex(starts, members, families.scores, *index_uses(starts, members))

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from skbn._kernels.jit import Array
 from skbn._kernels.rules import Rules
 from skbn._model.constraints import Constraints
-from skbn._model.scorer import Scorer, pad
+from skbn._model.scorer import Scorer, find_width, pad
 from skbn._search.parallel import Threads
 
 Graph = list[tuple[int, ...]]
@@ -47,6 +47,7 @@ class Monitor:
 
     def close(self) -> None:
         if self._bar is not None:
+            self._bar.total = self._bar.n  # a search that stopped early is complete
             self._bar.close()
         self._bar = None
 
@@ -68,7 +69,7 @@ class Problem:
     @property
     def width(self) -> int:
         """The number of columns in a matrix of padded parent sets."""
-        return max(self.rules.max_parents, 1)
+        return find_width(self.rules.max_parents)
 
     def restricted_to(self, pairs: Array) -> "Problem":
         """Return the problem in which only the marked pairs, and required ones, may be joined."""
