@@ -62,7 +62,7 @@ def test_a_version_1_file_opens_whole_and_is_written_alike(tmp_path):
         7: (pd.Interval(0, 10), "<5", None),
         "größe": (-1, 2.5),
     }
-    assert network.query("größe")[-1] == pytest.approx(0.05 * 0.1 + 0.95 * 0.5)
+    assert network.query("größe").loc[-1] == pytest.approx(0.05 * 0.1 + 0.95 * 0.5)
     network.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_bytes() == VERSION_1.read_bytes()
 
