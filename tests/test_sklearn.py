@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from builders import LEARNERS, learner
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -25,7 +26,8 @@ ESTIMATORS = [
 
 def expected_failures(estimator):
     tags = get_tags(estimator).input_tags
-    if not (tags.categorical and tags.allow_nan):
+    # In scikit-learn 1.6 the check itself fails on the integers that it makes without allow_nan.
+    if not (tags.categorical and (tags.allow_nan or sklearn.__version__.startswith("1.6."))):
         return {}
     reason = (
         "The check subtracts a mean, so it passes fractions to an estimator tagged categorical."
