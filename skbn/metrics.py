@@ -12,9 +12,9 @@ from skbn._model.columns import read_columns
 from skbn._model.constraints import check_names
 from skbn._model.encoding import encode
 from skbn._model.graph import Parents, find_reversible, list_edges, read_graph
-from skbn._model.scorer import CRITERIA
+from skbn._model.scorer import check_criterion
 from skbn._model.tables import count_families
-from skbn._validation import check_number, check_option
+from skbn._validation import check_option
 
 __all__ = [
     "CPDAG",
@@ -127,8 +127,7 @@ def structure_score(
     Columns that `graph` does not name count as isolated nodes. `missing` is "error" or "category";
     the other parameters are those of the learners.
     """
-    check_option("criterion", criterion, CRITERIA)
-    check_number("equivalent_sample_size", equivalent_sample_size, 1e-6, 1e6)
+    check_criterion(criterion, equivalent_sample_size)
     check_option("missing", missing, ["error", "category"])
     columns, parents = read_columns(X), read_graph(graph, "graph")
     check_names("graph", parents, columns.names)

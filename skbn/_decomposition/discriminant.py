@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._decomposition.kernel import split_rows
-from skbn._decomposition.whitening import Projection, Whitening
+from skbn._decomposition.whitening import Projection, Whitening, fix_signs
 from skbn._kernels.jit import Array
 
 
@@ -66,6 +66,4 @@ def find_discriminants(fit: Regression, alpha: float) -> Projection:
         root * fit.coefficients / np.sqrt(fit.priors), full_matrices=False
     )
     count = min(len(fit.priors) - 1, max(int((strengths > 1e-8 * strengths[0]).sum()), 1))
-    directions = directions[:, :count]
-    signs = np.sign(directions[np.abs(directions).argmax(axis=0), range(count)])
-    return fit.projection.then(root * directions * signs)
+    return fit.projection.then(root * fix_signs(directions[:, :count]))

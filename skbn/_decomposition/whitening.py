@@ -106,10 +106,12 @@ def _decompose(matrix: Array, magnitude: float) -> tuple[Array, Array]:
             "The kernel cannot tell the rows of X apart: every column is constant, or gamma is "
             "far too small."
         )
-    vectors = vectors[:, kept]
-    return values[kept], vectors * np.sign(
-        vectors[np.abs(vectors).argmax(axis=0), range(len(kept))]
-    )
+    return values[kept], fix_signs(vectors[:, kept])
+
+
+def fix_signs(vectors: Array) -> Array:
+    """Make each column's largest entry positive, since a solver's own signs are arbitrary."""
+    return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(vectors.shape[1])])
 
 
 def _whiten_exactly(X: Array, kernel: Kernel) -> Whitening:

@@ -14,9 +14,15 @@ from skbn._kernels.jit import Array
 from skbn._kernels.rules import Rules
 from skbn._kernels.sweep import Lanes, Sweeper, new_sweeper, pack_lanes, rate_additions
 from skbn._model.canonical import order_rows
+from skbn._validation import check_number, check_option
 
 CRITERIA = ("bdeu", "bic", "aic", "k2", "bds")
 _KINDS = {"bdeu": terms.BDEU, "bds": terms.BDS, "k2": terms.K2}
+
+
+def check_criterion(criterion: Any, equivalent_sample_size: Any) -> None:
+    check_option("criterion", criterion, CRITERIA)
+    check_number("equivalent_sample_size", equivalent_sample_size, 1e-6, 1e6)
 
 
 def parameter_cost(criterion: str, n_rows: int) -> float:

@@ -11,12 +11,12 @@ from skbn._kernels.jit import Array
 from skbn._kernels.pools import drop_dominated, extend_sets, take_distinct
 from skbn._kernels.rules import Rules
 from skbn._model.scorer import Scorer, find_width, pad
+from skbn._search.exact import MAX_EXACT_VARIABLES
 
 # Budgets are in the unit of `estimate_sweep_cost`, for all variables together.
 _LEVEL_BUDGET = 7e7
 _ALL_PAIRS_BUDGET = 6e7
 _ALL_SETS_BUDGET = 1e7
-_ALWAYS_EXHAUSTIVE = 11  # variables
 _WIDTHS = 8, 24
 _SINGLES_KEPT = 64
 _ADDITIONS_KEPT = 12
@@ -107,7 +107,7 @@ def plan_levels(scorer: Scorer, max_parents: int) -> list[Level]:
     levels[:1] = [level._replace(n_kept=min(n_others, _SINGLES_KEPT)) for level in levels[:1]]
     for size in range(1, max_parents):
         n_sets = math.comb(n_others, size)
-        if n_others >= _ALWAYS_EXHAUSTIVE and n_sets * cost > (
+        if scorer.n_variables > MAX_EXACT_VARIABLES and n_sets * cost > (
             _ALL_PAIRS_BUDGET if size == 1 else _ALL_SETS_BUDGET
         ):
             return levels

@@ -19,7 +19,7 @@ class Climber:
 
     def __init__(self, problem: Problem, start: Graph) -> None:
         self._problem, size = problem, problem.n_variables
-        self.graph, self.scores = pad(start, problem.width), problem.rate_graph(start)
+        self.graph, self.scores = pad(start, problem.width), np.empty(size)
         self._additions = np.full((size, size), -np.inf)
         self._deletions = np.full(self.graph.shape, -np.inf)
         self._best_additions = np.full(size, -np.inf)
@@ -32,9 +32,6 @@ class Climber:
     @property
     def fitness(self) -> float:
         return float(self.scores.sum())
-
-    def parents(self, child: int) -> list[int]:
-        return [parent for parent in self.graph[child].tolist() if parent >= 0]
 
     def set_parents(self, child: int, parents: tuple[int, ...]) -> None:
         problem = self._problem
@@ -61,9 +58,12 @@ class Climber:
         return move
 
     def apply(self, kind: int, parent: int, child: int) -> None:
-        self.set_parents(child, tuple(sorted(set(self.parents(child)) ^ {parent})))
+        self._toggle(parent, child)
         if kind == REVERSE:
-            self.set_parents(parent, tuple(sorted([*self.parents(parent), child])))
+            self._toggle(child, parent)
+
+    def _toggle(self, parent: int, child: int) -> None:
+        self.set_parents(child, tuple(sorted({*unpad(self.graph[[child]])[0]} ^ {parent})))
 
     def return_to(self, graph: Array) -> None:
         for child in np.flatnonzero((self.graph != graph).any(axis=1)).tolist():

@@ -29,14 +29,13 @@ def add_parents_in_order(problem: Problem, order: Sequence[int]) -> Graph:
 
     def choose(child: int) -> tuple[tuple[int, ...], float]:
         parents, score = graph[child], scores[child]
-        while not monitor.out_of_time:
+        while True:
             rated = np.where(
                 position < position[child], problem.rate_additions(child, parents), -np.inf
             )
             if rated.max() <= score:
-                break
+                return parents, score
             parents, score = (*parents, int(rated.argmax())), rated.max()
-        return parents, score
 
     monitor.begin("variables", len(order))
     monitor.record(scores.sum(), scores.sum())

@@ -34,7 +34,7 @@ def find_candidates(
             weakest[trusted] = np.maximum(weakest[trusted], tester.test(target, given, trusted)[1])
 
     waiting = np.flatnonzero(weakest < threshold)
-    while waiting.size and len(chosen) < _MOST_CANDIDATES and not problem.monitor.out_of_time:
+    while waiting.size and len(chosen) < _MOST_CANDIDATES:
         added = int(waiting[np.lexsort((-strength[waiting], weakest[waiting]))[0]])
         waiting = waiting[waiting != added]
         for others in _subsets(chosen, depth - 1):
@@ -61,11 +61,7 @@ def find_skeleton(problem: Problem, threshold: float, depth: int) -> Array:
     problem.monitor.begin("variables", len(variables))
 
     def search(target: int) -> list[int]:
-        return (
-            []
-            if problem.monitor.out_of_time
-            else find_candidates(problem, tester, target, threshold, depth)
-        )
+        return find_candidates(problem, tester, target, threshold, depth)
 
     for target, candidates in enumerate(problem.threads.map(search, variables)):
         marked[target, candidates] = True

@@ -15,7 +15,7 @@ from skbn._kernels.rules import Rules
 from skbn._model.columns import Columns
 from skbn._model.constraints import Constraints
 from skbn._model.encoding import Table
-from skbn._model.scorer import CRITERIA, Scorer
+from skbn._model.scorer import Scorer, check_criterion
 from skbn._search.parallel import Threads
 from skbn._search.problem import Graph, Monitor, Problem
 from skbn._search.structural_em import learn_with_missing
@@ -53,8 +53,7 @@ class Learner(BaseStructureEstimator):
         return {}
 
     def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        check_option("criterion", self.criterion, CRITERIA)
-        check_number("equivalent_sample_size", self.equivalent_sample_size, 1e-6, 1e6)
+        check_criterion(self.criterion, self.equivalent_sample_size)
         check_number("arc_penalty", self.arc_penalty, 0, also=["auto"])
         check_integer("max_parents", self.max_parents, 0, also=[None])
         check_number("max_time", self.max_time, 0, open_low=True, also=[None])
