@@ -5,7 +5,7 @@ from skbn._classifier import BayesianNetworkClassifier
 from skbn._decomposition.class_conditional_ica import ClassConditionalICA
 from skbn._decomposition.kernel_fisher import KernelFisherDiscriminant
 from skbn._decomposition.kernel_ica import KernelICA
-from skbn._model.network import DiscreteNetwork
+from skbn._model.networks.network import DiscreteNetwork
 from skbn._selector import MarkovBlanketSelector
 from skbn._structure.bootstrap import BootstrapStructureEstimator
 from skbn._structure.genetic import AESLGAStructureEstimator, EKGABNStructureEstimator

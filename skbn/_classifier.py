@@ -8,8 +8,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skbn._kernels.jit import Array
-from skbn._model.columns import plain, read_fitted_columns
-from skbn._model.inference import log_posterior_weights
+from skbn._model.networks.inference import log_posterior_weights
+from skbn._model.tables.columns import plain, read_fitted_columns
 from skbn._structure.wrapper import SupervisedWrapper
 from skbn._validation import RandomState, all_or_nothing, check_flag
 

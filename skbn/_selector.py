@@ -7,7 +7,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skbn._kernels.jit import Array
-from skbn._model.columns import read_fitted_columns
+from skbn._model.tables.columns import read_fitted_columns
 from skbn._structure.wrapper import SupervisedWrapper
 from skbn._validation import RandomState, all_or_nothing
 

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from skbn._model import pgmpy_bridge
-from skbn._model.network import DiscreteNetwork
+from skbn._model.networks import pgmpy_bridge
+from skbn._model.networks.network import DiscreteNetwork
 from skbn._validation import RandomState, check_option, make_rng
 
 __all__ = ["list_networks", "load_network", "sample_network"]

@@ -8,12 +8,12 @@ import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from skbn._model.columns import read_columns
-from skbn._model.constraints import check_names
-from skbn._model.encoding import encode
-from skbn._model.graph import Parents, find_reversible, list_edges, read_graph
-from skbn._model.scorer import check_criterion
-from skbn._model.tables import count_families
+from skbn._model.graphs.constraints import check_names
+from skbn._model.graphs.dag import Parents, find_reversible, list_edges, read_graph
+from skbn._model.scores.families import count_families
+from skbn._model.scores.scorer import check_criterion
+from skbn._model.tables.columns import read_columns
+from skbn._model.tables.encoding import encode
 from skbn._validation import check_option
 
 __all__ = [

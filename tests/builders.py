@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import skbn
-from skbn._kernels.rules import Rules
-from skbn._model.constraints import Constraints
-from skbn._model.scorer import Scorer
+from skbn._kernels.search.rules import Rules
+from skbn._model.graphs.constraints import Constraints
+from skbn._model.scores.scorer import Scorer
 from skbn._search.parallel import Threads
 from skbn._search.problem import Monitor, Problem
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from skbn import DiscreteNetwork
-from skbn._model.formats.bif_reader import read_bif
-from skbn._model.formats.json_format import read_json
+from skbn._model.networks.formats.bif_reader import read_bif
+from skbn._model.networks.formats.json_format import read_json
 
 VERSION_1 = Path(__file__).parent / "data" / "network-v1.json"
 BIF = """network test {

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from builders import make_problem, stream
 
-from skbn._kernels import genetic
-from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD, order_by_gr
-from skbn._model.scorer import pad
+from skbn._kernels.search import genetic
+from skbn._kernels.search.repair import ABSENT, BACKWARD, FORWARD, order_by_gr
+from skbn._model.scores.scorer import pad
 from skbn._search import aesl, variation
 from skbn._search.population import Evaluator
 

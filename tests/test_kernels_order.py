@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from builders import make_problem, stream
 
-from skbn._kernels.graft import graft
-from skbn._kernels.order import improve_order
-from skbn._model.scorer import pad, unpad
+from skbn._kernels.search.graft import graft
+from skbn._kernels.search.order import improve_order
+from skbn._model.scores.scorer import pad, unpad
 from skbn._search.exact import find_best_order
 from skbn._search.pools import Pools
 

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from builders import make_problem, random_codes
 
-from skbn._kernels import counting, terms
-from skbn._model.encoding import Table
-from skbn._model.scorer import CRITERIA, Scorer, pad
-from skbn._model.tables import count_families
+from skbn._kernels.scoring import counting, terms
+from skbn._model.scores.families import count_families
+from skbn._model.scores.scorer import CRITERIA, Scorer, pad
+from skbn._model.tables.encoding import Table
 
 WAYS = [counting.count_by_bitsets, counting.count_by_row_scan, counting.count_sparsely]
 # Few states; more cells than rows; columns too wide for bitsets; more lanes than one tally holds.

@@ -7,8 +7,8 @@ import pytest
 from builders import learner, random_frame, stream
 
 from skbn import DiscreteNetwork, datasets
-from skbn._kernels.lookup import redraw_missing
-from skbn._model import inference, pgmpy_bridge
+from skbn._kernels.inference.lookup import redraw_missing
+from skbn._model.networks import inference, pgmpy_bridge
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,8 @@ def test_a_read_only_install_works(tmp_path, home_is_writable):
         Path(skbn.__file__).parent, tmp_path / "skbn", ignore=shutil.ignore_patterns("__pycache__")
     )
     # A file in a folder's place blocks even root, whom permissions do not.
-    (tmp_path / "skbn" / "_kernels" / "__pycache__").touch()
+    for package in (tmp_path / "skbn" / "_kernels").rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
     if not home_is_writable:
         (tmp_path / "home").touch()
     home = str(tmp_path / "home")

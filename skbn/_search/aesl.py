@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import entr
 
 from skbn._kernels.jit import Array
-from skbn._kernels.repair import BACKWARD, FORWARD
+from skbn._kernels.search.repair import BACKWARD, FORWARD
 from skbn._search import variation
 from skbn._search.genetic import GeneticSearch
 

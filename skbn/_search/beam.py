@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._kernels.pools import drop_dominated, extend_sets, take_distinct
-from skbn._kernels.rules import Rules
-from skbn._model.scorer import Scorer, find_width, pad
+from skbn._kernels.search.pools import drop_dominated, extend_sets, take_distinct
+from skbn._kernels.search.rules import Rules
+from skbn._model.scores.scorer import Scorer, find_width, pad
 from skbn._search.exact import MAX_EXACT_VARIABLES
 
 # Budgets are in the unit of `estimate_sweep_cost`, for all variables together.

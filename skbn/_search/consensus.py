@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._model.graph import find_reversible, is_ancestor, list_edges, sort_topologically
+from skbn._model.graphs.dag import find_reversible, is_ancestor, list_edges, sort_topologically
 from skbn._search.problem import Graph
 
 _CLEAR_MAJORITY = 0.6

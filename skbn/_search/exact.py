@@ -3,7 +3,7 @@
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._kernels.order import PoolIndex
+from skbn._kernels.search.order import PoolIndex
 
 MAX_EXACT_VARIABLES = 11
 

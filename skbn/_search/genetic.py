@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skbn._kernels import genetic as operators
 from skbn._kernels.jit import Array
 from skbn._kernels.random import new_streams
-from skbn._model.graph import sort_topologically
-from skbn._model.scorer import unpad
+from skbn._kernels.search import genetic as operators
+from skbn._model.graphs.dag import sort_topologically
+from skbn._model.scores.scorer import unpad
 from skbn._search import variation
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
 from skbn._search.independence import find_dependent_pairs

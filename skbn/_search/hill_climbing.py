@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._kernels.moves import ADD, DELETE, NO_MOVE, REVERSE, find_best_move
-from skbn._model.graph import is_ancestor
-from skbn._model.scorer import pad, unpad
+from skbn._kernels.search.moves import ADD, DELETE, NO_MOVE, REVERSE, find_best_move
+from skbn._model.graphs.dag import is_ancestor
+from skbn._model.scores.scorer import pad, unpad
 from skbn._search.problem import Graph, Problem
 
 _LEAST_GAIN = 1e-7

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc
 
-from skbn._kernels.freedom import count_freedom
 from skbn._kernels.jit import Array
-from skbn._kernels.rules import Rules
-from skbn._model.scorer import Scorer, pad
+from skbn._kernels.scoring.freedom import count_freedom
+from skbn._kernels.search.rules import Rules
+from skbn._model.scores.scorer import Scorer, pad
 from skbn._search.problem import Problem
 
 

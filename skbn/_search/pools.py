@@ -7,10 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from skbn._kernels.family import WIDTH_STEP
 from skbn._kernels.jit import Array
-from skbn._kernels.order import PoolIndex, index_uses
-from skbn._model.scorer import unpad
+from skbn._kernels.scoring.family import WIDTH_STEP
+from skbn._kernels.search.order import PoolIndex, index_uses
+from skbn._model.scores.scorer import unpad
 from skbn._search import beam
 from skbn._search.beam import Families
 from skbn._search.parallel import run_in_order

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from skbn._kernels.family import score_graphs
-from skbn._kernels.graft import graft
 from skbn._kernels.jit import Array
-from skbn._kernels.order import improve_order
 from skbn._kernels.random import new_streams
-from skbn._kernels.repair import (
+from skbn._kernels.scoring.family import score_graphs
+from skbn._kernels.search.graft import graft
+from skbn._kernels.search.order import improve_order
+from skbn._kernels.search.repair import (
     ABSENT,
     BACKWARD,
     FORWARD,

@@ -9,9 +9,9 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from skbn._kernels.jit import Array
-from skbn._kernels.rules import Rules
-from skbn._model.constraints import Constraints
-from skbn._model.scorer import Scorer, find_width, pad
+from skbn._kernels.search.rules import Rules
+from skbn._model.graphs.constraints import Constraints
+from skbn._model.scores.scorer import Scorer, find_width, pad
 from skbn._search.parallel import Threads
 
 Graph = list[tuple[int, ...]]

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skbn._kernels.lookup import redraw_missing
+from skbn._kernels.inference.lookup import redraw_missing
 from skbn._kernels.random import new_streams
-from skbn._model.canonical import order_rows
-from skbn._model.encoding import MISSING, Table
-from skbn._model.inference import pack_network
-from skbn._model.tables import count_families
+from skbn._model.networks.inference import pack_network
+from skbn._model.scores.families import count_families
+from skbn._model.tables.canonical import order_rows
+from skbn._model.tables.encoding import MISSING, Table
 from skbn._search.problem import Graph
 
 _N_ROUNDS = 5

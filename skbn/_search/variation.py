@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.genetic import add_state_weights
 from skbn._kernels.jit import Array
+from skbn._kernels.search.genetic import add_state_weights
 
 
 class Elites(NamedTuple):

@@ -16,21 +16,21 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skbn._kernels.jit import Array
-from skbn._model import pgmpy_bridge
-from skbn._model.canonical import order_columns
-from skbn._model.columns import (
+from skbn._model.graphs.constraints import Constraints
+from skbn._model.graphs.dag import sort_topologically
+from skbn._model.networks import pgmpy_bridge
+from skbn._model.networks.definition import Definition
+from skbn._model.networks.network import DiscreteNetwork
+from skbn._model.scores.families import count_families
+from skbn._model.tables.canonical import order_columns
+from skbn._model.tables.columns import (
     Columns,
     read_columns,
     read_fitted_columns,
     remember_columns,
     with_target,
 )
-from skbn._model.constraints import Constraints
-from skbn._model.definition import Definition
-from skbn._model.encoding import MISSING, Table, encode, is_identifier
-from skbn._model.graph import sort_topologically
-from skbn._model.network import DiscreteNetwork
-from skbn._model.tables import count_families
+from skbn._model.tables.encoding import MISSING, Table, encode, is_identifier
 from skbn._search.problem import Graph
 from skbn._validation import all_or_nothing, make_rng
 

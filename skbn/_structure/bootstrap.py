@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skbn._model.canonical import order_rows
-from skbn._model.columns import Columns
-from skbn._model.constraints import Constraints
-from skbn._model.encoding import Table
+from skbn._model.graphs.constraints import Constraints
+from skbn._model.tables.canonical import order_rows
+from skbn._model.tables.columns import Columns
+from skbn._model.tables.encoding import Table
 from skbn._search.consensus import build_consensus, count_votes
 from skbn._search.parallel import run_in_order
 from skbn._search.problem import Graph, Monitor

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skbn._model.constraints import check_reusable, read_named_edges
-from skbn._model.graph import list_edges, read_graph
+from skbn._model.graphs.constraints import check_reusable, read_named_edges
+from skbn._model.graphs.dag import list_edges, read_graph
 from skbn._search.hill_climbing import climb
 from skbn._search.mmpc import find_skeleton
 from skbn._search.problem import Problem

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pandas.api.types import is_list_like
 
-from skbn._model.constraints import check_names, check_reusable
+from skbn._model.graphs.constraints import check_names, check_reusable
 from skbn._search.k2 import add_parents_in_order, draw_order
 from skbn._search.problem import Problem
 from skbn._structure.base import Outcome

@@ -11,11 +11,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
 
-from skbn._kernels.rules import Rules
-from skbn._model.columns import Columns
-from skbn._model.constraints import Constraints
-from skbn._model.encoding import Table
-from skbn._model.scorer import Scorer, check_criterion
+from skbn._kernels.search.rules import Rules
+from skbn._model.graphs.constraints import Constraints
+from skbn._model.scores.scorer import Scorer, check_criterion
+from skbn._model.tables.columns import Columns
+from skbn._model.tables.encoding import Table
 from skbn._search.parallel import Threads
 from skbn._search.problem import Graph, Monitor, Problem
 from skbn._search.structural_em import learn_with_missing

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from skbn._model.columns import Columns, with_target
-from skbn._model.constraints import Constraints, check_names
-from skbn._model.graph import from_edges
+from skbn._model.graphs.constraints import Constraints, check_names
+from skbn._model.graphs.dag import from_edges
+from skbn._model.tables.columns import Columns, with_target
 from skbn._search.problem import Problem
 from skbn._search.trees import grow_tree, measure_information
 from skbn._structure.base import Outcome

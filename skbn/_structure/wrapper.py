@@ -9,7 +9,7 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from skbn._kernels.jit import Array
-from skbn._model.columns import read_columns, remember_columns, with_target
+from skbn._model.tables.columns import read_columns, remember_columns, with_target
 from skbn._structure.base import BaseStructureEstimator, tag_as_discrete
 from skbn._structure.genetic import EKGABNStructureEstimator
 from skbn._validation import RandomState

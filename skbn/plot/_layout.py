@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from skbn._model.graph import Edge, Parents, list_edges, sort_topologically
+from skbn._model.graphs.dag import Edge, Parents, list_edges, sort_topologically
 
 _GAP = 1.5  # between neighbours in a layer, in the unit of the widths
 _SWEEPS = 12

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skbn._kernels.counting import Data, Scratch, label_rows
 from skbn._kernels.jit import Array, kernel
+from skbn._kernels.scoring.counting import Data, Scratch, label_rows
 
 
 @kernel

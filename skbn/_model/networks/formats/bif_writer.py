@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skbn._model.definition import Definition
+from skbn._model.networks.definition import Definition
 
 _BARE = re.compile(r"-?\w[\w.+-]*")
 _MOST_EXPANDED_ENTRIES = 2**20  # pgmpy cannot read a `default` row, so it is a last resort

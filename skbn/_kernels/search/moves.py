@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skbn._kernels.family import count_parents
 from skbn._kernels.jit import Array, as_int, helper, kernel
-from skbn._kernels.repair import list_children
+from skbn._kernels.scoring.family import count_parents
+from skbn._kernels.search.repair import list_children
 
 NO_MOVE, ADD, DELETE, REVERSE = range(4)
 

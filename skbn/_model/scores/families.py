@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, xlogy
 
+from skbn._kernels.inference.lookup import hash_configurations
 from skbn._kernels.jit import Array
-from skbn._kernels.lookup import hash_configurations
-from skbn._model.encoding import Table
 from skbn._model.limits import MAX_PROBABILITIES
-from skbn._model.scorer import parameter_cost
+from skbn._model.scores.scorer import parameter_cost
+from skbn._model.tables.encoding import Table
 
 
 class ProbabilityTable(NamedTuple):

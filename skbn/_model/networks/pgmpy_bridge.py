@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from skbn._model.columns import plain
-from skbn._model.definition import Definition
-from skbn._model.graph import Parents, list_edges
-from skbn._model.tables import ProbabilityTable
+from skbn._model.graphs.dag import Parents, list_edges
+from skbn._model.networks.definition import Definition
+from skbn._model.scores.families import ProbabilityTable
+from skbn._model.tables.columns import plain
 
 
 def _fill(graph: Any, parents: Parents) -> Any:

@@ -12,8 +12,8 @@ import pandas as pd
 
 from skbn._kernels.columns import count_cells
 from skbn._kernels.jit import Array
-from skbn._model.columns import DISCRETISE_HINT, Columns, plain, reject_missing
 from skbn._model.limits import MAX_COLUMNS, MAX_STATES
+from skbn._model.tables.columns import DISCRETISE_HINT, Columns, plain, reject_missing
 
 MISSING = -1
 _FEWEST_IDENTIFIER_ROWS = 20  # fewer rows may well be all different by chance

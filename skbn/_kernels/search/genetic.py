@@ -4,7 +4,7 @@ import numpy as np
 
 from skbn._kernels.jit import Array, as_index, as_int, helper, kernel, lean_kernel
 from skbn._kernels.random import below, uniform
-from skbn._kernels.repair import ABSENT, BACKWARD, FORWARD
+from skbn._kernels.search.repair import ABSENT, BACKWARD, FORWARD
 
 _ATTEMPTS_PER_PLACE = 20
 _BLOCK = 64  # genes compared in one go; most pairs differ early

@@ -12,18 +12,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from skbn._kernels.elimination import eliminate
+from skbn._kernels.inference.elimination import eliminate
+from skbn._kernels.inference.lookup import PackedNetwork, sample_forward
 from skbn._kernels.jit import Array
-from skbn._kernels.lookup import PackedNetwork, sample_forward
 from skbn._kernels.random import new_streams
-from skbn._model import graph, inference, pgmpy_bridge
-from skbn._model.columns import Columns, plain, read_columns
-from skbn._model.constraints import check_names
-from skbn._model.definition import Definition
-from skbn._model.encoding import MISSING, States, encode_with
-from skbn._model.formats import bif_reader, bif_writer, dot, files, json_format
+from skbn._model.graphs import dag as graph
+from skbn._model.graphs.constraints import check_names
 from skbn._model.limits import MAX_QUERY_ENTRIES
-from skbn._model.tables import ProbabilityTable
+from skbn._model.networks import inference, pgmpy_bridge
+from skbn._model.networks.definition import Definition
+from skbn._model.networks.formats import bif_reader, bif_writer, dot, files, json_format
+from skbn._model.scores.families import ProbabilityTable
+from skbn._model.tables.columns import Columns, plain, read_columns
+from skbn._model.tables.encoding import MISSING, States, encode_with
 from skbn._validation import RandomState, check_integer, make_rng
 
 

@@ -9,18 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.counting import (
+from skbn._kernels.intrinsics import ROWS_PER_TALLY, WORDS_PER_TALLY, tally
+from skbn._kernels.jit import Array, as_int, helper, inlined, lean_kernel
+from skbn._kernels.scoring.counting import (
     Data,
     Scratch,
     count_configurations,
     label_rows,
     split_labels,
 )
-from skbn._kernels.family import Engine, score_family
-from skbn._kernels.intrinsics import ROWS_PER_TALLY, WORDS_PER_TALLY, tally
-from skbn._kernels.jit import Array, as_int, helper, inlined, lean_kernel
-from skbn._kernels.rules import Rules
-from skbn._kernels.terms import BDS, Terms, find_table, look_up, prior_counts, reserve_tables
+from skbn._kernels.scoring.family import Engine, score_family
+from skbn._kernels.scoring.terms import (
+    BDS,
+    Terms,
+    find_table,
+    look_up,
+    prior_counts,
+    reserve_tables,
+)
+from skbn._kernels.search.rules import Rules
 
 _CELL, _CONFIGURATION = 0, 1
 

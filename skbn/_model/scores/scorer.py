@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from skbn._kernels import terms
-from skbn._kernels.counting import new_scratch, pack_data
-from skbn._kernels.family import WIDTH_STEP, Engine, score_families
 from skbn._kernels.jit import Array
-from skbn._kernels.rules import Rules
-from skbn._kernels.sweep import Lanes, Sweeper, new_sweeper, pack_lanes, rate_additions
-from skbn._model.canonical import order_rows
+from skbn._kernels.scoring import terms
+from skbn._kernels.scoring.counting import new_scratch, pack_data
+from skbn._kernels.scoring.family import WIDTH_STEP, Engine, score_families
+from skbn._kernels.scoring.sweep import Lanes, Sweeper, new_sweeper, pack_lanes, rate_additions
+from skbn._kernels.search.rules import Rules
+from skbn._model.tables.canonical import order_rows
 from skbn._validation import check_number, check_option
 
 CRITERIA = ("bdeu", "bic", "aic", "k2", "bds")

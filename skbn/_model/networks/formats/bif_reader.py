@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from skbn._model.definition import SUM_TOLERANCE, Definition
-from skbn._model.formats.bif_scanner import Scanner
 from skbn._model.limits import MAX_PARENTS
-from skbn._model.tables import ProbabilityTable
+from skbn._model.networks.definition import SUM_TOLERANCE, Definition
+from skbn._model.networks.formats.bif_scanner import Scanner
+from skbn._model.scores.families import ProbabilityTable
 
 _MOST_EXPANDED_ROWS = 16  # a `default` row in a short file must not unfold into a huge table
 

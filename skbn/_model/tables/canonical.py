@@ -11,7 +11,7 @@ import numpy as np
 
 from skbn._kernels.columns import add_tokens, hash_partition
 from skbn._kernels.jit import Array
-from skbn._model.encoding import Table
+from skbn._model.tables.encoding import Table
 
 
 def _digest(content: bytes) -> int:

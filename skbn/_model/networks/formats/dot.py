@@ -1,6 +1,6 @@
 """Writing a graph in Graphviz's DOT language."""
 
-from skbn._model.graph import Parents, list_edges
+from skbn._model.graphs.dag import Parents, list_edges
 
 
 def _quote(text: str) -> str:

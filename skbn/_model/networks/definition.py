@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._model.encoding import States
-from skbn._model.graph import sort_topologically
+from skbn._model.graphs.dag import sort_topologically
 from skbn._model.limits import MAX_PARENTS, MAX_STATES
-from skbn._model.tables import ProbabilityTable, check_size
+from skbn._model.scores.families import ProbabilityTable, check_size
+from skbn._model.tables.encoding import States
 
 SUM_TOLERANCE = 2e-3  # published networks round to as few as three digits
 

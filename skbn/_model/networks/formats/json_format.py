@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skbn._model.columns import plain
-from skbn._model.definition import Definition
-from skbn._model.tables import ProbabilityTable
+from skbn._model.networks.definition import Definition
+from skbn._model.scores.families import ProbabilityTable
+from skbn._model.tables.columns import plain
 
 _FORMAT = "skbn-network"
 _VERSION = 1

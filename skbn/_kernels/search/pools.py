@@ -3,10 +3,10 @@
 Parent sets are the sorted rows of a matrix, padded with -1.
 """
 
-from skbn._kernels.family import Engine, count_parents
 from skbn._kernels.jit import Array, helper, lean_kernel
-from skbn._kernels.rules import Rules
-from skbn._kernels.sweep import Sweeper, rate_additions
+from skbn._kernels.scoring.family import Engine, count_parents
+from skbn._kernels.scoring.sweep import Sweeper, rate_additions
+from skbn._kernels.search.rules import Rules
 
 
 @helper

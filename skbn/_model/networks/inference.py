@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skbn._kernels.elimination import eliminate_rows, weigh_by_sampling
+from skbn._kernels.inference.elimination import eliminate_rows, weigh_by_sampling
+from skbn._kernels.inference.lookup import PackedNetwork, sum_families
 from skbn._kernels.jit import Array
-from skbn._kernels.lookup import PackedNetwork, sum_families
-from skbn._model.graph import sort_topologically
+from skbn._model.graphs.dag import sort_topologically
 from skbn._model.limits import MAX_ROW_ENTRIES
-from skbn._model.tables import ProbabilityTable, hash_lines
+from skbn._model.scores.families import ProbabilityTable, hash_lines
 
 _N_SAMPLES = 2000
 _ROWS_PER_CALL = 64  # compiled code does not see Ctrl-C

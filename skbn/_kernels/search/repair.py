@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.counting import count_configurations
-from skbn._kernels.family import count_parents
 from skbn._kernels.intrinsics import popcount
 from skbn._kernels.jit import Array, as_index, as_int, helper, lean_kernel
 from skbn._kernels.random import below, uniform
-from skbn._kernels.rules import Rules
+from skbn._kernels.scoring.counting import count_configurations
+from skbn._kernels.scoring.family import count_parents
+from skbn._kernels.search.rules import Rules
 
 ABSENT, FORWARD, BACKWARD = 0, 1, 2
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from skbn._kernels.inference.lookup import PackedNetwork, draw_state, log_probability
 from skbn._kernels.jit import Array, helper, kernel
-from skbn._kernels.lookup import PackedNetwork, draw_state, log_probability
 from skbn._kernels.random import mix
 
 

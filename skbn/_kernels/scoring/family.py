@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skbn._kernels.counting import Data, Scratch, count_configurations, count_family
 from skbn._kernels.jit import Array, as_index, as_int, helper, inlined, kernel, lean_kernel
 from skbn._kernels.random import mix
-from skbn._kernels.terms import BDS, Criterion, Terms, prior_counts, sum_terms
+from skbn._kernels.scoring.counting import Data, Scratch, count_configurations, count_family
+from skbn._kernels.scoring.terms import BDS, Criterion, Terms, prior_counts, sum_terms
 
 _PROBES = 4
 # A search's matrices of parents are a multiple of this wide: loops over a constant are unrolled.

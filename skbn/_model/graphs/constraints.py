@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._model.graph import Edge, from_edges, read_edges, sort_topologically
+from skbn._model.graphs.dag import Edge, from_edges, read_edges, sort_topologically
 from skbn._model.limits import MAX_PARENTS
 
 

@@ -1,0 +1,1 @@
+"""Probabilities, samples and expected counts under a packed network."""

@@ -1,0 +1,1 @@
+"""Counting families, and turning the counts into scores."""

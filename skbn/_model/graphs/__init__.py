@@ -1,0 +1,1 @@
+"""Graphs, and what the user knows about them."""

@@ -1,0 +1,1 @@
+"""Networks: their distributions, inference and files."""

@@ -1,0 +1,1 @@
+"""Criteria and tests of independence: what the data says about a family."""

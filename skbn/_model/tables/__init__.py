@@ -1,0 +1,1 @@
+"""From the table that a user passes to small integers."""
