@@ -20,7 +20,7 @@ docs: .venv/.dev
 
 check-bounds: .venv/.dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_kernels_*.py tests/test_properties.py \
-		tests/test_network.py tests/test_kernel_features.py -k "not 80_000"
+		tests/test_network.py tests/test_smoothing.py tests/test_kernel_features.py -k "not 80_000"
 
 # $(1) is installed into a new environment, where $(2) then runs from another directory.
 define in_clean_environment

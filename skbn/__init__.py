@@ -1,6 +1,6 @@
 """Bayesian network structure learning and kernel ICA, in the style of scikit-learn."""
 
-from skbn import datasets, metrics, plot
+from skbn import datasets, exceptions, metrics, plot
 from skbn._classifier import BayesianNetworkClassifier
 from skbn._decomposition.class_conditional_ica import ClassConditionalICA
 from skbn._decomposition.kernel_fisher import KernelFisherDiscriminant
@@ -8,6 +8,7 @@ from skbn._decomposition.kernel_ica import KernelICA
 from skbn._model.networks.network import DiscreteNetwork
 from skbn._selector import MarkovBlanketSelector
 from skbn._structure.bootstrap import BootstrapStructureEstimator
+from skbn._structure.fixed import FixedStructureEstimator
 from skbn._structure.genetic import AESLGAStructureEstimator, EKGABNStructureEstimator
 from skbn._structure.hill_climbing import HillClimbStructureEstimator, MMHCStructureEstimator
 from skbn._structure.k2 import K2StructureEstimator
@@ -22,6 +23,7 @@ __all__ = [
     "ClassConditionalICA",
     "DiscreteNetwork",
     "EKGABNStructureEstimator",
+    "FixedStructureEstimator",
     "HillClimbStructureEstimator",
     "K2StructureEstimator",
     "KernelFisherDiscriminant",
@@ -31,6 +33,7 @@ __all__ = [
     "MarkovBlanketSelector",
     "TANStructureEstimator",
     "datasets",
+    "exceptions",
     "metrics",
     "plot",
 ]

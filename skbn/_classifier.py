@@ -9,15 +9,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from skbn._kernels.jit import Array
 from skbn._model.networks.inference import log_posterior_weights
-from skbn._model.tables.columns import plain, read_fitted_columns
+from skbn._model.tables.columns import Columns, plain
+from skbn._model.tables.fitted import read_fitted_columns
 from skbn._structure.wrapper import SupervisedWrapper
 from skbn._validation import RandomState, all_or_nothing, check_flag
 
 
 class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
-    """Predict a class from discrete features with a Bayesian network learned over both.
+    """Predict a class with a Bayesian network learned over it and the features.
 
-    Missing and unseen values are summed out.
+    Text, measurements and blanks need no preparation. Missing and unseen values are summed out.
 
     Parameters
     ----------
@@ -26,8 +27,8 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         the name of `y`, or else as "class".
     augmented : bool, default=True
         Whether the class is a parent of every feature, as in naive Bayes, so that the learner only
-        adds arcs between features. It counts towards ``max_parents``. The tree learners keep
-        their own shape either way.
+        adds arcs between features. It counts towards ``max_parents``, and gives way to the
+        learner's constraints. Trees, and a fixed graph that names the class, keep their shape.
     random_state : int, RandomState, Generator or None, default=None
         Replaces the learner's own, unless None.
 
@@ -60,11 +61,11 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         self.augmented = augmented
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the network over the columns of `X` and the class `y`."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the network over `X` and the class `y`. A weight of 2 is two rows."""
         with all_or_nothing(self):
             check_flag("augmented", self.augmented)
-            self.classes_ = self._fit_structure(X, y, self.augmented)
+            self.classes_ = self._fit_structure(X, y, sample_weight, self.augmented)
             self.network_ = self.structure_.network_
         return self
 
@@ -72,8 +73,13 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         """Return the log probability of each class, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
         network, (*features, target) = self.network_, self.network_.nodes
-        codes = network._encode(read_fitted_columns(self, X)._replace(names=tuple(features)))
-        weights = log_posterior_weights(network._packed, codes, len(features))
+        columns, model = read_fitted_columns(self, X), network._rows
+        # New values in a column without edges, such as an identifier, are worth no warning.
+        linked = {name for edge in network.edges for name in edge}
+        used = [place for place, name in enumerate(features) if name in linked] or [0]
+        names, values = tuple(features[i] for i in used), [columns.values[i] for i in used]
+        codes = model.encode(Columns(names, values, labelled=True))
+        weights = log_posterior_weights(model.packed, codes, len(features))
         place = {state: index for index, state in enumerate(network.states[target])}
         return log_softmax(weights[:, [place[plain(label)] for label in self.classes_]], axis=1)
 

@@ -7,13 +7,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skbn._kernels.jit import Array
-from skbn._model.tables.columns import read_fitted_columns
+from skbn._model.tables.fitted import make_header, read_fitted_columns
+from skbn._model.tables.frames import join_as_array, select_as_frame
 from skbn._structure.wrapper import SupervisedWrapper
 from skbn._validation import RandomState, all_or_nothing
 
 
 class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
-    """Keep the discrete features that are parents, children or spouses of the class.
+    """Keep the features that are parents, children or spouses of the class.
 
     Given these, the others say nothing more about the class. If the class has no edges, no
     feature is kept.
@@ -50,10 +51,10 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         self.structure = structure
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn a network over the columns of `X` and the class `y`, and find the blanket."""
         with all_or_nothing(self):
-            self._fit_structure(X, y, augmented=False)
+            self._fit_structure(X, y, sample_weight, augmented=False)
             *features, target = self.structure_.network_.nodes
             blanket = set(self.structure_.network_.markov_blanket(target))
             self.support_ = np.array([name in blanket for name in features])
@@ -62,8 +63,14 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
     def transform(self, X: Any) -> Any:
         """Return the selected columns of `X`, with their values as they are."""
         check_is_fitted(self)
-        read_fitted_columns(self, X)  # scikit-learn does not check labels that are not strings
-        return super().transform(X)
+        columns, kept = read_fitted_columns(self, X), np.flatnonzero(self.support_).tolist()
+        # scikit-learn would convert the values, so it is asked only for the kind of output.
+        header = make_header(self._column_labels or columns.names, self._column_labels is not None)
+        if not isinstance(super().transform(header), np.ndarray):
+            return select_as_frame(X, columns.values, kept)
+        if type(X) is np.ndarray:
+            return X[:, kept]
+        return join_as_array(columns.values, kept)
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)

@@ -1,7 +1,10 @@
-"""Checks of parameters, with messages that name them, and all-or-nothing fitting."""
+"""Checks of parameters, with messages that name them; warnings; and all-or-nothing fitting."""
 
+import difflib
+import inspect
 import math
-from collections.abc import Collection, Iterator
+import warnings
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
@@ -57,6 +60,23 @@ def check_flag(name: str, value: Any) -> None:
         raise _refuse(name, value, "True or False", ())
 
 
+def check_names(parameter: str, used: Iterable[Any], names: Sequence[Hashable]) -> None:
+    known = set(names)
+    for name in used:
+        if not isinstance(name, Hashable) or name not in known:
+            by_text = {str(other): other for other in names}
+            close = difflib.get_close_matches(str(name), by_text, n=1)
+            hint = f"Did you mean {by_text[close[0]]!r}?" if close else f"They start {names[:5]}."
+            raise ValueError(
+                f"{parameter} names {name!r}, which is not among the variables. {hint}"
+            )
+
+
+def check_reusable(parameter: str, value: Any) -> None:
+    if isinstance(value, Iterator):
+        raise TypeError(f"{parameter} is an iterator, which one fit would use up. Pass a list.")
+
+
 def check_jobs_and_verbose(n_jobs: Any, verbose: Any) -> None:
     if n_jobs is not None and (not is_integer(n_jobs) or n_jobs == 0):
         raise _refuse("n_jobs", n_jobs, "a non-zero integer", [None])
@@ -74,6 +94,14 @@ def make_rng(random_state: RandomState) -> np.random.Generator:
         wanted = "a non-negative integer or a numpy generator"
         raise _refuse("random_state", random_state, wanted, [None])
     return np.random.default_rng(random_state)
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the first line outside skbn, which is the one that the user can change."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("skbn."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextmanager

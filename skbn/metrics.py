@@ -5,16 +5,16 @@ list of (parent, child) pairs. As in scikit-learn, the truth comes first.
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
-from skbn._model.graphs.constraints import check_names
 from skbn._model.graphs.dag import Parents, find_reversible, list_edges, read_graph
+from skbn._model.scores.criteria import make_criterion
 from skbn._model.scores.families import count_families
-from skbn._model.scores.scorer import check_criterion
 from skbn._model.tables.columns import read_columns
-from skbn._model.tables.encoding import encode
-from skbn._validation import check_option
+from skbn._model.tables.encode import encode
+from skbn._model.tables.encoding import Encoding
+from skbn._validation import check_names, check_option
 
 __all__ = [
     "CPDAG",
@@ -120,18 +120,26 @@ def structure_score(
     criterion: str = "bdeu",
     equivalent_sample_size: float = 1.0,
     categories: Any = "auto",
-    missing: str = "error",
+    continuous: Any = "auto",
+    n_bins: Any = "auto",
+    missing: Any = "error",
+    sample_weight: Any = None,
 ) -> float:
     """Return the score of any graph on `X`, as a learner reports it in ``score_``.
 
-    Columns that `graph` does not name count as isolated nodes. `missing` is "error" or "category";
-    the other parameters are those of the learners.
+    Columns that `graph` does not name count as isolated nodes. `missing` is "error" or "category",
+    or a dict of those; to score with cells missing at random, fit a `FixedStructureEstimator`. The
+    other parameters are those of the learners.
     """
-    check_criterion(criterion, equivalent_sample_size)
-    check_option("missing", missing, ["error", "category"])
-    columns, parents = read_columns(X), read_graph(graph, "graph")
+    scoring = make_criterion(criterion, equivalent_sample_size)
+    columns, parents = read_columns(X).with_weights(sample_weight), read_graph(graph, "graph")
     check_names("graph", parents, columns.names)
-    index = {name: place for place, name in enumerate(columns.names)}
-    numbered = [[index[parent] for parent in parents.get(name, ())] for name in columns.names]
-    families = count_families(encode(columns, categories, missing), numbered)
-    return math.fsum(family.score(criterion, equivalent_sample_size) for family in families)
+    options = missing if isinstance(missing, Mapping) else dict.fromkeys(columns.names, missing)
+    for option in options.values():
+        check_option("missing", option, ["error", "category"])
+    options = dict.fromkeys(columns.names, "error") | dict(options)
+    encoding = Encoding.read(columns, categories, options, continuous, n_bins)
+    table, _ = encode(columns, encoding, linked=set(columns.names))
+    index = {name: place for place, name in enumerate(table.names)}
+    numbered = [[index[parent] for parent in parents.get(name, ())] for name in table.names]
+    return math.fsum(map(scoring.score, count_families(table, numbered)))

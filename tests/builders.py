@@ -9,9 +9,12 @@ import pytest
 import skbn
 from skbn._kernels.search.rules import Rules
 from skbn._model.graphs.constraints import Constraints
-from skbn._model.scores.scorer import Scorer
+from skbn._model.scores.criteria import make_criterion
+from skbn._model.scores.independence import GSquared
+from skbn._model.tables.table import Table, Variable
+from skbn._search.monitor import Monitor
 from skbn._search.parallel import Threads
-from skbn._search.problem import Monitor, Problem
+from skbn._search.problem import Problem
 
 SMALL = {"population_size": 12, "n_generations": 6}
 LEARNERS = {
@@ -58,15 +61,26 @@ def random_frame(n_states, n_rows, seed=0):
     return pd.DataFrame(random_codes(n_states, n_rows, seed).T).add_prefix("v")
 
 
-def make_problem(n_states, n_rows, seed=0, criterion="bdeu", max_parents=3, arc_penalty=0.0):
-    scorer = Scorer(random_codes(n_states, n_rows, seed), np.array(n_states), criterion, 1.0)
-    names = list(range(len(n_states)))
-    constraints = Constraints.read(names, None, None, None, max_parents)
-    rules = Rules(*constraints.as_matrices(names), max_parents, math.inf, arc_penalty)
-    monitor = Monitor("", False, 0.0, math.inf)
-    return Problem(
-        names, scorer, rules, np.random.default_rng(seed), monitor, Threads(1), constraints
-    )
+def make_table(codes, n_states, weights=None):
+    variables = (Variable(index, tuple(range(size))) for index, size in enumerate(n_states))
+    return Table(tuple(variables), codes, weights)
+
+
+def random_table(n_states, n_rows, seed=0, weighted=False):
+    weights = np.random.default_rng(seed).lognormal(size=n_rows) if weighted else None
+    return make_table(random_codes(n_states, n_rows, seed), n_states, weights)
+
+
+def pose(table, criterion="bdeu", max_parents=3, arc_penalty=0.0):
+    constraints, scorer = Constraints(), make_criterion(criterion, 1.0).make_scorer(table)
+    matrices = constraints.as_matrices(table.names)
+    rules = Rules(*matrices, table.n_states, max_parents, math.inf, arc_penalty)
+    surroundings = np.random.default_rng(0), Monitor(None, 0.0, math.inf), Threads(1)
+    return Problem(table.names, constraints, scorer, GSquared(table), rules, *surroundings)
+
+
+def with_holes(frame, share=0.05, seed=0):
+    return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
 
 
 def stream(seed=0):

@@ -7,18 +7,22 @@ from itertools import combinations, permutations, product
 
 import networkx as nx
 import numpy as np
+from scipy.special import gammaln, logsumexp, softmax
 
 
-def count(rows, columns):
-    return Counter(tuple(row[column] for column in columns) for row in rows)
+def count(rows, columns, weights=None):
+    counts = Counter()
+    for place, row in enumerate(rows):
+        counts[tuple(row[column] for column in columns)] += 1 if weights is None else weights[place]
+    return counts
 
 
-def family_score(rows, n_states, child, parents, criterion="bdeu", sample_size=1.0):
-    cells, totals = count(rows, [*parents, child]), count(rows, parents)
+def family_score(rows, n_states, child, parents, criterion="bdeu", sample_size=1.0, weights=None):
+    cells, totals = count(rows, [*parents, child], weights), count(rows, parents, weights)
     r, q = int(n_states[child]), math.prod(int(n_states[parent]) for parent in parents)
     if criterion in ("bic", "aic"):
         fit = sum(n * math.log(n / totals[cell[:-1]]) for cell, n in cells.items())
-        return fit - q * (r - 1) * (math.log(len(rows)) / 2 if criterion == "bic" else 1)
+        return fit - q * (r - 1) * (math.log(totals.total()) / 2 if criterion == "bic" else 1)
     prior = {"bdeu": sample_size / (q * r), "bds": sample_size / (len(totals) * r), "k2": 1}[
         criterion
     ]
@@ -27,14 +31,46 @@ def family_score(rows, n_states, child, parents, criterion="bdeu", sample_size=1
     )
 
 
-def graph_score(frame, edges, criterion="bdeu", sample_size=1.0):
+def graph_score(frame, edges, criterion="bdeu", sample_size=1.0, weights=None):
     rows, n_states = frame.to_dict("records"), frame.nunique()
     return sum(
         family_score(
-            rows, n_states, node, [a for a, b in edges if b == node], criterion, sample_size
+            rows,
+            n_states,
+            node,
+            [a for a, b in edges if b == node],
+            criterion,
+            sample_size,
+            weights,
         )
         for node in frame
     )
+
+
+def back_off(rows, n_states, child, parents, sample_size=1.0, weights=None):
+    """P(child | each configuration), with the parents added in the order of their own evidence."""
+    r, strengths = n_states[child], 4.0 ** np.arange(-3, 10)
+
+    def level(given, before):
+        cells, base = count(rows, [*given, child], weights), sample_size / r
+        base /= math.prod(n_states[parent] for parent in given)
+        lines = list(product(*(range(n_states[parent]) for parent in given)))
+        counts = np.array([[cells[(*line, k)] for k in range(r)] for line in lines])
+        centres = np.array([before[line[:-1]] for line in lines])
+        priors = base + strengths[:, None, None] * centres
+        evidence = (gammaln(priors + counts) - gammaln(priors)).sum(axis=(1, 2))
+        evidence -= (gammaln((priors + counts).sum(axis=2)) - gammaln(priors.sum(axis=2))).sum(
+            axis=1
+        )
+        smoothed = counts + base + np.exp(softmax(evidence) @ np.log(strengths)) * centres
+        smoothed /= smoothed.sum(axis=1, keepdims=True)
+        return logsumexp(evidence), dict(zip(lines, smoothed, strict=True))
+
+    table = level([], {(): np.zeros(r)})[1]
+    order = sorted(parents, key=lambda parent: -level([parent], table)[0])
+    for size in range(1, len(order) + 1):
+        table = level(order[:size], table)[1]
+    return {tuple(line[order.index(p)] for p in parents): own for line, own in table.items()}
 
 
 def subsets(items, largest):
@@ -79,6 +115,53 @@ def neighbours(nodes, edges):
         yield from filter(is_acyclic, changed)
 
 
+def gr_orders(nodes, edges, required):
+    """Every order that GR may return, whichever way its ties fall."""
+    if not nodes:
+        return {()}
+    out_degree, in_degree = Counter(a for a, _ in edges), Counter(b for _, b in edges)
+    choices = [v for v in nodes if not out_degree[v] or not in_degree[v]]
+    if not choices:
+        free = [v for v in nodes if not any(edge[1] == v for edge in edges & required)]
+        surplus = {v: out_degree[v] - in_degree[v] for v in free}
+        choices = [v for v in free if surplus[v] == max(surplus.values())]
+    return {
+        (v, *rest) if out_degree[v] else (*rest, v)
+        for v in choices
+        for rest in gr_orders(nodes - {v}, {edge for edge in edges if v not in edge}, required)
+    }
+
+
+def first_cycle(parents, starts):
+    """The first that a depth-first walk from children to their parents comes upon."""
+
+    def walk(path):
+        for parent in parents[path[-1]]:
+            if cycle := path[path.index(parent) :] if parent in path else walk([*path, parent]):
+                return cycle
+        return []
+
+    return next(filter(None, (walk([start]) for start in starts)), [])
+
+
+def graft(graph, donor, fitness):
+    """`fitness(child, parents)` gives that of a family. Graphs are lists of tuples of parents."""
+    graph, nodes = list(graph), range(len(graph))
+    ties = nx.Graph((a, b) for b in nodes for a in donor[b] if b in graph[a])
+    ties.add_nodes_from(nodes)
+    for variable in nodes:
+        while graph[variable] != donor[variable]:
+            part = nx.node_connected_component(ties, variable)
+            if sum(fitness(v, donor[v]) - fitness(v, graph[v]) for v in part) <= 0:
+                break
+            trial = [donor[v] if v in part else graph[v] for v in nodes]
+            cycle = first_cycle(trial, sorted(part))
+            ties.add_edges_from((variable, v) for v in cycle if graph[v] != donor[v])
+            if not cycle:
+                graph = trial
+    return graph
+
+
 def v_structures(edges):
     joined = set(map(frozenset, edges))
     return {
@@ -112,6 +195,40 @@ def probability(network, observed):
             joint *= tables[node][line, row[node]]
         total += joint
     return total
+
+
+def completions(tables, parents, row):
+    """Each way to fill the -1s of `row`, with its probability. Tables have an axis per member."""
+    options = [
+        range(table.shape[-1]) if v < 0 else [v] for table, v in zip(tables, row, strict=True)
+    ]
+    return {
+        full: math.prod(
+            table[tuple(full[member] for member in (*parents[child], child))]
+            for child, table in enumerate(tables)
+        )
+        for full in product(*options)
+    }
+
+
+def expected_counts(tables, parents, rows, weights):
+    """Each family's counts under the rows' posteriors, and the log-likelihood.
+
+    A missing variable from which nothing observed descends says nothing, and is not counted.
+    """
+    graph = nx.DiGraph((parent, child) for child, own in enumerate(parents) for parent in own)
+    graph.add_nodes_from(range(len(parents)))
+    below = [[child, *nx.descendants(graph, child)] for child in range(len(parents))]
+    counts, log_likelihood = [np.zeros(table.shape) for table in tables], 0.0
+    for row, weight in zip(rows, weights, strict=True):
+        joint = completions(tables, parents, row)
+        total = sum(joint.values())
+        log_likelihood += weight * math.log(total)
+        for child in (v for v in range(len(parents)) if max(row[w] for w in below[v]) >= 0):
+            for full, mass in joint.items():
+                cell = tuple(full[member] for member in (*parents[child], child))
+                counts[child][cell] += weight * mass / total
+    return counts, log_likelihood
 
 
 def hsic(first, second, kernel):

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from builders import TREES, edges, every_dag_learner, every_learner, learner
 
-from skbn._search.problem import Problem
+from skbn._learning.plan import Plan
+
+
+class SearchBegun(Exception):
+    pass
 
 
 @every_learner
@@ -65,10 +69,14 @@ def test_max_parents_holds(kind, limit, asia):
     ],
 )
 def test_contradictions_are_refused_before_any_search(kind, options, message, asia, monkeypatch):
-    monkeypatch.setattr(Problem, "rate_additions", None)
-    monkeypatch.setattr(Problem, "restricted_to", None)
+    def search(*arguments):
+        raise SearchBegun
+
+    monkeypatch.setattr(Plan, "pose", search)
+    with pytest.raises(SearchBegun):
+        learner(kind).fit(asia)
     taken = {
         name: value for name, value in options.items() if name != "max_parents" or kind not in TREES
     }
     with pytest.raises((ValueError, TypeError), match=message):
-        learner(kind, **taken).fit(asia)
+        learner(kind, **taken).fit(asia.drop(columns="dysp"), asia["dysp"])

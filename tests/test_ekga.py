@@ -11,7 +11,7 @@ from scipy.stats import chi2_contingency
 
 from skbn import EKGABNStructureEstimator, datasets, metrics
 from skbn._search import genetic
-from skbn._search.problem import Monitor
+from skbn._search.monitor import Monitor
 
 
 def course(fitted):
@@ -96,19 +96,6 @@ def test_history_never_falls_and_ends_at_the_penalised_score(child):
     assert best.iloc[-1] == pytest.approx(fitted.score_ - 1.5 * len(edges(fitted)))
     assert len(best) == fitted.n_iter_ + 1 < 100
     assert best.iloc[-4:].nunique() == 1
-
-
-@pytest.mark.parametrize("kind", ["ekga", "paper", "aesl", "climb"])
-def test_no_time_at_all_still_gives_a_legal_graph(kind, child):
-    required = [("Age", "Grunting")]
-    fitted = learner(kind, max_time=1e-9, required_edges=required).fit(child.mask(child == "None"))
-    assert edges(fitted) >= set(required)
-    assert fitted.n_iter_ == 1
-
-
-def test_max_time_ends_an_endless_search_with_its_best_graph(child):
-    fitted = learner("ekga", n_generations=10**9, n_iter_no_change=None, max_time=0.5).fit(child)
-    assert fitted.history_["best_fitness"].iloc[-1] == fitted.history_["best_fitness"].max()
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -10,9 +10,11 @@ import pytest
 
 from skbn import DiscreteNetwork
 from skbn._model.networks.formats.bif_reader import read_bif
+from skbn._model.networks.formats.bif_writer import write_bif
 from skbn._model.networks.formats.json_format import read_json
 
 VERSION_1 = Path(__file__).parent / "data" / "network-v1.json"
+VERSION_2 = VERSION_1.with_name("network-v2.json")
 BIF = """network test {
 }
 variable a {
@@ -55,7 +57,7 @@ def assert_same(left, right, tolerance=0.0):
         np.testing.assert_allclose(table, right.table(node), atol=tolerance)
 
 
-def test_a_version_1_file_opens_whole_and_is_written_alike(tmp_path):
+def test_a_version_1_file_opens_whole(tmp_path):
     network = DiscreteNetwork.load(VERSION_1)
     assert network.states == {
         "rain": (False, True),
@@ -64,7 +66,16 @@ def test_a_version_1_file_opens_whole_and_is_written_alike(tmp_path):
     }
     assert network.query("größe").loc[-1] == pytest.approx(0.05 * 0.1 + 0.95 * 0.5)
     network.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_bytes() == VERSION_1.read_bytes()
+    upgraded = VERSION_1.read_bytes().replace(b'"version": 1', b'"version": 2')
+    assert (tmp_path / "again.json").read_bytes() == upgraded
+
+
+def test_a_version_2_file_opens_whole_and_is_written_alike(tmp_path):
+    network = DiscreteNetwork.load(VERSION_2)
+    assert network.query("fare", {"age": 65})[0] == pytest.approx(0.8)
+    assert network.score_samples([[30, 0]])[0] == pytest.approx(np.log(0.7 / 47 * 0.1))
+    network.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_bytes() == VERSION_2.read_bytes()
 
 
 def test_json_keeps_values_and_types_and_bif_keeps_text(tmp_path):
@@ -124,6 +135,7 @@ DIALECTS = {
     "crlf": BIF.replace("\n", "\r\n"),
     "bom": "\ufeff" + BIF,
     "utf-16": BIF.encode("utf-16"),
+    "utf-16, big end first": ("\ufeff" + BIF).encode("utf-16-be"),
     "gzip": gzip.compress(BIF.encode()),
     "comments": "// a { file\n"
     + BIF.replace("0.2,", "/* ; } */ 0.2, // x;\n").replace("y }", "y// z\n}"),
@@ -145,6 +157,8 @@ def test_bif_dialects_read_as_the_clean_file(dialect, load):
 
 
 JSON = VERSION_1.read_text(encoding="utf-8")
+BINNED_JSON = VERSION_2.read_text(encoding="utf-8")
+BINNED_BIF = write_bif(read_json(BINNED_JSON))
 CYCLE = BIF.replace("( a )", "( a | b )").replace("table", "default")
 
 
@@ -167,10 +181,15 @@ CYCLE = BIF.replace("( a )", "( a | b )").replace("table", "default")
         (b"variable \xe9", "Line 1 is not UTF-8"),
         (gzip.compress(BIF.encode())[:-9], "gzip"),
         (JSON[:200], "truncated or damaged at line 3"),
-        (JSON.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (JSON.replace('"version": 1', '"version": 3'), "version 3.*upgrade"),
         (JSON.replace("0.8", "0.9"), "'rain'.*sum to 1"),
         (JSON.replace("0.8", '"0.8"'), "'rain'.*numbers"),
         (JSON.replace("[[1, 2]]", "[[1, 3]]"), "'größe'.*unknown"),
+        (BINNED_JSON.replace("[18.0, 65.0, 90.0]", "[18.0, 60.0, 90.0]"), "bins of 'age'"),
+        (BINNED_JSON.replace("[18.0, 65.0, 90.0]", "[18.0, 64.5, 90.0]"), "states of 'age'"),
+        (BINNED_JSON.replace('"whole"', '"all"'), "bins of 'age' need"),
+        (BINNED_BIF.replace("skbn_whole", "other"), "Line 8.*bins of 'age'"),
+        (BINNED_BIF.replace("90.0", "9.0"), "bins of 'age'.*rising"),
         ('{"a": 1}', "not a network"),
         ("[" * 100_000, "no network has"),
     ],
@@ -183,8 +202,14 @@ def test_a_faulty_file_names_its_line_or_cause(content, message, load):
 
 @pytest.mark.parametrize(
     ("reader", "text"),
-    [(read_bif, BIF), (read_bif, DIALECTS["properties"]), (read_json, JSON)],
-    ids=["bif", "properties", "json"],
+    [
+        (read_bif, BIF),
+        (read_bif, DIALECTS["properties"]),
+        (read_bif, BINNED_BIF),
+        (read_json, JSON),
+        (read_json, BINNED_JSON),
+    ],
+    ids=["bif", "properties", "binned bif", "json", "binned json"],
 )
 @pytest.mark.filterwarnings("error")
 def test_fuzzed_files_load_or_raise_a_value_error(reader, text):

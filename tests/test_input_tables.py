@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from builders import edges, every_dag_learner, every_learner, learner, skeleton
+from builders import edges, every_dag_learner, every_learner, learner, skeleton, with_holes
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -34,10 +34,6 @@ FORMS = {
     "arrow table": pa.Table.from_pandas,
 }
 supervised = pytest.mark.parametrize("wrapper", [BayesianNetworkClassifier, MarkovBlanketSelector])
-
-
-def with_holes(frame, share=0.05):
-    return frame.mask(np.random.default_rng(0).random(frame.shape) < share)
 
 
 @every_learner
@@ -108,15 +104,6 @@ def test_an_unseen_value_counts_as_unobserved(kind, asia):
         np.testing.assert_allclose(fitted.score_samples(rows.assign(either=value)), marginal)
 
 
-def test_values_of_the_wrong_type_are_not_summed_out_silently(asia):
-    numbers = (asia == "yes") * 1
-    fitted = learner("ekga").fit(numbers)
-    with pytest.warns(UserWarning, match="'tub'.*another type"):
-        fitted.score(numbers.astype({"tub": str}))
-    with pytest.raises(ValueError, match=r"'tub'.*KBinsDiscretizer"):
-        fitted.score(numbers.assign(tub=0.5))
-
-
 @every_learner
 def test_a_declared_state_is_in_the_tables_and_the_score(kind, asia):
     states = ["yes", "no", "maybe"]
@@ -171,11 +158,10 @@ def test_suspicious_columns_get_a_warning(kind, asia):
 
 BAD_TABLES = [
     (pd.DataFrame([[0, 1], [1, 0]], columns=["age", "age"]), "'age'"),
-    (
-        pd.DataFrame({"a": [0, 1], "height": [1.73, 1.81]}),
-        r"'height'.*KBinsDiscretizer\(encode=\"ordinal\"\)",
-    ),
-    (pd.DataFrame({"a": ["x", 1.5]}), "'a'.*KBinsDiscretizer"),
+    (pd.DataFrame({"a": ["x", 1.5]}), "'a' is read as a measurement.*'x'"),
+    (pd.DataFrame({"a": [0.5, np.inf]}), "'a' holds inf"),
+    (pl.DataFrame({"a": [0, 1]}).lazy(), "Collect"),
+    (pl.DataFrame({"a": [[1], [2]]}), "'a'"),
     (pd.DataFrame({"a": [0, np.inf]}), "'a' holds inf"),
     (pd.DataFrame({"a": [[1], [2]]}), "'a'"),
     (sparse.eye(2).tocsr(), "KBinsDiscretizer"),

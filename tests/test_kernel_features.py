@@ -115,7 +115,7 @@ def test_hsic_equals_its_kernel_matrix_form():
     first, noise = np.random.default_rng(0).normal(size=(2, 80))
     second, found = first**2 + noise, np.empty(2)
     kernel = lambda gaps: np.cos(gaps[..., None] * hsic.FREQUENCIES) @ hsic._AMPLITUDES**2  # noqa: E731
-    hsic.rate_rotations(first, second, np.array([0, np.pi / 4]), found)
+    hsic.measure_rotations(first, second, np.array([0, np.pi / 4]), found)
     assert found[0] == pytest.approx(naive.hsic(first, second, kernel))
     assert found[1] == pytest.approx(
         naive.hsic((first + second) / 2**0.5, (second - first) / 2**0.5, kernel)

@@ -1,13 +1,15 @@
 from collections import Counter
+from itertools import combinations
 
 import naive
 import numpy as np
 import pytest
-from builders import make_problem, stream
+from builders import pose, random_codes, random_table, stream
 
+from skbn._kernels.parent_sets import pad
 from skbn._kernels.search import genetic
-from skbn._kernels.search.repair import ABSENT, BACKWARD, FORWARD, order_by_gr
-from skbn._model.scores.scorer import pad
+from skbn._kernels.search.cycles import new_peeling, order_by_gr
+from skbn._kernels.search.repair import ABSENT, BACKWARD, FORWARD
 from skbn._search import aesl, variation
 from skbn._search.population import Evaluator
 
@@ -20,7 +22,7 @@ def arcs(evaluator, genes):
 
 
 def evaluator_for(n_variables, **options):
-    problem = make_problem([2] * n_variables, 50, **options)
+    problem = pose(random_table([2] * n_variables, 50), **options)
     return Evaluator(problem, problem.rules.allowed, None)
 
 
@@ -37,7 +39,7 @@ def test_repair_only_removes_arcs_and_leaves_legal_graphs_alone():
     evaluator = evaluator_for(9, max_parents=2)
     genes = evaluator.random_genes(30)
     repaired, fitness = evaluator.evaluate(genes.copy())
-    rows = evaluator.problem.scorer.codes.T.tolist()
+    rows = random_codes([2] * 9, 50).T.tolist()
     for before, after, score in zip(genes, repaired, fitness, strict=True):
         kept = arcs(evaluator, after)
         assert kept <= arcs(evaluator, before)
@@ -55,20 +57,35 @@ def test_surplus_parents_go_at_random_or_by_weight():
     kept = Counter(min(arcs(evaluator, genes)) for genes in evaluator.evaluate(into_last.copy())[0])
     assert len(kept) == 3
     assert min(kept.values()) > 70
-    evaluator.arc_weights = np.zeros((6, 3))
-    evaluator.arc_weights[evaluator.genome.gene_of[1, 3], FORWARD] = 1
+    weights = np.zeros((6, 3))
+    weights[evaluator.genome.gene_of[1, 3], FORWARD] = 1
+    evaluator.preferences = evaluator.preferences._replace(weights=weights)
     assert {min(arcs(evaluator, genes)) for genes in evaluator.evaluate(into_last)[0]} == {(1, 3)}
 
 
 def test_gr_cuts_the_one_arc_that_two_cycles_share():
     graph, order = pad([(3,), (0,), (0,), (1, 2)], 2), np.empty(4, np.int64)
-    required, work = np.zeros((4, 4), bool), np.empty((7, 10), np.int64)
+    required, work = np.zeros((4, 4), bool), new_peeling(4, 4)
     for seed in range(10):
         order_by_gr(graph, required, stream(seed), True, work, order)
         assert (order[0], order[-1]) == (0, 3)
     required[0, 3] = True
     order_by_gr(graph, required, stream(), True, work, order)
     assert order.tolist().index(3) < order.tolist().index(0)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_gr_returns_an_order_that_its_textbook_form_may(seed):
+    rng, nodes = np.random.default_rng(seed), set(range(7))
+    edges = {pair[:: rng.choice([1, -1])] for pair in combinations(nodes, 2) if rng.random() < 0.6}
+    required = {(a, b) for a, b in sorted(edges) if a < b and rng.random() < 0.3}
+    graph = pad([[a for a, b in edges if b == child] for child in nodes], 6)
+    matrix = np.array([[(parent, child) in required for parent in nodes] for child in nodes])
+    possible, order = naive.gr_orders(nodes, edges, required), np.empty(7, np.int64)
+    assert len(possible) < 500  # of 5,040
+    for draw in range(20):
+        order_by_gr(graph, matrix, stream(draw), draw % 2 == 0, new_peeling(*graph.shape), order)
+        assert tuple(order) in possible
 
 
 def test_tournaments_favour_the_fit_as_theory_says():

@@ -3,11 +3,11 @@ from itertools import pairwise, permutations
 import naive
 import numpy as np
 import pytest
-from builders import make_problem, stream
+from builders import pose, random_codes, random_table, stream
 
+from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.search.graft import graft
 from skbn._kernels.search.order import improve_order
-from skbn._model.scores.scorer import pad, unpad
 from skbn._search.exact import find_best_order
 from skbn._search.pools import Pools
 
@@ -15,7 +15,7 @@ from skbn._search.pools import Pools
 def listed(pools):
     index, size = pools.index, len(pools.index.starts) - 1
     sets = [tuple(member for member in row if member < size) for row in index.members.tolist()]
-    entries = list(zip(sets, index.scores, strict=True))
+    entries = list(zip(sets, index.fitness, strict=True))
     return [entries[start:stop] for start, stop in pairwise(index.starts)]
 
 
@@ -32,8 +32,9 @@ def edges_of(graph):
 
 
 def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
-    problem = make_problem([2, 3, 2, 3, 2, 2, 3], 300, arc_penalty=0.5)
-    rows, n_states = problem.scorer.codes.T.tolist(), problem.scorer.n_states
+    problem = pose(random_table([2, 3, 2, 3, 2, 2, 3], 300), arc_penalty=0.5)
+    n_states = problem.rules.n_states
+    rows = random_codes(n_states, 300).T.tolist()
     for child, pool in enumerate(listed(Pools.build(problem))):
         sets = naive.subsets([v for v in range(7) if v != child], 3)
         score = {
@@ -49,13 +50,13 @@ def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
 
 
 def test_growth_covers_every_single_change_to_the_graph():
-    problem = make_problem([3] * 150, 400)
+    problem = pose(random_table([3] * 150, 400))
     pools = Pools.build(problem)
     graph = pad([(v - 2, v - 1) if v > 1 else () for v in range(150)], 4)
     assert pools.grow(graph)
     assert not pools.grow(graph)
     for child, (pool, parents) in enumerate(zip(listed(pools), unpad(graph), strict=True)):
-        rated = problem.rate_additions(child, parents[1:])
+        rated = problem.additions(child, parents[1:])
         best = {*parents[1:], rated.argmax()}
         assert max(score for own, score in pool if set(own) <= best) >= rated.max()
 
@@ -63,7 +64,7 @@ def test_growth_covers_every_single_change_to_the_graph():
 @pytest.mark.parametrize("temperatures", [(), (5.0, 1.0)])
 @pytest.mark.parametrize("seed", range(3))
 def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, temperatures):
-    pools = Pools.build(make_problem([2, 3] * 6, 300, seed))
+    pools = Pools.build(pose(random_table([2, 3] * 6, 300, seed)))
     order, graph, scores = improve(pools, seed, temperatures)
     entries = listed(pools)
     assert all(order.index(a) < order.index(b) for a, b in edges_of(graph))
@@ -78,7 +79,7 @@ def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, tempera
 
 
 def test_dynamic_programming_equals_trying_every_order():
-    pools = Pools.build(make_problem([2, 3, 2, 4, 2, 3], 300))
+    pools = Pools.build(pose(random_table([2, 3, 2, 4, 2, 3], 300)))
     entries = listed(pools)
     best = max(naive.order_score(entries, order) for order in permutations(range(6)))
     assert naive.order_score(entries, find_best_order(pools.index).tolist()) == pytest.approx(best)
@@ -91,18 +92,27 @@ def test_grafting_takes_the_better_half_of_each_graph():
     assert scores.tolist() == [0, 5, 2, 0]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_grafting_never_loses_or_closes_a_cycle(seed):
-    rng, graphs = np.random.default_rng(seed), []
-    for order in rng.permutation(15), rng.permutation(15):
-        own = {
-            v: sorted(rng.permutation(order[:place])[:2].tolist()) for place, v in enumerate(order)
-        }
-        graphs.append(pad([own[v] for v in range(15)], 2))
+@pytest.mark.parametrize("seed", range(40))
+def test_grafting_equals_its_slow_twin(seed):
+    """The donor shares some families with the graph, and follows a somewhat different order."""
+    rng, places = np.random.default_rng(seed), np.arange(15)
     values = rng.normal(size=(15, 16, 16))
-    rate = lambda graph: values[np.arange(15), graph[:, 0], graph[:, 1]]  # noqa: E731
-    graph, scores = graphs[0].copy(), rate(graphs[0])
-    graft(graph, scores, graphs[1], rate(graphs[1]))
+
+    def draw(order):
+        own = {v: sorted(rng.permutation(order[:i])[:2].tolist()) for i, v in enumerate(order)}
+        return [tuple(own[v]) for v in range(15)]
+
+    def fitness(graph):
+        return values[places, graph[:, 0], graph[:, 1]]
+
+    order = np.argsort(places + rng.normal(scale=4, size=15))
+    first, donor = draw(places), draw(order)
+    for v in range(0, 15, 3):
+        if set(first[v]) <= set(order[: order.tolist().index(v)]):
+            donor[v] = first[v]
+    graph = pad(first, 2)
+    own_fitness = fitness(graph)
+    graft(graph, own_fitness, pad(donor, 2), fitness(pad(donor, 2)))
+    assert unpad(graph) == naive.graft(first, donor, lambda v, own: values[(v, *own, -1, -1)[:3]])
     assert naive.is_acyclic(edges_of(graph))
-    np.testing.assert_array_equal(scores, rate(graph))
-    assert scores.sum() >= rate(graphs[0]).sum()
+    np.testing.assert_array_equal(own_fitness, fitness(graph))

@@ -1,12 +1,16 @@
 import naive
 import numpy as np
 import pytest
-from builders import make_problem, random_codes
+from builders import make_table, pose, random_codes, random_table
 
-from skbn._kernels.scoring import counting, terms
-from skbn._model.scores.families import count_families
-from skbn._model.scores.scorer import CRITERIA, Scorer, pad
-from skbn._model.tables.encoding import Table
+from skbn._kernels.parent_sets import pad
+from skbn._kernels.scoring import counting
+from skbn._kernels.scoring.formula import Formula
+from skbn._kernels.scoring.labels import new_scratch
+from skbn._kernels.scoring.observed import measure_observed_gains
+from skbn._kernels.scoring.statistics import pack_counts, pack_weighted_counts
+from skbn._model.scores.criteria import CRITERIA, make_criterion
+from skbn._model.scores.families import count_family
 
 WAYS = [counting.count_by_bitsets, counting.count_by_row_scan, counting.count_sparsely]
 # Few states; more cells than rows; columns too wide for bitsets; more lanes than one tally holds.
@@ -17,9 +21,9 @@ SHAPES = [
 
 
 def check_counts(way, codes, n_states, parents):
-    data = counting.pack_data(codes, np.array(n_states))
-    scratch = counting.new_scratch(data)
-    n_cells, n_totals = way(data, scratch, 0, np.array(parents, np.int32))
+    table, scratch = make_table(codes, n_states), new_scratch(codes.shape[1])
+    statistics = pack_counts(table.codes, table.n_states)
+    n_cells, n_totals = way(statistics, scratch, 0, np.array(parents, np.int32))
     assert sorted(scratch.cells[:n_cells]) == sorted(naive.count(codes.T, [0, *parents]).values())
     assert sorted(scratch.configurations[:n_totals]) == sorted(
         naive.count(codes.T, parents).values()
@@ -39,56 +43,101 @@ def test_sparse_counting_survives_a_product_beyond_64_bits():
     check_counts(counting.count_sparsely, codes, n_states, list(range(1, 13)))
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e-3, 1.0, 1e11])
+def test_weights_in_units_fit_32_bits_and_stay_close(scale):
+    table = random_table([2], 5000, weighted=True)
+    _, _, in_units, unit = pack_weighted_counts(table.codes, table.n_states, table.weights * scale)
+    assert in_units.min() >= 1
+    assert in_units.sum(dtype=np.uint64) < 2**32
+    assert np.abs(in_units * unit - table.weights * scale).max() <= unit
+    assert unit <= max(1e-9 * table.total_weight * scale, 1e-12)
+
+
+def fitness(problem, child, parents):
+    return problem.objective.fitness(np.array([child]), pad([parents], 4))[0]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("n_states", SHAPES)
-def test_family_scores_and_sweeps_equal_the_formula(criterion, n_states):
-    problem = make_problem(n_states, 601, criterion=criterion, max_parents=4)
-    codes = problem.scorer.codes
-    rows, table = codes.T.tolist(), Table(problem.names, [tuple(range(r)) for r in n_states], codes)
+def test_family_scores_and_sweeps_equal_the_formula(criterion, n_states, weighted):
+    table = random_table(n_states, 601, weighted=weighted)
+    problem, rows = pose(table, criterion, max_parents=4), table.codes.T.tolist()
+    close = {"abs": 1e-3 if weighted else 1e-6, "rel": 1e-10}  # a search rounds the weights
+
+    def formula(child, parents):
+        return naive.family_score(rows, n_states, child, parents, criterion, 1.0, table.weights)
+
     for child, parents in [(0, ()), (1, (2,)), (3, (0, 1, 2))]:
-        expected = naive.family_score(rows, n_states, child, parents, criterion)
-        assert problem.rate(child, [parents])[0] == pytest.approx(expected, abs=1e-6, rel=1e-10)
-        counted = count_families(table, [parents * (v == child) for v in problem.names])[child]
-        assert counted.score(criterion, 1.0) == pytest.approx(expected, abs=1e-8)
-        for added, score in enumerate(problem.rate_additions(child, parents)):
+        expected = formula(child, parents)
+        assert fitness(problem, child, parents) == pytest.approx(expected, **close)
+        reported = make_criterion(criterion, 1.0).score(count_family(table, child, parents))
+        assert reported == pytest.approx(expected, abs=1e-8, rel=1e-14)
+        for added, score in enumerate(problem.additions(child, parents)):
             if added in (child, *parents):
                 assert score == -np.inf
             else:
-                expected = naive.family_score(rows, n_states, child, (*parents, added), criterion)
-                assert score == pytest.approx(expected, abs=1e-6, rel=1e-10)
-                assert score == problem.rate(child, [(added, *parents)])[0]
+                assert score == pytest.approx(formula(child, (*parents, added)), **close)
+                assert score == fitness(problem, child, (added, *parents))
 
 
-def test_counts_beyond_the_term_tables_are_computed():
-    problem = make_problem([2] * 400, 70_000)
-    rows = problem.scorer.codes[:2].T.tolist()
-    expected = naive.family_score(rows, [2, 2], 0, [1])
-    assert problem.rate(0, [(1,)])[0] == pytest.approx(expected, abs=1e-5)
-    assert problem.rate_additions(0, ())[1] == pytest.approx(expected, abs=1e-5)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_counts_beyond_the_term_tables_are_computed(weighted):
+    table = random_table([2] * 400, 70_000, weighted=weighted)
+    rows, problem = table.codes[:2].T.tolist(), pose(table)
+    expected = naive.family_score(rows, [2, 2], 0, [1], weights=table.weights)
+    assert fitness(problem, 0, (1,)) == pytest.approx(expected, abs=0.02 if weighted else 1e-5)
+    assert problem.additions(0, ())[1] == fitness(problem, 0, (1,))
 
 
-def test_scores_stay_right_when_both_caches_overflow():
+@pytest.mark.parametrize("weighted", [False, True])
+def test_scores_stay_right_when_both_caches_overflow(weighted):
     n_states = list(range(2, 40))
-    scorer = Scorer(random_codes(n_states, 50), np.array(n_states), "bdeu", 2.0)
-    scorer._local.engine = scorer.engine._replace(
-        cached_keys=np.zeros(8, np.uint64), cached_scores=np.zeros(8), terms=terms.new_terms(50)
-    )
-    sets = naive.subsets(range(1, 38), 3)[::3] * 2
-    rows = scorer.codes.T.tolist()
-    scores = scorer.score(0, pad(sets, 3))
-    assert len({np.prod([n_states[p] for p in own]) for own in sets}) > len(
-        scorer.engine.terms.priors
-    )
-    expected = [naive.family_score(rows, n_states, 0, own, sample_size=2) for own in sets[::50]]
-    np.testing.assert_allclose(scores[::50], expected)
+    table = random_table(n_states, 50, weighted=weighted)
+    scorer = make_criterion("bdeu", 2.0).make_scorer(table)
+    tiny = scorer._engine.cache._replace(keys=np.zeros(8, np.uint64), scores=np.zeros(8))
+    scorer._local.engine = scorer._engine._replace(cache=tiny)
+    sets, rows = naive.subsets(range(1, 38), 3)[::3] * 2, table.codes.T.tolist()
+    n_priors = len({np.prod([n_states[p] for p in own]) for own in sets})
+    assert n_priors > len(scorer._engine.terms.priors)
+    children, wanted = np.zeros(len(sets), np.int64), np.ones((len(sets), 38), bool)
+    scores = scorer.score_families(children, pad(sets, 3))
+    expected = [
+        naive.family_score(rows, n_states, 0, s, "bdeu", 2, table.weights) for s in sets[::50]
+    ]
+    np.testing.assert_allclose(scores[::50], expected, rtol=1e-6)
+    swept = scorer.score_additions(children, pad([own[:-1] for own in sets], 3), wanted)
+    assert all(swept[i, own[-1]] == scores[i] for i, own in enumerate(sets) if own)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("criterion", ["bdeu", "bic", "aic"])
-def test_equivalent_graphs_tie_exactly(criterion):
-    problem = make_problem([2, 5, 3], 999, criterion=criterion)
-    assert problem.rate_graph([(), (0,), (1,)]).sum() == problem.rate_graph([(1,), (2,), ()]).sum()
+def test_equivalent_graphs_tie_exactly(criterion, weighted):
+    fitness = pose(random_table([2, 5, 3], 999, weighted=weighted), criterion).graph_fitness
+    assert fitness([(), (0,), (1,)]).sum() == fitness([(1,), (2,), ()]).sum()
 
 
-def test_state_counts_put_missing_cells_last():
-    table = Table(["a"], [("x", "y")], np.array([[0, -1, 1, 1, -1, -1]], np.int16))
-    assert table.count_states()[0].tolist() == [1, 2, 3]
+def test_counts_put_incomplete_rows_last():
+    codes = np.array([[0, -1, 1, 1, -1, 1], [0, 1, -1, 1, -1, 1]])
+    assert make_table(codes, [2, 2]).count_states()[0].tolist() == [1, 3, 2]
+    weighted = make_table(codes, [2, 2], np.array([1, 2, 4, 8, 16, 32.0]))
+    assert weighted.count([1, 0], 4).tolist() == [1, 0, 0, 40, 22]
+
+
+def test_observed_gains_equal_the_formula_on_the_rows_that_have_both():
+    n_states, table = [3, 2, 4, 2, 3], random_table([3, 2, 4, 2, 3], 400, weighted=True)
+    codes = np.where(np.random.default_rng(0).random((5, 400)) < 0.3, -1, table.codes)
+    holed, rows, gains = make_table(codes, n_states), np.flatnonzero(codes[0] >= 0), np.empty(5)
+    parent, weights = table.codes[1, rows].astype(np.int64), table.weights[rows]
+    arguments = holed.codes, holed.n_states, 0, rows, weights, parent, 2, np.arange(2, 5), gains
+    measure_observed_gains(
+        Formula(shared_prior=1.0), *arguments, n_occurring := np.zeros(5, np.int64)
+    )
+    assert n_occurring[2:].tolist() == n_states[2:]
+    for candidate, gain in enumerate(gains[2:], start=2):
+        both = (codes[[0, candidate]] >= 0).all(axis=0)
+        with_it, without_it = (
+            naive.family_score(table.codes.T[both], n_states, 0, own, weights=table.weights[both])
+            for own in ([1, candidate], [1])
+        )
+        assert gain == pytest.approx(with_it - without_it)

@@ -6,12 +6,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from builders import edges, every_learner, learner, make_problem, random_frame, skeleton
+from builders import edges, every_learner, learner, random_frame, random_table, skeleton
 from scipy.stats import chi2, chi2_contingency
 from sklearn.metrics import mutual_info_score
 
 from skbn import datasets, metrics
-from skbn._search.independence import GSquared
+from skbn._model.scores.independence import GSquared
 from skbn._search.trees import span
 
 
@@ -115,10 +115,10 @@ def test_k2_equals_its_textbook_form():
 @pytest.mark.parametrize("given", [(), (2,), (2, 3)])
 @pytest.mark.parametrize("n_rows", [30, 3000])
 def test_g_squared_equals_scipy(given, n_rows):
-    scorer = make_problem([3, 2, 2, 2, 4, 3] * 5, n_rows).scorer
-    frame = pd.DataFrame(scorer.codes.T).assign(all=0)
-    statistics = GSquared(scorer).measure(0, given)
-    freedom, p_values = GSquared(scorer).test(0, given, np.arange(30))
+    table, everyone = random_table([3, 2, 2, 2, 4, 3] * 5, n_rows), np.arange(30)
+    frame, tester = pd.DataFrame(table.codes.T).assign(all=0), GSquared(table)
+    statistics, freedom = tester.measure(0, given), tester.count_freedom(0, given, everyone)
+    p_values = tester.find_p_values(0, given, everyone)
     for other in 1, 4, 5, 7:
         tests = [
             chi2_contingency(pd.crosstab(part[0], part[other]), False, "log-likelihood")
@@ -180,7 +180,7 @@ def test_constrained_trees_are_the_heaviest_branching(seed):
     weights = rng.random((9, 9)) * 100
     allowed = (rng.random((9, 9)) < 0.4) & ~np.eye(9, dtype=bool)
     graph = nx.DiGraph([(b, a, {"weight": weights[a, b]}) for a, b in np.argwhere(allowed)])
-    parents = span(weights, allowed, np.zeros_like(allowed), None)
+    parents = span(weights, allowed, np.zeros_like(allowed))
     found = [(parent, child) for child, parent in enumerate(parents) if parent >= 0]
     assert naive.is_acyclic(found)
     expected = nx.maximum_branching(graph).size("weight")

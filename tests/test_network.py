@@ -4,11 +4,11 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
-from builders import learner, random_frame, stream
+from builders import learner, random_frame
 
 from skbn import DiscreteNetwork, datasets
-from skbn._kernels.inference.lookup import redraw_missing
 from skbn._model.networks import inference, pgmpy_bridge
+from skbn.exceptions import ApproximationWarning, SpellingWarning
 
 
 @pytest.fixture(scope="module")
@@ -69,23 +69,14 @@ def test_samples_follow_the_joint_distribution(network):
     )
 
 
-def test_gibbs_draws_follow_the_posterior(network):
-    codes = np.zeros((8, 20_000), np.int16)
-    missing = np.zeros(codes.shape, bool)
-    missing[network.nodes.index("bronc")] = True
-    redraw_missing(network._packed, missing, stream(), codes)
-    expected = network.query("bronc", {node: "yes" for node in network.nodes if node != "bronc"})
-    assert (codes[missing] == 0).mean() == pytest.approx(expected["yes"], abs=0.01)
-    assert not codes[~missing].any()
-
-
 def test_rows_too_costly_to_eliminate_get_a_seeded_estimate(network, monkeypatch):
     rows = network.sample(10, random_state=0)[["bronc", "dysp"]]
     exact = network.score_samples(rows)
     monkeypatch.setattr(inference, "MAX_ROW_ENTRIES", 1)
-    estimate = network.score_samples(rows)
+    with pytest.warns(ApproximationWarning, match="10 rows"):
+        estimate, backwards = network.score_samples(rows), network.score_samples(rows[::-1])
     assert 0 < np.abs(estimate - exact).max() < 0.15
-    np.testing.assert_array_equal(network.score_samples(rows[::-1]), estimate[::-1])
+    np.testing.assert_array_equal(backwards, estimate[::-1])
 
 
 def test_impute_fills_the_likeliest_state_and_keeps_the_rest(network):
@@ -103,7 +94,9 @@ def test_impute_fills_the_likeliest_state_and_keeps_the_rest(network):
 
 def test_tables_are_smoothed_by_the_bdeu_prior():
     frame = pd.DataFrame({"a": [0, 0, 0, 1], "b": ["x", "x", "y", "y"]})
-    fitted = learner("k2", required_edges=[("a", "b")], equivalent_sample_size=4).fit(frame)
+    fitted = learner(
+        "k2", required_edges=[("a", "b")], equivalent_sample_size=4, smoothing="bdeu"
+    ).fit(frame)
     np.testing.assert_allclose(fitted.network_.table("b"), [[3 / 5, 2 / 5], [1 / 3, 2 / 3]])
 
 
@@ -112,7 +105,7 @@ def test_a_sparse_table_behaves_as_its_dense_form(tmp_path):
     network = (
         learner("k2", required_edges=list(product(["v0", "v1", "v2"], ["v3"]))).fit(frame).network_
     )
-    assert network._definition.tables["v3"].configurations is not None
+    assert network._definition["v3"].configurations is not None
     dense = DiscreteNetwork(
         network.states, network.parents, {v: network.table(v) for v in network.nodes}
     )
@@ -172,3 +165,46 @@ def test_datasets_list_what_pgmpy_holds_and_ask_it_for_the_rest(network, monkeyp
     monkeypatch.setattr(pgmpy_bridge, "bundled_networks", dict)
     monkeypatch.setattr("pgmpy.example_models.load_model", {"bnlearn/asia": network.to_pgmpy()}.get)
     assert datasets.load_network("asia").edges == network.edges
+
+
+RAIN = {"rain": ["no", "yes"], "wind": [1, 0], "grass": ["dry", "wet"]}
+GRASS = pd.DataFrame(
+    [[0.9, 0.1], [0.8, 0.2], [0.3, 0.7], [0.4, 0.6]],
+    pd.MultiIndex.from_product([RAIN["rain"], RAIN["wind"]], names=["rain", "wind"]),
+    RAIN["grass"],
+)
+
+
+def with_grass(table, rain=(0.8, 0.2)):
+    tables = {"rain": rain, "wind": [0.5, 0.5], "grass": table}
+    return DiscreteNetwork(RAIN, {"grass": ["rain", "wind"]}, tables)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        GRASS[["wet", "dry"]],
+        GRASS[::-1],
+        GRASS.swaplevel().sort_index(),
+        GRASS[::-1].set_axis(GRASS.index[::-1].to_flat_index()),
+        GRASS[["wet", "dry"]].rename(columns=str.title),
+        pd.DataFrame(GRASS.to_numpy()),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_pandas_tables_are_matched_by_label(table):
+    network = with_grass(table, pd.Series({"yes": 0.2, "no": 0.8}))
+    np.testing.assert_array_equal(network.table("grass"), GRASS)
+    assert network.query("rain")["yes"] == pytest.approx(0.2)
+
+
+def test_labels_that_are_not_the_states_are_not_passed_over():
+    with pytest.raises(ValueError, match=r"'grass'.*'damp'"):
+        with_grass(GRASS.rename(columns={"wet": "damp"}))
+    with pytest.warns(SpellingWarning, match="'p_dry'.*by position"):
+        assert with_grass(GRASS.add_prefix("p_")).table("grass").iloc[0, 0] == 0.9
+    with pytest.warns(SpellingWarning, match="numbered from 0"):
+        assert (
+            DiscreteNetwork({"a": [1, 0]}, {}, {"a": pd.Series([0.9, 0.1])}).table("a")[1].item()
+            == 0.9
+        )

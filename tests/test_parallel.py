@@ -53,7 +53,7 @@ def on_cluster(client, function):
 
 
 def count_tables_received(dask_worker):
-    kinds = ("Scorer", "Table")
+    kinds = ("Objective", "Table")
     return sum(
         event[1] == "receive-from-scatter" or event[1] == "receive-dep"
         for event in dask_worker.state.log

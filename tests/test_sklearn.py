@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-import sklearn
 from builders import LEARNERS, learner
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer
-from sklearn.utils import estimator_checks, get_tags
+from sklearn.utils import estimator_checks
 
 import skbn
 
@@ -16,6 +15,7 @@ KERNEL_TRANSFORMERS = [skbn.KernelICA(), skbn.KernelFisherDiscriminant()]
 ESTIMATORS = [
     *map(learner, LEARNERS),
     learner("ekga", missing="error"),
+    skbn.FixedStructureEstimator([]),
     skbn.BayesianNetworkClassifier(),
     skbn.MarkovBlanketSelector(),
     *KERNEL_TRANSFORMERS,
@@ -24,18 +24,7 @@ ESTIMATORS = [
 ]
 
 
-def expected_failures(estimator):
-    tags = get_tags(estimator).input_tags
-    # In scikit-learn 1.6 the check itself fails on the integers that it makes without allow_nan.
-    if not (tags.categorical and (tags.allow_nan or sklearn.__version__.startswith("1.6."))):
-        return {}
-    reason = (
-        "The check subtracts a mean, so it passes fractions to an estimator tagged categorical."
-    )
-    return {"check_positive_only_tag_during_fit": reason}
-
-
-@estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+@estimator_checks.parametrize_with_checks(ESTIMATORS)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -14,7 +14,7 @@ from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.kernel import Kernel
 from skbn._decomposition.whitening import Projection, Whitening, check_size, whiten
 from skbn._kernels.jit import Array
-from skbn._model.tables.columns import check_labels
+from skbn._model.tables.fitted import check_labels
 from skbn._validation import (
     RandomState,
     check_flag,

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skbn._decomposition.contrasts import CONTRASTS, Contrast
 from skbn._decomposition.kernel import sample_rows
-from skbn._kernels.hsic import rate_rotations
+from skbn._kernels.hsic import measure_rotations
 from skbn._kernels.jit import Array
 
 _MEMORY = 7
@@ -113,7 +113,7 @@ def _sweep_pairs(white: Array, matrix: Array) -> Array:
     for _ in range(min(int(_JACOBI_WORK / max(len(pairs) * len(white) * len(dependence), 1)), 10)):
         turned = False
         for first, second in pairs:
-            rate_rotations(signals[first], signals[second], _JACOBI_ANGLES, dependence)
+            measure_rotations(signals[first], signals[second], _JACOBI_ANGLES, dependence)
             if angle := _JACOBI_ANGLES[dependence.argmin()]:
                 turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
                 signals[[first, second]] = turn @ signals[[first, second]]

@@ -2,16 +2,24 @@
 
 import numpy as np
 
-from skbn._kernels.jit import Array, lean_kernel
+from skbn._kernels.jit import Array, InOut, Work, lean_kernel
 from skbn._kernels.random import mix
+
+N_COUNTERS = 4  # rows take turns among them, so that equal cells do not wait on one
 
 
 @lean_kernel
-def count_cells(codes: Array, family: Array, n_states: Array, block: Array, out: Array) -> None:
+def count_cells(
+    codes: Array,  # int16 (variables, rows)
+    weights: Array,  # float64 (rows,), or empty if each row counts once
+    family: Array,  # int64 (members,): the variables to count
+    n_states: Array,  # int64 (variables,)
+    block: Work,  # int32 (any,): the cells of as many rows
+    counts: InOut,  # float64 (N_COUNTERS, cells + 1): added to
+) -> None:
     """Count the joint states of `family`, the last member changing fastest.
 
-    `out` has four rows to be added up, so that a run of equal cells does not wait on one counter.
-    A family of one may have missing cells, which go to the last column.
+    Rows that lack any member go to the last column.
     """
     for start in range(0, codes.shape[1], len(block)):
         cells = block[: min(len(block), codes.shape[1] - start)]
@@ -20,20 +28,29 @@ def count_cells(codes: Array, family: Array, n_states: Array, block: Array, out:
         for member in family:
             column, radix = codes[member][start : start + len(cells)], np.int32(n_states[member])
             for row in range(len(cells)):
-                cells[row] = cells[row] * radix + column[row]
+                incomplete = (cells[row] | column[row]) < 0
+                cells[row] = -1 if incomplete else cells[row] * radix + column[row]
         for row in range(len(cells)):
-            out[row & 3, cells[row]] += 1
+            weight = weights[start + row] if len(weights) else 1.0
+            counts[row % N_COUNTERS, cells[row]] += weight
 
 
 @lean_kernel
-def add_tokens(column: Array, tokens: Array, signatures: Array) -> None:
-    """Add to each row's signature the token of its state."""
+def add_tokens(
+    column: Array,  # int16 (rows,): codes
+    tokens: Array,  # uint64 (states + 1,): one for each state, and the last for a missing cell
+    signatures: InOut,  # uint64 (rows,): each gets the token of its row's state added
+) -> None:
     for row in range(len(column)):
         signatures[row] += tokens[column[row]]
 
 
 @lean_kernel
-def hash_partition(column: Array, signatures: Array, per_state: Array) -> int:
+def hash_partition(
+    column: Array,  # int16 (rows,): codes
+    signatures: Array,  # uint64 (rows,): what tells the rows apart
+    per_state: Work,  # uint64 (states + 1,): must be zero
+) -> int:
     """Hash how `column` groups the rows, regardless of their order and of the states' names."""
     for row in range(len(column)):
         per_state[column[row]] += mix(signatures[row])

@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
-from skbn._kernels.jit import Array, helper, kernel, lean_kernel
+from skbn._kernels.jit import Array, Out, helper, kernel, lean_kernel
 
 N_FREQUENCIES = 5
-_SPACING = (
-    0.8  # the frequencies are 0.4, 1.2, ..., 3.6: the midpoint rule for the kernel's spectrum
-)
-_BANDWIDTH = 0.5
+# The frequencies are 0.4, 1.2, ..., 3.6: the midpoint rule for the Gaussian's spectrum.
+_SPACING = 0.8
+_BANDWIDTH = 0.5  # narrower sees finer dependence, but needs more frequencies and more rows
 FREQUENCIES = _SPACING * (np.arange(N_FREQUENCIES) + 0.5)
 _AMPLITUDES = np.exp(-((_BANDWIDTH * FREQUENCIES) ** 2) / 4)
 
 
 @helper
-def _write_features(value: float, out: Array) -> None:
+def _write_features(
+    value: float,
+    out: Out,  # float64 (2 * N_FREQUENCIES or more,)
+) -> None:
     """Write weighted cosines, then sines, from one angle and its multiples."""
     cosine, sine = math.cos(_SPACING * value / 2), math.sin(_SPACING * value / 2)
     step_cosine, step_sine = cosine * cosine - sine * sine, 2 * sine * cosine
@@ -32,15 +34,22 @@ def _write_features(value: float, out: Array) -> None:
 
 
 @lean_kernel
-def fourier_features(signals: Array, out: Array) -> None:
-    """Fill `out`, of shape (rows, signals, 2 * N_FREQUENCIES)."""
+def fourier_features(
+    signals: Array,  # float64 (rows, signals)
+    out: Out,  # float64 (rows, signals, 2 * N_FREQUENCIES): the features of each value
+) -> None:
     for row in range(signals.shape[0]):
         for column in range(signals.shape[1]):
             _write_features(signals[row, column], out[row, column])
 
 
 @kernel
-def rate_rotations(first: Array, second: Array, angles: Array, out: Array) -> None:
+def measure_rotations(
+    first: Array,  # float64 (rows,): one signal
+    second: Array,  # float64 (rows,): the other
+    angles: Array,  # float64 (angles,): in radians
+    out: Out,  # float64 (angles,)
+) -> None:
     """Write the HSIC of two signals after rotating them by each angle."""
     width = 2 * N_FREQUENCIES
     left, right = np.zeros(width + 1), np.zeros(width + 1)

@@ -1,4 +1,4 @@
-"""Two bit-counting primitives that numba does not expose, as portable LLVM code."""
+"""Bit-level primitives that numba does not expose, as portable LLVM code."""
 
 from typing import Any
 
@@ -25,7 +25,8 @@ def popcount(typing_context: Any, word: Any) -> Any:
 def tally(typing_context: Any, words: Any, first_word: Any, rows: Any, counts: Any) -> Any:
     """Count, bit by bit, how many of `rows` are set in two adjacent columns of `words`.
 
-    Bit `8 * b + j` of word `w` is added to `counts[64 * w + 8 * j + b]`. The word is copied to
+    `words` is uint64 (all rows, words), `rows` uint32, and `counts` uint32 (64 * words,) is added
+    to. Bit `8 * b + j` of word `w` goes to `counts[64 * w + 8 * j + b]`: the word is copied to
     eight vector lanes and lane `j` shifted by `j`, so one addition advances 64 byte counters.
     """
 
@@ -65,3 +66,55 @@ def tally(typing_context: Any, words: Any, first_word: Any, rows: Any, counts: A
     return types.void(
         types.uint64[:, ::1], types.int64, types.uint32[::1], types.uint32[::1]
     ), generate
+
+
+@_intrinsic
+def tally_weights(
+    typing_context: Any, words: Any, word: Any, rows: Any, weights: Any, counts: Any
+) -> Any:
+    """Add up, bit by bit, the weights of those `rows` that are set in one column of `words`.
+
+    The arrays are as for `tally`, and `weights` is uint32 (all rows,). Bit `b` of word `w` goes to
+    `counts[64 * w + b]`.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, chosen, row_weights, totals = (
+            context.make_array(signature.args[i])(context, builder, arguments[i])
+            for i in (0, 2, 3, 4)
+        )
+        int64, int32 = ir.IntType(64), ir.IntType(32)
+        wide = ir.VectorType(int32, 64)
+        zero = wide([0] * 64)
+        row_length = builder.extract_value(table.shape, 1)
+        first_count = builder.gep(totals.data, [builder.mul(arguments[1], int64(64))])
+        target = builder.bitcast(first_count, wide.as_pointer())
+        counters = cgutils.alloca_once_value(builder, builder.load(target, align=4))
+
+        with cgutils.for_range(builder, chosen.nitems) as loop:
+            row = builder.zext(builder.load(builder.gep(chosen.data, [loop.index])), int64)
+            place = builder.add(builder.mul(row, row_length), arguments[1])
+            bits = builder.load(builder.gep(table.data, [place]))
+            weight = builder.load(builder.gep(row_weights.data, [row]))
+            copies = builder.shuffle_vector(
+                builder.insert_element(zero, weight, int32(0)), zero, zero
+            )
+            is_set = builder.bitcast(bits, ir.VectorType(ir.IntType(1), 64))
+            added = builder.select(is_set, copies, zero)
+            builder.store(builder.add(builder.load(counters), added), counters)
+
+        builder.store(builder.load(counters), target, align=4)
+        return context.get_dummy_value()
+
+    vector = types.uint32[::1]
+    return types.void(types.uint64[:, ::1], types.int64, vector, vector, vector), generate
+
+
+@_intrinsic
+def bits_of(typing_context: Any, number: Any) -> Any:
+    """Return the 64 bits of a double, as an integer."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return types.int64(types.float64), generate

@@ -1,18 +1,23 @@
 """How every kernel is compiled and cached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Out = Array
+InOut = Array
+Work = Array
 # Casts inside kernels. A literal or a narrow integer would have the callee compiled once more,
 # and an unsigned index spares the check for negative ones.
 as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+as_bool: Callable[[Any], bool] = np.bool_  # type: ignore[assignment]
 as_index: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -25,17 +30,17 @@ def _fingerprint() -> str:
 
 
 _FINGERPRINT = _fingerprint()
+_SHARED_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _compile(function: Any, **options: Any) -> Any:
     # numba names cache files after the function, and would otherwise serve stale code after an
     # edit to a callee in another file or a change of bounds checking.
     function.__qualname__ += f"_{_FINGERPRINT}"
-    shared: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=True, **shared, **options)(function)
+        return numba.njit(cache=True, **_SHARED_OPTIONS, **options)(function)
     except RuntimeError:  # no directory is writable
-        return numba.njit(**shared, **options)(function)
+        return numba.njit(**_SHARED_OPTIONS, **options)(function)
 
 
 def kernel(function: _Function) -> _Function:
@@ -56,3 +61,20 @@ def helper(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """Paste a function into its callers, which spares them copying its tuples of arrays."""
     return _compile(function, inline="always")
+
+
+def by_class(variants: Mapping[type, Any]) -> Callable[..., Any]:
+    """Return a helper that is whichever of `variants` fits the class of its first argument.
+
+    The choice is made while compiling, so a fit compiles only the variants that it uses.
+    """
+
+    def dispatch(*arguments: Any) -> Any:
+        raise TypeError("Only kernels can call this function.")
+
+    def choose(*argument_types: Any) -> Callable[..., Any]:
+        return variants[argument_types[0].instance_class]
+
+    options: Any = _SHARED_OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    overload(dispatch, jit_options=options, strict=False)(choose)
+    return dispatch

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skbn._kernels.jit import Array, as_int, helper
+from skbn._kernels.jit import Array, InOut, as_int, helper
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -23,11 +23,13 @@ def mix(word: Any) -> Any:
 
 
 @helper
-def uniform(stream: Array) -> float:
+def uniform(stream: InOut) -> float:
+    """Draw a number from [0, 1)."""
     stream[0] += _GOLDEN_RATIO
     return as_int(mix(stream[0]) >> np.uint64(11)) * 2.0**-53
 
 
 @helper
-def below(stream: Array, bound: int) -> int:
+def below(stream: InOut, bound: int) -> int:
+    """Draw an integer from [0, bound)."""
     return int(uniform(stream) * bound)

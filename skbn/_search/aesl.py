@@ -4,9 +4,11 @@ import numpy as np
 from scipy.special import entr
 
 from skbn._kernels.jit import Array
-from skbn._kernels.search.repair import BACKWARD, FORWARD
+from skbn._kernels.search.repair import BACKWARD, FORWARD, Preferences
+from skbn._model.graphs.dag import Graph
 from skbn._search import variation
-from skbn._search.genetic import GeneticSearch
+from skbn._search.genetic import Evolution, GeneticSearch
+from skbn._search.problem import Outcome, Problem
 
 _DIVERSITY_BAND = 0.2, 0.6
 _THRESHOLD_STEP = 0.01
@@ -35,6 +37,11 @@ def cap_parents(members: Array, pairs: Array, n_variables: int, max_parents: int
 
 
 class AdaptiveEliteSearch(GeneticSearch):
+    def run(self, problem: Problem, start: Graph | None) -> Outcome:
+        return Outcome(_AdaptiveEvolution(problem, self, start).run())
+
+
+class _AdaptiveEvolution(Evolution):
     def _select(self, genes: Array, fitness: Array) -> Array:
         shares = variation.scale_fitness(fitness)
         return self.rng.choice(len(shares), self.settings.population_size, p=shares / shares.sum())
@@ -44,7 +51,5 @@ class AdaptiveEliteSearch(GeneticSearch):
         diversity = measure_diversity(elites.members, elites.standing)
         self.elite_threshold = adapt_threshold(self.elite_threshold, diversity)
         pairs = evaluator.genome.pairs
-        evaluator.caps = cap_parents(
-            elites.members, pairs, problem.n_variables, problem.rules.max_parents
-        )
-        evaluator.arc_weights = elites.weights
+        caps = cap_parents(elites.members, pairs, problem.n_variables, problem.rules.max_parents)
+        evaluator.preferences = Preferences(caps, elites.weights)

@@ -8,35 +8,38 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._kernels.search.pools import drop_dominated, extend_sets, take_distinct
-from skbn._kernels.search.rules import Rules
-from skbn._model.scores.scorer import Scorer, find_width, pad
+from skbn._kernels.parent_sets import pad
+from skbn._kernels.search.pools import drop_dominated, keep_best_additions, take_distinct
 from skbn._search.exact import MAX_EXACT_VARIABLES
+from skbn._search.problem import Objective
 
-# Budgets are in the unit of `estimate_sweep_cost`, for all variables together.
-_LEVEL_BUDGET = 7e7
-_ALL_PAIRS_BUDGET = 6e7
-_ALL_SETS_BUDGET = 1e7
-_WIDTHS = 8, 24
-_SINGLES_KEPT = 64
-_ADDITIONS_KEPT = 12
-_SLACK = 4.0
+# Budgets are in the unit of a scorer's `sweep_cost`, for all variables together. Each of these
+# constants buys a more thorough search with time.
+_LEVEL_BUDGET = 7e7  # sets the width of the beam
+_ALL_PAIRS_BUDGET = 6e7  # within it, every pair of parents is tried
+_ALL_SETS_BUDGET = 1e7  # and within this, every larger set
+_WIDTHS = 8, 24  # the least and the most
+_SINGLES_KEPT = 64  # of one variable's possible first parents
+_ADDITIONS_KEPT = 12  # of each set's possible further ones
+_SLACK = 4.0  # nats that a set may lose and stay in the beam, since a next parent may redeem it
+# One call of the scorer is long enough to hide Python, and short enough for deadlines and Ctrl-C.
+_COST_PER_CALL, _SCORES_PER_CALL = 3e7, 2**17
 
 
 class Families(NamedTuple):
-    """Parent sets of several variables, with their penalised scores."""
+    """Parent sets of several variables, with their fitness."""
 
     children: Array
     sets: Array
-    scores: Array
+    fitness: Array
 
     def take(self, chosen: Array) -> "Families":
         return Families(*(field.take(chosen, axis=0) for field in self))
 
     def rank(self) -> Array:
-        """Return the order by child, then from the best score down; ties keep their order."""
-        by_score = np.argsort(-self.scores, kind="stable")
-        return by_score[np.argsort(self.children[by_score].astype(np.uint16), kind="stable")]
+        """Return the order by child, then from the fittest down; ties keep their order."""
+        by_fitness = np.argsort(-self.fitness, kind="stable")
+        return by_fitness[np.argsort(self.children[by_fitness].astype(np.uint16), kind="stable")]
 
 
 def join(parts: Sequence[Families]) -> Families:
@@ -51,38 +54,43 @@ def prune(parts: Sequence[Families]) -> Families:
     return ranked.take(kept[: drop_dominated(ranked.children, ranked.sets, signatures, kept)])
 
 
-def rate(
-    scorer: Scorer, rules: Rules, children: Sequence[int], sets: Sequence[Sequence[int]]
+def list_families(
+    objective: Objective, children: Sequence[int], sets: Sequence[Sequence[int]]
 ) -> Families:
-    padded = pad(sets, find_width(rules.max_parents))
-    return Families(
-        np.array(children, np.int64), padded, scorer.score(children, padded, rules.arc_penalty)
-    )
+    owners, padded = np.array(children, np.int64), pad(sets, objective.rules.max_parents)
+    return Families(owners, padded, objective.fitness(owners, padded))
+
+
+def _count_sets_per_call(objective: Objective, bases: Families) -> int:
+    """Allow for the worst: as many occupied cells as there can be, each split by every state."""
+    scorer, n_states = objective.scorer, objective.rules.n_states
+    n_members = 1 + np.count_nonzero(bases.sets.max(axis=0) >= 0)
+    n_cells = min(float(n_states.max()) ** n_members, scorer.n_rows)
+    cost = scorer.sweep_cost + n_cells * n_states.sum()
+    return max(int(min(_COST_PER_CALL / cost, _SCORES_PER_CALL / len(n_states))), 1)
 
 
 def extend(
-    scorer: Scorer, rules: Rules, bases: Families, floors: Array, n_kept: int
+    objective: Objective, bases: Families, floors: Array, n_kept: int, deadline: float
 ) -> tuple[Families, Array]:
-    """Return the `n_kept` best additions to each base above its floor, and the base of each."""
-    scores = np.full((len(floors), n_kept), -np.inf)
-    sets = np.empty((*scores.shape, bases.sets.shape[1]), np.int32)
-    work = np.empty(scorer.n_variables), np.empty(n_kept, np.int64)
-    extend_sets(
-        scorer.engine,
-        scorer.sweeper,
-        rules,
-        bases.children,
-        bases.sets,
-        floors,
-        *work,
-        sets,
-        scores,
-    )
-    found = np.flatnonzero(scores > -np.inf)
-    origins = found // n_kept
-    return Families(
-        bases.children[origins], sets.reshape(-1, sets.shape[2]).take(found, 0), scores.take(found)
-    ), origins
+    """Return the `n_kept` best additions to each base above its floor, and the base of each.
+
+    The bases that are left at the wall clock's `deadline` get none.
+    """
+    fitness = np.full((len(floors), n_kept), -np.inf)
+    sets = np.empty((*fitness.shape, bases.sets.shape[1]), np.int32)
+    step, work = _count_sets_per_call(objective, bases), np.empty(n_kept, np.int64)
+    for start in range(0, len(floors), step):
+        if time.time() >= deadline:
+            break
+        part = slice(start, start + step)
+        additions = objective.additions(bases.children[part], bases.sets[part])
+        keep_best_additions(
+            bases.sets[part], additions, floors[part], work, sets[part], fitness[part]
+        )
+    found = np.flatnonzero(fitness > -np.inf)
+    origins, found_sets = found // n_kept, sets.reshape(-1, sets.shape[2]).take(found, axis=0)
+    return Families(bases.children[origins], found_sets, fitness.take(found)), origins
 
 
 class Level(NamedTuple):
@@ -93,31 +101,24 @@ class Level(NamedTuple):
     slack: float  # how far they may score below the best set that they were built from
 
 
-def estimate_sweep_cost(scorer: Scorer) -> float:
-    """Roughly the nanoseconds that extending one set takes. It must not depend on the machine."""
-    n_lanes, mean_states = scorer.n_states.sum(), np.minimum(scorer.n_states, 8).mean()
-    return 3000 + scorer.n_rows * (2 + n_lanes / 200) + n_lanes * 2 * mean_states**2
-
-
-def plan_levels(scorer: Scorer, max_parents: int) -> list[Level]:
+def plan_levels(objective: Objective) -> list[Level]:
     """Try every set, or every pair, while that is cheap: only so are pure interactions found."""
-    n_others, cost = scorer.n_variables - 1, estimate_sweep_cost(scorer) * scorer.n_variables
+    n_variables, max_parents = len(objective.rules.n_states), objective.rules.max_parents
+    n_others, cost = n_variables - 1, objective.scorer.sweep_cost * n_variables
     width = int(np.clip(_LEVEL_BUDGET / cost, *_WIDTHS))
     levels = [Level(_ADDITIONS_KEPT, width, _SLACK)] * max_parents
     levels[:1] = [level._replace(n_kept=min(n_others, _SINGLES_KEPT)) for level in levels[:1]]
     for size in range(1, max_parents):
         n_sets = math.comb(n_others, size)
-        if scorer.n_variables > MAX_EXACT_VARIABLES and n_sets * cost > (
-            _ALL_PAIRS_BUDGET if size == 1 else _ALL_SETS_BUDGET
-        ):
+        budget = _ALL_PAIRS_BUDGET if size == 1 else _ALL_SETS_BUDGET
+        if n_variables > MAX_EXACT_VARIABLES and n_sets * cost > budget:
             return levels
         levels[size - 1] = Level(n_others, n_sets, np.inf)
     return levels[:-1] + [level._replace(n_kept=n_others) for level in levels[-1:]]
 
 
 def search_beam(
-    scorer: Scorer,
-    rules: Rules,
+    objective: Objective,
     levels: list[Level],
     deadlines: tuple[float, float],
     children: Sequence[int],
@@ -126,18 +127,19 @@ def search_beam(
 
     The wall clock's `deadlines` end the levels after the first, and then the first too.
     """
-    required = [np.flatnonzero(rules.required[child]).tolist() for child in children]
-    beam = rate(scorer, rules, children, required)
-    parts, to_beat = [beam], beam.scores
+    required = [np.flatnonzero(objective.rules.required[child]).tolist() for child in children]
+    beam = list_families(objective, children, required)
+    parts, to_beat = [beam], beam.fitness
     for depth, level in enumerate(levels):
-        if not len(to_beat) or time.time() >= deadlines[depth == 0]:
+        deadline = deadlines[1] if depth == 0 else deadlines[0]
+        if not len(to_beat) or time.time() >= deadline:
             break
         slack = level.slack if depth < len(levels) - 1 else 0.0
-        found, origins = extend(scorer, rules, beam, to_beat - slack, level.n_kept)
+        found, origins = extend(objective, beam, to_beat - slack, level.n_kept, deadline)
         inherited = to_beat[origins]
-        parts.append(found.take(np.flatnonzero(found.scores > inherited)))
+        parts.append(found.take(np.flatnonzero(found.fitness > inherited)))
         if depth < len(levels) - 1:
             ranking, kept = found.rank(), np.empty(len(origins), np.int64)
             chosen = ranking[kept[: take_distinct(*found.take(ranking), level.width, kept)]]
-            beam, to_beat = found.take(chosen), np.maximum(found.scores, inherited)[chosen]
+            beam, to_beat = found.take(chosen), np.maximum(found.fitness, inherited)[chosen]
     return prune(parts)

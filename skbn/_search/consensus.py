@@ -6,8 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._model.graphs.dag import find_reversible, is_ancestor, list_edges, sort_topologically
-from skbn._search.problem import Graph
+from skbn._model.graphs.dag import (
+    Graph,
+    find_reversible,
+    is_ancestor,
+    list_edges,
+    sort_topologically,
+)
 
 _CLEAR_MAJORITY = 0.6
 
@@ -29,9 +34,8 @@ def count_votes(graphs: list[Graph], allowed: Array) -> list[Vote]:
         parents = dict(enumerate(graph))
         reversible = find_reversible(parents)
         for edge in list_edges(parents):
-            votes.update(
-                [edge, edge[::-1] if edge in reversible and allowed[edge] else edge]
-            )  # two half votes
+            goes_either_way = edge in reversible and allowed[edge]
+            votes.update([edge, edge[::-1] if goes_either_way else edge])  # two half votes
     pairs = []
     for (source, target), count in votes.items():
         against = votes[target, source]

@@ -12,9 +12,9 @@ def find_best_order(pools: PoolIndex) -> Array:
     n_variables = len(pools.starts) - 1
     subsets, bits = np.arange(1 << n_variables), 1 << np.arange(n_variables)
     masks = np.append(bits, 0)[pools.members].sum(axis=1)
-    # within[v, s]: the best score of v with parents from the subset s
+    # within[v, s]: the best fitness of v with parents from the subset s
     within = np.full((n_variables, len(subsets)), -np.inf)
-    within[np.repeat(np.arange(n_variables), np.diff(pools.starts)), masks] = pools.scores
+    within[np.repeat(np.arange(n_variables), np.diff(pools.starts)), masks] = pools.fitness
     for bit in bits:
         within = np.maximum(within, within[:, subsets & ~bit])
 

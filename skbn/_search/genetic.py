@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skbn._kernels.jit import Array
+from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
 from skbn._kernels.search import genetic as operators
-from skbn._model.graphs.dag import sort_topologically
-from skbn._model.scores.scorer import unpad
+from skbn._model.graphs.dag import Graph, sort_topologically
 from skbn._search import variation
+from skbn._search.dependent_pairs import find_dependent_pairs
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
-from skbn._search.independence import find_dependent_pairs
+from skbn._search.monitor import Monitor
 from skbn._search.pools import Pools
 from skbn._search.population import Evaluator
-from skbn._search.problem import Graph, Monitor, Problem
+from skbn._search.problem import Outcome, Problem
 
-_SCREENING_ROWS = 10_000
+_SCREENING_ROWS = 10_000  # more would see weaker arcs in the first search, and take longer
 _NEVER_SCREENED = 8  # variables: their exact optimum is affordable with any number of rows
 # Nats of noise in the first sweeps of a local search, from a random graph and from a child.
 _FIRST_TEMPERATURES = np.geomspace(8.0, 0.5, 8)
@@ -24,7 +25,7 @@ _LATER_TEMPERATURES = np.array([2.0])
 
 
 @dataclass(frozen=True)
-class Settings:
+class GeneticSearch:
     population_size: int
     n_generations: int
     n_iter_no_change: int | None
@@ -36,8 +37,11 @@ class Settings:
     tournament_size: int = 4
     knowledge_mutation: bool = False
 
+    def run(self, problem: Problem, start: Graph | None) -> Outcome:
+        return Outcome(Evolution(problem, self, start).run())
 
-_SCREENING = Settings(
+
+_SCREENING = GeneticSearch(
     population_size=8,
     n_generations=10,
     n_iter_no_change=3,
@@ -47,12 +51,18 @@ _SCREENING = Settings(
 )
 
 
-class GeneticSearch:
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+def _order_of(graph: Graph) -> Array:
+    return np.array(sort_topologically(dict(enumerate(graph))), np.int64)
+
+
+class Evolution:
+    """One run of a genetic search."""
+
+    def __init__(self, problem: Problem, settings: GeneticSearch, start: Graph | None) -> None:
         self.problem, self.settings, self.rng = problem, settings, problem.rng
         self.elite_threshold = settings.elite_threshold
         self._stream = new_streams(self.rng, 1)[0]
-        self.evaluator = self._prepare()
+        self.evaluator = self._prepare(start)
 
     def run(self) -> Graph:
         settings, evaluator, monitor = self.settings, self.evaluator, self.problem.monitor
@@ -73,7 +83,7 @@ class GeneticSearch:
                 break
         return unpad(evaluator.best_graph)
 
-    def _prepare(self) -> Evaluator:
+    def _prepare(self, start: Graph | None) -> Evaluator:
         problem, settings = self.problem, self.settings
         if settings.super_structure == "ci":
             pairs = find_dependent_pairs(problem, settings.ci_threshold)
@@ -83,7 +93,11 @@ class GeneticSearch:
         pools, order = self._build_pools(problem)
         if not settings.local_search:
             return Evaluator(problem, pools.pairs, None)
+        if start is not None and settings.super_structure == "pools":
+            pools.grow(pad(start, problem.width))
         evaluator = Evaluator(problem, pools.pairs, pools)
+        if start is not None:
+            evaluator.adopt_order(_order_of(start))
         if problem.n_variables <= MAX_EXACT_VARIABLES:
             order = find_best_order(pools.index)
         if order is not None:
@@ -94,13 +108,14 @@ class GeneticSearch:
         """With very many rows, take the pools and a first order from a search on a sample."""
         if problem.scorer.n_rows <= 3 * _SCREENING_ROWS or problem.n_variables <= _NEVER_SCREENED:
             return Pools.build(problem), None
-        sample = problem.scorer.on_sample(_SCREENING_ROWS)
+        sample = problem.scorer.on_fewer_rows(_SCREENING_ROWS)
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2
-        trial = GeneticSearch(
-            replace(problem, scorer=sample, monitor=Monitor("", False, 0.0, halfway)),
+        trial = Evolution(
+            replace(problem, scorer=sample, monitor=Monitor(None, 0.0, halfway)),
             _SCREENING,
+            None,
         )
-        order = np.array(sort_topologically(dict(enumerate(trial.run()))), np.int64)
+        order = _order_of(trial.run())
         assert trial.evaluator.pools is not None
         return trial.evaluator.pools.rescored(problem, trial.evaluator.best_graph), order
 
@@ -111,11 +126,11 @@ class GeneticSearch:
         genes, fitness = genes[survivors], fitness[survivors]
         mates = (np.arange(len(genes)) + self.rng.integers(1, len(genes), len(genes))) % len(genes)
         children = variation.cross_uniformly(genes, mates, self.rng)
-        # Local search is too dear to run twice: until then, a child rates as its parents do.
-        rated = (fitness + fitness[mates]) / 2
+        # Local search is too dear to run twice: until then, a child counts as fit as its parents.
+        new_fitness = (fitness + fitness[mates]) / 2
         if not local_search:
-            children, rated = self._rate_changed(children, genes, fitness)
-        genes, fitness = np.concatenate([genes, children]), np.concatenate([fitness, rated])
+            children, new_fitness = self._evaluate_changed(children, genes, fitness)
+        genes, fitness = np.concatenate([genes, children]), np.concatenate([fitness, new_fitness])
 
         standing = variation.scale_fitness(fitness)
         elites = variation.find_elites(genes, standing, self.elite_threshold)
@@ -126,18 +141,20 @@ class GeneticSearch:
         if self.settings.knowledge_mutation:
             operators.mutate_by_knowledge(mutants, elites.common, self._stream)
         if local_search:
-            mutants, rated = self.evaluator.evaluate(mutants, _LATER_TEMPERATURES)
+            mutants, new_fitness = self.evaluator.evaluate(mutants, _LATER_TEMPERATURES)
         else:
-            mutants, rated = self._rate_changed(mutants, genes, fitness)
-        return np.concatenate([genes[:spared], mutants]), np.concatenate([fitness[:spared], rated])
+            mutants, new_fitness = self._evaluate_changed(mutants, genes, fitness)
+        return np.concatenate([genes[:spared], mutants]), np.concatenate(
+            [fitness[:spared], new_fitness]
+        )
 
-    def _rate_changed(self, genes: Array, before: Array, fitness: Array) -> tuple[Array, Array]:
+    def _evaluate_changed(self, genes: Array, before: Array, fitness: Array) -> tuple[Array, Array]:
         """Evaluate the individuals that differ from `before`, whose `fitness` is known."""
         changed, fitness = np.flatnonzero((genes != before).any(axis=1)), fitness.copy()
         if changed.size:
-            repaired, rated = self.evaluator.evaluate(genes.take(changed, axis=0))
-            done, late = changed[: len(rated)], changed[len(rated) :]
-            genes[done], fitness[done], genes[late] = repaired, rated, before[late]
+            repaired, new_fitness = self.evaluator.evaluate(genes.take(changed, axis=0))
+            done, late = changed[: len(new_fitness)], changed[len(new_fitness) :]
+            genes[done], fitness[done], genes[late] = repaired, new_fitness, before[late]
         return genes, fitness
 
     def _select(self, genes: Array, fitness: Array) -> Array:

@@ -1,17 +1,45 @@
 """Greedy search by adding, deleting and reversing single arcs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from skbn._kernels.jit import Array
+from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.search.moves import ADD, DELETE, NO_MOVE, REVERSE, find_best_move
-from skbn._model.graphs.dag import is_ancestor
-from skbn._model.scores.scorer import pad, unpad
-from skbn._search.problem import Graph, Problem
+from skbn._kernels.search.rules import LEAST_GAIN
+from skbn._model.graphs.dag import Edge, Graph, is_ancestor
+from skbn._search.problem import Outcome, Problem
 
-_LEAST_GAIN = 1e-7
+
+@dataclass(frozen=True)
+class HillClimbing:
+    tabu_length: int = 0
+    n_restarts: int = 0
+    max_iter: int | None = None
+    start_edges: tuple[Edge, ...] = ()
+
+    def run(self, problem: Problem, start: Graph | None) -> Outcome:
+        if start is None:
+            start = _add_where_legal(problem, self.start_edges)
+        return Outcome(climb(problem, start, self.tabu_length, self.n_restarts, self.max_iter))
+
+
+def _add_where_legal(problem: Problem, edges: Sequence[Edge]) -> Graph:
+    """Return the required graph with these edges, but for those that a class's arcs crowd out."""
+    index = {name: place for place, name in enumerate(problem.names)}
+    graph = dict(enumerate(problem.required_graph()))
+    for parent, child in ((index[a], index[b]) for a, b in edges if a in index and b in index):
+        has_room = len(graph[child]) < problem.rules.max_parents
+        if (
+            has_room
+            and problem.rules.allowed[child, parent]
+            and not is_ancestor(graph, child, parent)
+        ):
+            graph[child] = tuple(sorted({*graph[child], parent}))
+    return list(graph.values())
 
 
 class Climber:
@@ -19,7 +47,8 @@ class Climber:
 
     def __init__(self, problem: Problem, start: Graph) -> None:
         self._problem, size = problem, problem.n_variables
-        self.graph, self.scores = pad(start, problem.width), np.empty(size)
+        self.graph, self.family_fitness = pad(start, problem.width), np.empty(size)
+        self._parents = dict(enumerate(start))
         self._additions = np.full((size, size), -np.inf)
         self._deletions = np.full(self.graph.shape, -np.inf)
         self._best_additions = np.full(size, -np.inf)
@@ -31,19 +60,22 @@ class Climber:
 
     @property
     def fitness(self) -> float:
-        return float(self.scores.sum())
+        return float(self.family_fitness.sum())
 
     def set_parents(self, child: int, parents: tuple[int, ...]) -> None:
-        problem = self._problem
+        problem, objective = self._problem, self._problem.objective
         reduced = [parents[:place] + parents[place + 1 :] for place in range(len(parents))]
-        scores = problem.rate(child, [parents, *reduced])
-        self.graph[child], self.scores[child] = pad([parents], problem.width)[0], scores[0]
-        required = problem.rules.required[child, list(parents)]
-        self._deletions[child, : len(parents)] = np.where(required, -np.inf, scores[1:] - scores[0])
+        sets = pad([parents, *reduced], problem.width)
+        children = np.array([child] * len(sets), np.int64)
+        own, *without = objective.fitness(children, sets).tolist()
+        self._parents[child], self.graph[child], self.family_fitness[child] = parents, sets[0], own
+        for column, parent in enumerate(parents):
+            is_required = problem.rules.required[child, parent]
+            self._deletions[child, column] = -np.inf if is_required else without[column] - own
         if problem.monitor.out_of_time:
             self._additions[child] = -np.inf
         else:
-            self._additions[child] = problem.rate_additions(child, parents) - scores[0]
+            self._additions[child] = objective.additions(children[:1], sets[:1])[0] - own
         self._best_additions[child] = self._additions[child].max()
 
     def best_move(self, frozen: Sequence[tuple[int, int]] = ()) -> tuple[int, int, int, float]:
@@ -63,7 +95,7 @@ class Climber:
             self._toggle(child, parent)
 
     def _toggle(self, parent: int, child: int) -> None:
-        self.set_parents(child, tuple(sorted({*unpad(self.graph[[child]])[0]} ^ {parent})))
+        self.set_parents(child, tuple(sorted({*self._parents[child]} ^ {parent})))
 
     def return_to(self, graph: Array) -> None:
         for child in np.flatnonzero((self.graph != graph).any(axis=1)).tolist():
@@ -80,7 +112,7 @@ class Climber:
             child, parent = int(children[pick]), int(self.graph[children[pick], columns[pick]])
             self.apply(DELETE, parent, child)
             reversible = np.isfinite(self._additions[parent, child]) and problem.rng.random() < 0.5
-            if reversible and not is_ancestor(dict(enumerate(unpad(self.graph))), parent, child):
+            if reversible and not is_ancestor(self._parents, parent, child):
                 self.apply(ADD, child, parent)
 
 
@@ -94,8 +126,8 @@ def _walk(climber: Climber, tabu_length: int) -> Iterator[None]:
     peak = climber.fitness
     while True:
         kind, parent, child, gain = climber.best_move()
-        if climber.fitness + gain > peak + _LEAST_GAIN:
-            peak = climber.fitness + gain
+        if (reached := climber.fitness + gain) > peak + LEAST_GAIN:
+            peak = reached
             recent.clear()
         elif len(recent) == tabu_length:
             return
@@ -111,9 +143,9 @@ def _walk(climber: Climber, tabu_length: int) -> Iterator[None]:
 def climb(
     problem: Problem,
     start: Graph,
-    tabu_length: int = 0,
-    n_restarts: int = 0,
-    max_iter: int | None = None,
+    tabu_length: int,
+    n_restarts: int,
+    max_iter: int | None,
 ) -> Graph:
     """Climb from `start`, and then from `n_restarts` shaken copies of the best graph."""
     monitor, climber = problem.monitor, Climber(problem, start)
@@ -130,9 +162,9 @@ def climb(
     monitor.begin("moves", max_iter)
     monitor.record(best, best)
     for _ in islice(walks(), max_iter):
-        if climber.fitness > best + _LEAST_GAIN:
-            best_graph, best = climber.graph.copy(), climber.fitness
-        monitor.record(best, climber.fitness)
+        if (fitness := climber.fitness) > best + LEAST_GAIN:
+            best_graph, best = climber.graph.copy(), fitness
+        monitor.record(best, fitness)
         if monitor.out_of_time:
             break
     return unpad(best_graph)

@@ -1,10 +1,25 @@
 """The K2 algorithm of Cooper and Herskovits: greedy parents within a fixed order."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from skbn._search.problem import Graph, Problem
+from skbn._model.graphs.dag import Graph
+from skbn._search.problem import Outcome, Problem
+
+
+@dataclass(frozen=True)
+class K2Search:
+    """Follows the order of the constraints, or else draws one."""
+
+    def run(self, problem: Problem, start: Graph | None) -> Outcome:
+        if places := problem.constraints.order:
+            order = np.argsort([places[name] for name in problem.names]).tolist()
+        else:
+            order = draw_order(problem)
+        names = tuple(problem.names[index] for index in order)
+        return Outcome(add_parents_in_order(problem, order), order=names)
 
 
 def draw_order(problem: Problem) -> list[int]:
@@ -25,21 +40,19 @@ def draw_order(problem: Problem) -> list[int]:
 
 def add_parents_in_order(problem: Problem, order: Sequence[int]) -> Graph:
     graph, monitor = problem.required_graph(), problem.monitor
-    scores, position = problem.rate_graph(graph), np.argsort(order)
+    fitness, position = problem.graph_fitness(graph), np.argsort(order)
 
     def choose(child: int) -> tuple[tuple[int, ...], float]:
-        parents, score = graph[child], scores[child]
+        parents, best, earlier = graph[child], fitness[child], position < position[child]
         while True:
-            rated = np.where(
-                position < position[child], problem.rate_additions(child, parents), -np.inf
-            )
-            if rated.max() <= score:
-                return parents, score
-            parents, score = (*parents, int(rated.argmax())), rated.max()
+            additions = np.where(earlier, problem.additions(child, parents), -np.inf)
+            if additions.max() <= best:
+                return parents, best
+            parents, best = (*parents, int(additions.argmax())), additions.max()
 
     monitor.begin("variables", len(order))
-    monitor.record(scores.sum(), scores.sum())
+    monitor.record(fitness.sum(), fitness.sum())
     for child, choice in zip(order, problem.threads.map(choose, order), strict=True):
-        graph[child], scores[child] = choice
-        monitor.record(scores.sum(), scores.sum())
+        graph[child], fitness[child] = choice
+        monitor.record(fitness.sum(), fitness.sum())
     return graph

@@ -18,14 +18,15 @@ def run_in_order(
     n_jobs: int | None,
 ) -> Iterable[_Result]:
     """Yield `function(*shared, item)` for each item, from joblib's backend or else threads."""
-    if _count_workers(n_jobs) == 1:
+    n_workers = _count_workers(n_jobs)  # Parallel would drop a count set by parallel_config
+    if n_workers == 1:
         return (function(*shared, item) for item in items)
     backend = get_active_backend(prefer="threads")[0]
     if client := getattr(backend, "client", None):
         # Left to joblib, dask would send the table to one worker and then keep the tasks there.
         shared = client.scatter(list(shared), broadcast=True, hash=False)
     return_as = "generator" if backend.supports_return_generator else "list"
-    parallel = Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
+    parallel = Parallel(n_workers, prefer="threads", return_as=return_as, batch_size=1)
     return parallel(delayed(function)(*shared, item) for item in items)
 
 

@@ -1,6 +1,5 @@
 """Parent-set pools: a narrow beam search to begin with, then growth around the best graphs."""
 
-import time
 from collections.abc import Sequence
 from itertools import combinations
 from typing import TypeVar
@@ -8,16 +7,18 @@ from typing import TypeVar
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._kernels.scoring.family import WIDTH_STEP
+from skbn._kernels.parent_sets import WIDTH_STEP, unpad
 from skbn._kernels.search.order import PoolIndex, index_uses
-from skbn._model.scores.scorer import unpad
 from skbn._search import beam
 from skbn._search.beam import Families
 from skbn._search.parallel import run_in_order
 from skbn._search.problem import Problem
 
+# More of either finds more good sets, and slows the scoring and the local search.
 _GROWTH_PER_BASE = 32
 _RESCORED_SETS = 8
+# The shares of the time limit at which the beam's later levels stop, and then its first.
+_LATER_LEVELS_SHARE, _FIRST_LEVEL_SHARE = 0.4, 0.8
 _BATCH_COST = 1e6  # of one sweep per item: long enough to hide Python, short enough for Ctrl-C
 
 _Item = TypeVar("_Item")
@@ -25,7 +26,7 @@ _Item = TypeVar("_Item")
 
 def _batches(problem: Problem, items: Sequence[_Item]) -> list[Sequence[_Item]]:
     size = min(
-        _BATCH_COST / beam.estimate_sweep_cost(problem.scorer),
+        _BATCH_COST / problem.scorer.sweep_cost,
         len(items) / problem.threads.count + 1,
     )
     size = max(int(size), 1)
@@ -45,12 +46,13 @@ class Pools:
 
     @classmethod
     def build(cls, problem: Problem) -> "Pools":
-        scorer, rules, monitor = problem.scorer, problem.rules, problem.monitor
-        levels = beam.plan_levels(scorer, rules.max_parents)
-        remaining = monitor.deadline - time.perf_counter()
-        deadlines = time.time() + 0.4 * remaining, time.time() + 0.8 * remaining
+        objective, monitor = problem.objective, problem.monitor
+        deadlines = (
+            monitor.wall_clock_at(_LATER_LEVELS_SHARE),
+            monitor.wall_clock_at(_FIRST_LEVEL_SHARE),
+        )
         batches = _batches(problem, range(problem.n_variables))
-        shared = scorer, rules, levels, deadlines
+        shared = objective, beam.plan_levels(objective), deadlines
         monitor.begin("variables", problem.n_variables)
         parts = []
         for batch, part in zip(
@@ -74,7 +76,7 @@ class Pools:
             kept = sorted(
                 {self._required[child], chosen[child], *best}, key=lambda own: (len(own), own)
             )
-            return beam.prune([beam.rate(problem.scorer, problem.rules, [child] * len(kept), kept)])
+            return beam.prune([beam.list_families(problem.objective, [child] * len(kept), kept)])
 
         return Pools(problem, list(problem.threads.map(rescore, range(len(chosen)))))
 
@@ -98,16 +100,15 @@ class Pools:
         return bool(parts)
 
     def _grow(self, tasks: Sequence[list[tuple[int, tuple[int, ...]]]]) -> Families | None:
-        scorer, rules = self._problem.scorer, self._problem.rules
-        if self._problem.monitor.out_of_time:
+        objective, monitor = self._problem.objective, self._problem.monitor
+        if monitor.out_of_time:
             return None
         old = beam.join([self._pools[task[0][0]] for task in tasks])
         children, sets = zip(*(base for task in tasks for base in task), strict=True)
-        bases = beam.rate(scorer, rules, children, sets)
-        new = beam.prune(
-            [old, bases, beam.extend(scorer, rules, bases, bases.scores, _GROWTH_PER_BASE)[0]]
-        )
-        return None if np.array_equal(new.scores, old.scores) else new
+        bases, deadline = beam.list_families(objective, children, sets), monitor.wall_clock_at(1.0)
+        grown, _ = beam.extend(objective, bases, bases.fitness, _GROWTH_PER_BASE, deadline)
+        new = beam.prune([old, bases, grown])
+        return None if np.array_equal(new.fitness, old.fitness) else new
 
     def _replace(self, parts: Sequence[Families]) -> None:
         for part in parts:
@@ -128,4 +129,4 @@ def _build_index(families: Families, n_variables: int) -> PoolIndex:
     # The padding of -1 wraps round to the largest value.
     members = np.minimum(families.sets[:, :width].astype(np.uint16), n_variables)
     starts = np.searchsorted(families.children, np.arange(n_variables + 1)).astype(np.int64)
-    return PoolIndex(starts, members, families.scores, *index_uses(starts, members))
+    return PoolIndex(starts, members, families.fitness, *index_uses(starts, members))

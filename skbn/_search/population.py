@@ -1,10 +1,10 @@
-"""Turning genes into rated graphs: repair, local search, and the best graph so far."""
+"""Turning genes into graphs and their fitness: repair, local search, and the best graph so far."""
 
 import numpy as np
 
 from skbn._kernels.jit import Array
 from skbn._kernels.random import new_streams
-from skbn._kernels.scoring.family import score_graphs
+from skbn._kernels.search.cycles import new_peeling
 from skbn._kernels.search.graft import graft
 from skbn._kernels.search.order import improve_order
 from skbn._kernels.search.repair import (
@@ -12,7 +12,8 @@ from skbn._kernels.search.repair import (
     BACKWARD,
     FORWARD,
     Genome,
-    new_workspace,
+    Preferences,
+    new_drawing,
     repair,
     write_genes,
 )
@@ -20,10 +21,13 @@ from skbn._search.pools import Pools
 from skbn._search.problem import Problem
 
 _NO_HEAT = np.empty(0)
+# The variables of one batch, times its rows where they are scored from the data. Larger batches
+# hide more of Python's overhead, and smaller ones notice a deadline sooner.
+_CELLS_PER_BATCH, _LOCAL_SEARCHES_PER_BATCH = 2 * 10**8, 400
 
 
 class Evaluator:
-    """Rates individuals, and remembers the best.
+    """Finds the fitness of individuals, and remembers the best.
 
     With `pools`, each individual is replaced by the local optimum that its order leads to.
     """
@@ -33,15 +37,16 @@ class Evaluator:
         n_variables = problem.n_variables
         self.genome = Genome(np.empty((0, 2), np.int64), np.full(pairs.shape, -1, np.int32))
         self._forced = np.empty(0, np.int8)
+        self._children = np.empty(0, np.int64)  # of the families of many graphs, end to end
         self.add_genes(pairs | problem.rules.required)
-        self.caps = np.full(n_variables, problem.rules.max_parents, np.int64)
-        self.arc_weights = np.empty((0, 3))  # none: surplus parents are dropped at random
+        caps = np.full(n_variables, problem.rules.max_parents, np.int64)
+        self.preferences = Preferences(caps, np.empty((0, 3)))
         self.best_graph = np.full((n_variables, problem.width), -1, np.int32)
-        self.best_scores = np.full(n_variables, -np.inf)
+        self.best_families = np.full(n_variables, -np.inf)
 
     @property
     def best_fitness(self) -> float:
-        return float(self.best_scores.sum())
+        return float(self.best_families.sum())
 
     @property
     def n_genes(self) -> int:
@@ -75,81 +80,82 @@ class Evaluator:
         When time runs out, only the first individuals are returned.
         """
         problem = self.problem
-        if problem.constraints.required:
+        if self._forced.any():
             genes = np.where(self._forced, self._forced, genes)
+        if len(self._children) < len(genes) * problem.n_variables:
+            self._children = np.tile(np.arange(problem.n_variables), len(genes))
         streams = new_streams(problem.rng, len(genes))
         graphs = np.full((len(genes), *self.best_graph.shape), -1, np.int32)
-        scores = np.empty(graphs.shape[:2])
+        families = np.empty(graphs.shape[:2])  # the fitness of each
 
-        def rate(part: slice) -> int:
+        def evaluate_batch(part: slice) -> int:
+            """Return how many of all the individuals are done, as far as this batch can tell."""
             if part.start and problem.monitor.out_of_time:
                 return part.start
             orders = self._repair(genes[part], streams[part], graphs[part])
             if self.pools is None:
-                score_graphs(
-                    problem.scorer.engine, graphs[part], problem.rules.arc_penalty, scores[part]
-                )
+                parent_sets = graphs[part].reshape(-1, problem.width)
+                children = self._children[: len(parent_sets)]
+                fitness = problem.objective.fitness(children, parent_sets)
+                families[part] = fitness.reshape(-1, problem.n_variables)
             else:
                 for order, stream, graph, out in zip(
-                    orders, streams[part], graphs[part], scores[part], strict=True
+                    orders, streams[part], graphs[part], families[part], strict=True
                 ):
                     improve_order(self.pools.index, order, temperatures, stream, graph, out)
             return len(genes)
 
-        n_rated = min(problem.threads.map(rate, self._split(len(genes))))
-        graphs, scores = graphs[:n_rated], scores[:n_rated]
-        return self.genes_of(graphs), self._keep_best(graphs, scores)
+        n_done = min(problem.threads.map(evaluate_batch, self._split(len(genes))))
+        graphs, families = graphs[:n_done], families[:n_done]
+        return self.genes_of(graphs), self._keep_best(graphs, families)
 
     def _split(self, count: int) -> list[slice]:
-        """Make batches large enough to hide their overhead and small enough to interrupt."""
-        scorer = self.problem.scorer
-        cost = scorer.n_variables * (scorer.n_rows if self.pools is None else 50_000)
-        affordable = (2 * 10**8 if self.pools is None else 2 * 10**7) // cost
+        problem = self.problem
+        if self.pools is None:
+            affordable = _CELLS_PER_BATCH // (problem.n_variables * problem.scorer.n_rows)
+        else:
+            affordable = _LOCAL_SEARCHES_PER_BATCH // problem.n_variables
         size = max(min(affordable, -(-count // self.problem.threads.count)), 1)
         return [slice(start, start + size) for start in range(0, count, size)]
 
     def _repair(self, genes: Array, streams: Array, graphs: Array) -> Array:
-        rules, n_states = self.problem.rules, self.problem.scorer.n_states
+        """Write `graphs`, and return an order for each if local search needs one."""
+        rules, pairs = self.problem.rules, self.genome.pairs
         orders = np.empty((0 if self.pools is None else len(graphs), graphs.shape[1]), np.int64)
-        workspace, weights = new_workspace(self.n_genes, *graphs.shape[1:]), self.arc_weights
-        repair(
-            genes,
-            self.genome.pairs,
-            rules,
-            n_states,
-            self.caps,
-            weights,
-            streams,
-            workspace,
-            graphs,
-            orders,
+        drawing, peeling = (
+            new_drawing(self.n_genes, *graphs.shape[1:]),
+            new_peeling(*graphs.shape[1:]),
         )
+        repair(genes, pairs, rules, self.preferences, streams, drawing, peeling, graphs, orders)
         return orders
 
-    def _keep_best(self, graphs: Array, scores: Array) -> Array:
+    def _keep_best(self, graphs: Array, families: Array) -> Array:
         """Update the best graph from these, and return their fitness."""
-        fitness = scores.sum(axis=1)
+        fitness = families.sum(axis=1)
         donors = []
         if self.pools is not None:
             donors = [
-                (graphs[index], scores[index]) for index in np.argsort(-fitness, kind="stable")
+                (graphs[index], families[index]) for index in np.argsort(-fitness, kind="stable")
             ]
             if self.best_fitness > -np.inf:
-                donors.append((self.best_graph, self.best_scores))
+                donors.append((self.best_graph, self.best_families))
         if fitness.max() > self.best_fitness:
             self.best_graph = graphs[fitness.argmax()].copy()
-            self.best_scores = scores[fitness.argmax()].copy()
+            self.best_families = families[fitness.argmax()].copy()
         for donor in donors:
-            graft(self.best_graph, self.best_scores, *donor)
+            graft(self.best_graph, self.best_families, *donor)
         return fitness
 
     def adopt_order(self, order: Array) -> None:
         """Let the local optimum that `order` leads to compete for the best."""
         assert self.pools is not None
-        graphs, scores = np.empty((1, *self.best_graph.shape), np.int32), np.empty((1, len(order)))
+        graphs, families = (
+            np.empty((1, *self.best_graph.shape), np.int32),
+            np.empty((1, len(order))),
+        )
         stream = new_streams(self.problem.rng, 1)[0]
-        improve_order(self.pools.index, order, _NO_HEAT, stream, graphs[0], scores[0])
-        self._keep_best(graphs, scores)
+        improve_order(self.pools.index, order, _NO_HEAT, stream, graphs[0], families[0])
+        self._keep_best(graphs, families)
 
     def grow_pools(self) -> None:
         """Extend the pools around the best graph, and move it on to what they then offer."""

@@ -1,72 +1,64 @@
-"""What every search is given, and what it reports to."""
+"""What every search is given, and what it returns."""
 
-import time
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from skbn._kernels.jit import Array
-from skbn._kernels.search.rules import Rules
+from skbn._kernels.parent_sets import find_width, pad
+from skbn._kernels.search.rules import Rules, mark_legal_additions
 from skbn._model.graphs.constraints import Constraints
-from skbn._model.scores.scorer import Scorer, find_width, pad
+from skbn._model.graphs.dag import Graph
+from skbn._model.scores.protocol import IndependenceTest, Scorer
+from skbn._search.monitor import History, Monitor
 from skbn._search.parallel import Threads
 
-Graph = list[tuple[int, ...]]
+
+class Objective(NamedTuple):
+    """The *fitness* of a family is its score less the arc penalty of each parent."""
+
+    scorer: Scorer
+    rules: Rules
+
+    def fitness(self, children: Array, parent_sets: Array) -> Array:
+        """Return that of each child with its padded set."""
+        scores = self.scorer.score_families(children, parent_sets)
+        if self.rules.arc_penalty == 0:
+            return scores
+        return scores - self.rules.arc_penalty * (parent_sets >= 0).sum(axis=1)
+
+    def additions(self, children: Array, parent_sets: Array) -> Array:
+        """Return (sets, variables): the fitness with that variable added; -inf where illegal."""
+        legal = np.empty((len(children), len(self.rules.allowed)), bool)
+        penalties = np.empty(len(children))
+        mark_legal_additions(self.rules, children, parent_sets, legal, penalties)
+        scores = self.scorer.score_additions(children, parent_sets, legal)
+        return scores if self.rules.arc_penalty == 0 else scores - penalties[:, None]
 
 
-class Monitor:
-    """The clock, the history and the progress bar of one search."""
-
-    def __init__(self, title: str, verbose: bool, started: float, deadline: float) -> None:
-        self.started, self.deadline = started, deadline
-        self.history: list[tuple[float, float, float]] = []
-        self._title, self._verbose = title, verbose
-        self._bar: Any = None
-
-    @property
-    def out_of_time(self) -> bool:
-        return time.perf_counter() >= self.deadline
-
-    def begin(self, unit: str, total: int | None = None) -> None:
-        self.close()
-        if self._verbose:
-            self._bar = tqdm(desc=self._title, total=total, unit=f" {unit}")
-
-    def advance(self, count: int = 1) -> None:
-        if self._bar is not None:
-            self._bar.update(count)
-
-    def record(self, best: float, mean: float) -> None:
-        if self._bar is not None and self.history:
-            self._bar.set_postfix_str(f"best {best:.1f}", refresh=False)
-            self.advance()
-        self.history.append((best, mean, time.perf_counter() - self.started))
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.total = self._bar.n  # a search that stopped early is complete
-            self._bar.close()
-        self._bar = None
-
-
-@dataclass
+@dataclass(frozen=True)
 class Problem:
     names: list[Hashable]
+    constraints: Constraints  # by name; the rules hold the same by index
     scorer: Scorer
+    tester: IndependenceTest
     rules: Rules
     rng: np.random.Generator
     monitor: Monitor
     threads: Threads
-    constraints: Constraints
+
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective(self.scorer, self.rules)
 
     @property
     def n_variables(self) -> int:
-        return self.scorer.n_variables
+        return len(self.names)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of columns in a matrix of padded parent sets."""
         return find_width(self.rules.max_parents)
@@ -79,13 +71,27 @@ class Problem:
     def required_graph(self) -> Graph:
         return [tuple(np.flatnonzero(row).tolist()) for row in self.rules.required]
 
-    def rate(self, children: Any, parent_sets: Sequence[Sequence[int]]) -> Array:
-        """Return the penalised score of one child, or one child per set, with each set."""
-        return self.scorer.score(children, pad(parent_sets, self.width), self.rules.arc_penalty)
+    def graph_fitness(self, graph: Graph) -> Array:
+        return self.objective.fitness(np.arange(self.n_variables), pad(graph, self.width))
 
-    def rate_graph(self, graph: Graph) -> Array:
-        return self.rate(np.arange(self.n_variables), graph)
+    def additions(self, child: int, parents: Sequence[int]) -> Array:
+        return self.objective.additions(np.array([child], np.int64), pad([parents], self.width))[0]
 
-    def rate_additions(self, child: int, parents: Sequence[int]) -> Array:
-        """Return the penalised score of `parents` plus each variable; -inf where illegal."""
-        return self.scorer.rate_additions(self.rules, child, parents)
+
+@dataclass(frozen=True)
+class Outcome:
+    """A graph, with whatever else its search found out."""
+
+    graph: Graph
+    history: History = ()
+    order: tuple[Hashable, ...] = ()  # K2's
+    skeleton: frozenset[frozenset[Hashable]] = frozenset()  # MMPC's
+    hub: Hashable | None = None  # a tree's class
+    votes: tuple[tuple[Hashable, Hashable, float, float], ...] = ()  # the bootstrap's
+
+
+class Search(Protocol):
+    """The frozen settings of one algorithm. They must pickle."""
+
+    def run(self, problem: Problem, start: Graph | None) -> Outcome:
+        """Find a graph that obeys the rules. `start` is a good one if known, and only a hint."""

@@ -1,15 +1,19 @@
 """Maximum spanning trees on mutual information: Chow-Liu, and tree-augmented naive Bayes."""
 
+from collections.abc import Hashable
+from dataclasses import dataclass
+
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._search.independence import GSquared
-from skbn._search.problem import Graph, Problem
+from skbn._model.graphs.constraints import Constraints
+from skbn._model.graphs.dag import Graph, from_edges
+from skbn._search.problem import Outcome, Problem
 
 
 def measure_information(problem: Problem, given: tuple[int, ...] = ()) -> Array:
     """Return the mutual information of each pair, given `given`, times twice the rows."""
-    tester, variables, rows = GSquared(problem.scorer), range(problem.n_variables), []
+    tester, variables, rows = problem.tester, range(problem.n_variables), []
     problem.monitor.begin("variables", len(variables))
     for row in problem.threads.map(lambda variable: tester.measure(variable, given), variables):
         rows.append(row)
@@ -17,14 +21,12 @@ def measure_information(problem: Problem, given: tuple[int, ...] = ()) -> Array:
     return np.array(rows)
 
 
-def span(weights: Array, allowed: Array, required: Array, root: int | None) -> list[int]:
+def span(weights: Array, allowed: Array, required: Array) -> list[int]:
     """Return each variable's parent, or -1, in the heaviest forest that the rules permit.
 
     `allowed` and `required` are indexed [child, parent]; no variable requires two parents.
     """
     allowed = np.where(required.any(axis=1, keepdims=True), required, allowed)
-    if root is not None and not required[root].any():
-        allowed[root] = False
     # A last, virtual variable is the parent of every root. Its gain is below any real arc's.
     size = len(weights)
     gains = np.full((size + 1, size + 1), -np.inf)
@@ -84,19 +86,45 @@ def _merge_cycle(cycle: list[int], gains: Array, heads: Array, tails: Array) -> 
     gains[cycle[0], cycle[0]] = -np.inf
 
 
-def grow_tree(problem: Problem, root: int | None, hub: int | None = None) -> Graph:
-    """Span the variables other than `hub`, which is a parent of each where the rules allow."""
-    allowed, required = problem.rules.allowed.copy(), problem.rules.required.copy()
-    if hub is not None:
-        allowed[hub] = allowed[:, hub] = required[:, hub] = False
-    weights = measure_information(problem, () if hub is None else (hub,))
-    graph: Graph = [
-        () if parent < 0 else (parent,) for parent in span(weights, allowed, required, root)
-    ]
-    if hub is not None:
-        graph = [
-            (hub, *own) if problem.rules.allowed[v, hub] else own for v, own in enumerate(graph)
-        ]
-    fitness = float(problem.rate_graph(graph).sum())
-    problem.monitor.record(fitness, fitness)
-    return graph
+def check_tree(constraints: Constraints) -> None:
+    """Raise unless the required edges fit a tree with this root, under this class."""
+    root, hub = constraints.root, constraints.hub
+    if hub is not None and hub == root:
+        raise ValueError(f"root must be a feature, but {hub!r} is the class.")
+    for edge in constraints.required:
+        if edge[1] == hub:
+            raise ValueError(f"required_edges holds {edge!r}, but the class has no parents.")
+    for child, parents in from_edges(e for e in constraints.required if e[0] != hub).items():
+        if len(parents) > (0 if child == root else 1):
+            raise ValueError(
+                f"required_edges gives {child!r} the parents {parents!r}, but in a tree the "
+                "root has none and every other variable one."
+            )
+
+
+def choose_hub(problem: Problem, observed_shares: Array) -> Hashable:
+    """Return the variable that has the most information on all others, and can be a class."""
+    is_root = np.array([name == problem.constraints.root for name in problem.names])
+    barred = problem.rules.required.any(axis=1) | is_root
+    information = measure_information(problem).sum(axis=1) * observed_shares
+    return problem.names[np.where(barred, -1, information).argmax()]
+
+
+@dataclass(frozen=True)
+class TreeSearch:
+    """Spans the variables other than the hub of the constraints, given the hub."""
+
+    def run(self, problem: Problem, start: Graph | None) -> Outcome:
+        check_tree(problem.constraints)
+        hub_name = problem.constraints.hub
+        hubs = [] if hub_name is None else [problem.names.index(hub_name)]
+        allowed, required = problem.rules.allowed.copy(), problem.rules.required.copy()
+        allowed[hubs] = allowed[:, hubs] = required[:, hubs] = False
+        parents = span(measure_information(problem, tuple(hubs)), allowed, required)
+        graph: Graph = []
+        for child, parent in enumerate(parents):
+            from_hub = [hub for hub in hubs if problem.rules.required[child, hub]]
+            graph.append(tuple(from_hub) if parent < 0 else (*from_hub, parent))
+        fitness = float(problem.graph_fitness(graph).sum())
+        problem.monitor.record(fitness, fitness)
+        return Outcome(graph)

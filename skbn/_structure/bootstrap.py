@@ -1,48 +1,25 @@
 """Confidence in each edge, from learning the graph on resamples of the rows."""
 
-import math
-import time
-from collections.abc import Hashable
-from contextlib import closing
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from skbn._model.graphs.constraints import Constraints
-from skbn._model.tables.canonical import order_rows
+from skbn._learning.plan import Plan, Resampling
 from skbn._model.tables.columns import Columns
-from skbn._model.tables.encoding import Table
-from skbn._search.consensus import build_consensus, count_votes
-from skbn._search.parallel import run_in_order
-from skbn._search.problem import Graph, Monitor
-from skbn._search.structural_em import learn_with_missing
-from skbn._structure.base import BaseStructureEstimator, Outcome
+from skbn._search.problem import Outcome
+from skbn._structure.base import BaseStructureEstimator
 from skbn._structure.docs import with_shared_docs
-from skbn._structure.learner import Learner
 from skbn._structure.wrapper import StructureWrapper
-from skbn._validation import (
-    RandomState,
-    check_integer,
-    check_jobs_and_verbose,
-    check_number,
-)
-
-
-def _learn_resample(learner: Learner, table: Table, constraints: Constraints, seed: int) -> Outcome:
-    rng, n_rows = np.random.default_rng(seed), table.codes.shape[1]
-    codes = np.array(table.codes.take(rng.integers(n_rows, size=n_rows), axis=1))
-    return learner._run(
-        Table(table.names, table.states, codes), constraints, rng, time.perf_counter()
-    )
+from skbn._validation import RandomState, check_integer, check_jobs_and_verbose, check_number
 
 
 @with_shared_docs
 class BootstrapStructureEstimator(StructureWrapper, BaseStructureEstimator):
     """Measure how stable each edge is, and keep the stable ones.
 
-    The criterion, constraints and treatment of missing values are those of `structure`. In
+    The criterion, constraints, bins and treatment of blanks are those of `structure`. With weights,
+    a resample draws as many rows as they add up to, each with a chance that follows its weight. In
     ``history_``, each step is a resample, and its fitness that of its graph on that resample.
 
     Parameters
@@ -89,61 +66,22 @@ class BootstrapStructureEstimator(StructureWrapper, BaseStructureEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _resolve(self, columns: Columns, y: Any) -> tuple[Learner, Columns]:
+    def _takes_class_from_y(self) -> bool:
+        return self._clone_structure()._takes_class_from_y()
+
+    def _seed(self) -> RandomState:
+        return self._clone_structure()._seed()
+
+    def _plan(self, columns: Columns) -> Plan:
         check_integer("n_resamples", self.n_resamples, 1)
         check_number("threshold", self.threshold, 0, 1)
         check_jobs_and_verbose(self.n_jobs, self.verbose)
-        structure = self._clone_structure()
-        if not isinstance(structure, Learner):
+        plan = self._clone_structure()._plan(columns)
+        if plan.resampling is not None:
             raise TypeError("structure must be a learner, not another BootstrapStructureEstimator.")
-        return structure._resolve(columns, y)
+        resampling = Resampling(self.n_resamples, self.threshold, self.n_jobs, bool(self.verbose))
+        return replace(plan, resampling=resampling)
 
-    def _around(self, target: Hashable, features: tuple[Hashable, ...], augmented: bool) -> Self:
-        structure = self._clone_structure()._around(target, features, augmented)
-        return clone(self).set_params(structure=structure)
-
-    def _learn(
-        self,
-        learner: Learner,
-        table: Table,
-        constraints: Constraints,
-        rng: np.random.Generator,
-        started: float,
-    ) -> Outcome:
-        table.codes[:] = table.codes[:, order_rows(table.codes, table.n_states)]
-        monitor = Monitor("Bootstrap", bool(self.verbose), started, math.inf)
-        with closing(monitor):
-            graphs = self._resample(learner, table, constraints, rng, monitor)
-
-        allowed, required = constraints.as_matrices(table.names)
-        votes = count_votes(graphs, allowed)
-        strong = [vote for vote in votes if vote.strength >= self.threshold]
-        # No more parents than any resample needed, so that the consensus of trees stays a forest.
-        max_parents = max((len(own) for graph in graphs for own in graph), default=0)
-        consensus = build_consensus(graphs, strong, allowed, required, max_parents)
-        if table.names:
-            learn_with_missing(table, lambda _: consensus, rng, math.inf)
-        rows = [(table.names[vote.source], table.names[vote.target], *vote[2:]) for vote in votes]
-        strengths = pd.DataFrame(rows, columns=["source", "target", "strength", "direction"])
-        return Outcome(consensus, monitor.history, {"edge_strength_": strengths})
-
-    def _resample(
-        self,
-        learner: Learner,
-        table: Table,
-        constraints: Constraints,
-        rng: np.random.Generator,
-        monitor: Monitor,
-    ) -> list[Graph]:
-        seeds = rng.integers(2**63, size=self.n_resamples).tolist()
-        # Under dask a nested n_jobs of None would mean the whole cluster, for every resample.
-        quiet = clone(learner).set_params(verbose=False, n_jobs=learner.n_jobs or 1)
-        outcomes = run_in_order(_learn_resample, (quiet, table, constraints), seeds, self.n_jobs)
-        graphs, fitness = [], []
-        monitor.begin("resamples", self.n_resamples)
-        for outcome in outcomes:
-            graphs.append(outcome.graph)
-            fitness.append(outcome.history[-1][0] if outcome.history else 0.0)
-            for _ in range(1 if monitor.history else 2):  # the first also stands for the start
-                monitor.record(max(fitness), float(np.mean(fitness)))
-        return graphs
+    def _keep_details(self, outcome: Outcome) -> None:
+        labels = ["source", "target", "strength", "direction"]
+        self.edge_strength_ = pd.DataFrame(list(outcome.votes), columns=labels)

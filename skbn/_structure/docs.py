@@ -11,6 +11,11 @@ _PARAMETERS = {
         "float",
         "The weight of the prior in BDeu and BDs, and in the smoothed tables of ``network_``.",
     ),
+    "smoothing": (
+        '{"backoff", "bdeu"}',
+        'How the tables of ``network_`` are smoothed. "backoff" pulls each line towards that of '
+        'fewer parents, as strongly as the data say. "bdeu" adds the BDeu prior.',
+    ),
     "arc_penalty": (
         'float or "auto"',
         'Nats that each arc costs during the search. "auto" is max(2, ln(columns / 6)), and also '
@@ -28,9 +33,23 @@ _PARAMETERS = {
         'The states of some or all columns. "auto" takes those that a categorical column '
         "declares, and else those that occur.",
     ),
+    "continuous": (
+        '"auto", "numeric", list of columns or None',
+        'The measurements, which are cut into bins. "auto" takes the columns that hold fractions, '
+        'and "numeric" also those of over 10 distinct whole numbers. Neither takes a categorical '
+        "column or the class. Fractions in any other column are an error.",
+    ),
+    "n_bins": (
+        '"auto", int or dict',
+        'The most bins of each measurement, of about equal weight. "auto" takes 2 to 5, by the '
+        "number of rows; with a class, it cuts where the classes differ. A dict gives some columns "
+        "a count or a list of cuts, such as "
+        '``{"age": [18, 65]}`` for three bins, and makes them measurements.',
+    ),
     "missing": (
-        '{"marginalize", "category", "error"}',
-        "Treat missing cells as missing at random, as a state of their own, or as an error.",
+        '{"marginalize", "category", "error"} or dict',
+        "Treat missing cells as missing at random, as a state of their own, or as an error. A dict "
+        "says so for some columns, and leaves the others missing at random.",
     ),
     "max_time": (
         "float or None",
@@ -53,10 +72,11 @@ network_ : DiscreteNetwork
     The graph with smoothed probability tables.
 score_ : float
     The criterion of the graph on the training data, without the arc penalty. With missing
-    cells, on the completed data.
+    cells, on one completion drawn from the network.
 history_ : pandas.DataFrame
     ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
-    generation or step. Fitness includes the arc penalty.
+    generation or step. Fitness includes the arc penalty. With missing cells, of the search
+    that found the graph.
 n_iter_ : int
     The number of generations or steps, at least 1.
 n_features_in_ : int

@@ -1,13 +1,11 @@
 """The genetic learners: EKGA-BN, and AESL-GA on which it builds."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import fields
 from typing import Any, Self
 
+from skbn._learning.plan import Plan
+from skbn._model.tables.columns import Columns
 from skbn._search.aesl import AdaptiveEliteSearch
-from skbn._search.genetic import GeneticSearch, Settings
-from skbn._search.problem import Problem
-from skbn._structure.base import Outcome
+from skbn._search.genetic import GeneticSearch
 from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState, check_flag, check_integer, check_number, check_option
@@ -20,17 +18,19 @@ class _GeneticLearner(Learner):
     elite_threshold: float
     ci_threshold: float
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
+    def _read_shared_settings(self) -> dict[str, Any]:
         check_integer("population_size", self.population_size, 2)
         check_integer("n_generations", self.n_generations, 1)
         check_integer("n_iter_no_change", self.n_iter_no_change, 1, also=[None])
         check_number("elite_threshold", self.elite_threshold, 0, 1)
         check_number("ci_threshold", self.ci_threshold, 0, 1)
-
-    def _settings(self) -> Settings:
-        known = {field.name for field in fields(Settings)}
-        return Settings(**{name: value for name, value in vars(self).items() if name in known})
+        return {
+            "population_size": self.population_size,
+            "n_generations": self.n_generations,
+            "n_iter_no_change": self.n_iter_no_change,
+            "elite_threshold": self.elite_threshold,
+            "ci_threshold": self.ci_threshold,
+        }
 
 
 @with_shared_docs
@@ -93,13 +93,16 @@ class EKGABNStructureEstimator(_GeneticLearner):
         local_search: bool = True,
         criterion: str = "bdeu",
         equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
         arc_penalty: float | str = "auto",
         max_parents: int | None = 4,
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
-        missing: str = "marginalize",
+        continuous: Any = "auto",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
         max_time: float | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
@@ -117,12 +120,15 @@ class EKGABNStructureEstimator(_GeneticLearner):
         self.local_search = local_search
         self.criterion = criterion
         self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
         self.arc_penalty = arc_penalty
         self.max_parents = max_parents
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.temporal_order = temporal_order
         self.categories = categories
+        self.continuous = continuous
+        self.n_bins = n_bins
         self.missing = missing
         self.max_time = max_time
         self.n_jobs = n_jobs
@@ -148,21 +154,27 @@ class EKGABNStructureEstimator(_GeneticLearner):
             "local_search": False,
             "criterion": "bdeu",
             "equivalent_sample_size": 1.0,
+            "smoothing": "bdeu",
             "arc_penalty": 0.0,
             "max_parents": 4,
         }
         return cls(**published | overrides)
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
+    def _plan(self, columns: Columns) -> Plan:
         check_integer("tournament_size", self.tournament_size, 1)
         check_option("selection", self.selection, ["diversity", "tournament"])
         check_flag("knowledge_mutation", self.knowledge_mutation)
         check_option("super_structure", self.super_structure, ["pools", "ci"])
         check_flag("local_search", self.local_search)
-
-    def _search(self, problem: Problem) -> Outcome:
-        return Outcome(GeneticSearch(problem, self._settings()).run())
+        search = GeneticSearch(
+            **self._read_shared_settings(),
+            super_structure=self.super_structure,
+            local_search=self.local_search,
+            selection=self.selection,
+            tournament_size=self.tournament_size,
+            knowledge_mutation=self.knowledge_mutation,
+        )
+        return self._plan_for(columns, search)
 
 
 @with_shared_docs
@@ -201,13 +213,16 @@ class AESLGAStructureEstimator(_GeneticLearner):
         ci_threshold: float = 0.01,
         criterion: str = "bdeu",
         equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
         max_parents: int | None = 12,
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
-        missing: str = "marginalize",
+        continuous: Any = "auto",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
         max_time: float | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
@@ -220,17 +235,20 @@ class AESLGAStructureEstimator(_GeneticLearner):
         self.ci_threshold = ci_threshold
         self.criterion = criterion
         self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
         self.arc_penalty = arc_penalty
         self.max_parents = max_parents
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.temporal_order = temporal_order
         self.categories = categories
+        self.continuous = continuous
+        self.n_bins = n_bins
         self.missing = missing
         self.max_time = max_time
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _search(self, problem: Problem) -> Outcome:
-        return Outcome(AdaptiveEliteSearch(problem, self._settings()).run())
+    def _plan(self, columns: Columns) -> Plan:
+        return self._plan_for(columns, AdaptiveEliteSearch(**self._read_shared_settings()))

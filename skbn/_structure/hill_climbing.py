@@ -1,19 +1,17 @@
 """Hill climbing, on all pairs or on those that MMPC finds dependent."""
 
-from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
-
-from skbn._model.graphs.constraints import check_reusable, read_named_edges
+from skbn._learning.plan import Plan
+from skbn._model.graphs.constraints import read_named_edges
 from skbn._model.graphs.dag import list_edges, read_graph
-from skbn._search.hill_climbing import climb
-from skbn._search.mmpc import find_skeleton
-from skbn._search.problem import Problem
-from skbn._structure.base import Outcome
+from skbn._model.tables.columns import Columns
+from skbn._search.hill_climbing import HillClimbing
+from skbn._search.mmpc import MaxMinHillClimbing
+from skbn._search.problem import Outcome
 from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
-from skbn._validation import RandomState, check_integer, check_number
+from skbn._validation import RandomState, check_integer, check_number, check_reusable
 
 
 @with_shared_docs
@@ -50,13 +48,16 @@ class HillClimbStructureEstimator(Learner):
         max_iter: int | None = None,
         criterion: str = "bdeu",
         equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
         max_parents: int | None = 4,
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
-        missing: str = "marginalize",
+        continuous: Any = "auto",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
         max_time: float | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
@@ -68,39 +69,32 @@ class HillClimbStructureEstimator(Learner):
         self.max_iter = max_iter
         self.criterion = criterion
         self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
         self.arc_penalty = arc_penalty
         self.max_parents = max_parents
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.temporal_order = temporal_order
         self.categories = categories
+        self.continuous = continuous
+        self.n_bins = n_bins
         self.missing = missing
         self.max_time = max_time
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
+    def _plan(self, columns: Columns) -> Plan:
         check_integer("tabu_length", self.tabu_length, 0)
         check_integer("n_restarts", self.n_restarts, 0)
         check_integer("max_iter", self.max_iter, 1, also=[None])
         check_reusable("start_dag", self.start_dag)
-        edges = read_named_edges("start_dag", self._start_edges(), names)
-        constraints = self._read_constraints(names)
-        constraints.check_edges("start_dag", edges + constraints.required)
-
-    def _start_edges(self) -> list[tuple[Hashable, Hashable]]:
-        return [] if self.start_dag is None else list_edges(read_graph(self.start_dag, "start_dag"))
-
-    def _search(self, problem: Problem) -> Outcome:
-        index = {name: place for place, name in enumerate(problem.names)}
-        start = [set(own) for own in problem.required_graph()]
-        for parent, child in self._start_edges():
-            if parent in index and child in index:
-                start[index[child]].add(index[parent])
-        graph = [tuple(sorted(own)) for own in start]
-        return Outcome(climb(problem, graph, self.tabu_length, self.n_restarts, self.max_iter))
+        start = {} if self.start_dag is None else read_graph(self.start_dag, "start_dag")
+        edges = read_named_edges("start_dag", list_edges(start), columns.names)
+        search = HillClimbing(self.tabu_length, self.n_restarts, self.max_iter, edges)
+        plan = self._plan_for(columns, search)
+        plan.constraints.check_edges("start_dag", edges + plan.constraints.required)
+        return plan
 
 
 @with_shared_docs
@@ -135,13 +129,16 @@ class MMHCStructureEstimator(Learner):
         tabu_length: int = 10,
         criterion: str = "bdeu",
         equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
         max_parents: int | None = 4,
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
-        missing: str = "marginalize",
+        continuous: Any = "auto",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -151,30 +148,27 @@ class MMHCStructureEstimator(Learner):
         self.tabu_length = tabu_length
         self.criterion = criterion
         self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
         self.arc_penalty = arc_penalty
         self.max_parents = max_parents
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.temporal_order = temporal_order
         self.categories = categories
+        self.continuous = continuous
+        self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
+    def _plan(self, columns: Columns) -> Plan:
         check_number("ci_threshold", self.ci_threshold, 0, 1)
         check_integer("max_conditioning", self.max_conditioning, 0)
         check_integer("tabu_length", self.tabu_length, 0)
+        climbing = HillClimbing(self.tabu_length)
+        search = MaxMinHillClimbing(self.ci_threshold, self.max_conditioning, climbing)
+        return self._plan_for(columns, search)
 
-    def _search(self, problem: Problem) -> Outcome:
-        skeleton = find_skeleton(problem, self.ci_threshold, self.max_conditioning)
-        graph = climb(problem.restricted_to(skeleton), problem.required_graph(), self.tabu_length)
-        pairs = {
-            frozenset(problem.names[index] for index in pair) for pair in np.argwhere(skeleton)
-        }
-        return Outcome(graph, attributes={"skeleton_": pairs})
-
-    def _attributes_without_search(self) -> dict[str, Any]:
-        return {"skeleton_": set()}
+    def _keep_details(self, outcome: Outcome) -> None:
+        self.skeleton_ = set(outcome.skeleton)

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 from pandas.api.types import is_list_like
 
-from skbn._model.graphs.constraints import check_names, check_reusable
-from skbn._search.k2 import add_parents_in_order, draw_order
-from skbn._search.problem import Problem
-from skbn._structure.base import Outcome
+from skbn._learning.plan import Plan
+from skbn._model.graphs.dag import Edge
+from skbn._model.tables.columns import Columns
+from skbn._search.k2 import K2Search
+from skbn._search.problem import Outcome
 from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
-from skbn._validation import RandomState
+from skbn._validation import RandomState, check_names, check_reusable
 
 
 @with_shared_docs
@@ -40,13 +42,16 @@ class K2StructureEstimator(Learner):
         order: Any = None,
         criterion: str = "bdeu",
         equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
         max_parents: int | None = 4,
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
-        missing: str = "marginalize",
+        continuous: Any = "auto",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -54,47 +59,44 @@ class K2StructureEstimator(Learner):
         self.order = order
         self.criterion = criterion
         self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
         self.arc_penalty = arc_penalty
         self.max_parents = max_parents
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.temporal_order = temporal_order
         self.categories = categories
+        self.continuous = continuous
+        self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
+    def _plan(self, columns: Columns) -> Plan:
+        plan = self._plan_for(columns, K2Search())
         if self.order is None:
-            return
-        check_reusable("order", self.order)
-        if not is_list_like(self.order, allow_sets=False):
-            raise TypeError(f"order must be a list of all columns, or None; got {self.order!r}.")
-        check_names("order", self.order, names)
-        listed = Counter(list(self.order))
-        if faulty := [name for name in names if listed[name] != 1]:
-            raise ValueError(f"order must list every column once, but does not for {faulty}.")
-        place = {name: index for index, name in enumerate(self.order)}
-        for edge in self._read_constraints(names).required:
-            if place[edge[0]] > place[edge[1]]:
-                raise ValueError(f"required_edges holds {edge!r}, which order rules out.")
+            return plan
+        order = _read_order(self.order, columns, plan.constraints.required)
+        constraints = replace(plan.constraints, order={name: i for i, name in enumerate(order)})
+        constraints.check_edges("required_edges", constraints.required)
+        return replace(plan, constraints=constraints)
 
-    def _around(self, target: Hashable, features: tuple[Hashable, ...], augmented: bool) -> Self:
-        learner = super()._around(target, features, augmented)
-        if is_list_like(self.order, allow_sets=False) and target not in list(self.order):
-            learner.order = [target, *self.order]
-        return learner
+    def _keep_details(self, outcome: Outcome) -> None:
+        self.order_ = list(outcome.order)
 
-    def _search(self, problem: Problem) -> Outcome:
-        if self.order is None:
-            order = draw_order(problem)
-        else:
-            index = {name: place for place, name in enumerate(problem.names)}
-            order = [index[name] for name in self.order if name in index]
-        named = [problem.names[index] for index in order]
-        return Outcome(add_parents_in_order(problem, order), attributes={"order_": named})
 
-    def _attributes_without_search(self) -> dict[str, Any]:
-        return {"order_": []}
+def _read_order(order: Any, columns: Columns, required: Sequence[Edge]) -> list[Hashable]:
+    """A class that the order leaves out comes as early as its required parents let it."""
+    check_reusable("order", order)
+    if not is_list_like(order, allow_sets=False):
+        raise TypeError(f"order must be a list of all columns, or None; got {order!r}.")
+    check_names("order", order, columns.names)
+    names, target = list(order), columns.target
+    if target is not None and target not in names:
+        after = [place + 1 for place, name in enumerate(names) if (name, target) in required]
+        names.insert(max(after, default=0), target)
+    listed = Counter(names)
+    if faulty := [name for name in columns.names if listed[name] != 1]:
+        raise ValueError(f"order must list every column once, but does not for {faulty}.")
+    return names

@@ -1,39 +1,27 @@
 """The tree learners. Their graphs follow mutual information; the criterion only scores them."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, Self
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from skbn._model.graphs.constraints import Constraints, check_names
-from skbn._model.graphs.dag import from_edges
-from skbn._model.tables.columns import Columns, with_target
-from skbn._search.problem import Problem
-from skbn._search.trees import grow_tree, measure_information
-from skbn._structure.base import Outcome
+from skbn._learning.plan import Plan
+from skbn._model.tables.columns import Columns
+from skbn._search.problem import Outcome
+from skbn._search.trees import TreeSearch, check_tree
 from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
-from skbn._validation import RandomState
+from skbn._validation import RandomState, check_names
 
 
 class _TreeLearner(Learner):
     root: Hashable | None
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
-        check_names("root", [] if self.root is None else [self.root], names)
-
-    def _check_tree(self, required: list[tuple[Hashable, Hashable]]) -> None:
-        for child, parents in from_edges(required).items():
-            if len(parents) > (child != self.root):
-                raise ValueError(
-                    f"required_edges gives {child!r} the parents {parents!r}, but in a tree the "
-                    "root has none and every other variable one."
-                )
-
-
-def _find(problem: Problem, name: Hashable | None) -> int | None:
-    return problem.names.index(name) if name is not None and name in problem.names else None
+    def _plan_tree(self, columns: Columns, augments: bool) -> Plan:
+        plan = self._plan_for(columns, TreeSearch())
+        check_names("root", [] if self.root is None else [self.root], columns.names)
+        return replace(
+            plan, constraints=replace(plan.constraints, root=self.root), augments=augments
+        )
 
 
 @with_shared_docs
@@ -60,11 +48,14 @@ class MWSTStructureEstimator(_TreeLearner):
         root: Hashable | None = None,
         criterion: str = "bdeu",
         equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
-        missing: str = "marginalize",
+        continuous: Any = "auto",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -72,25 +63,23 @@ class MWSTStructureEstimator(_TreeLearner):
         self.root = root
         self.criterion = criterion
         self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.temporal_order = temporal_order
         self.categories = categories
+        self.continuous = continuous
+        self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
-        self._check_tree(self._read_constraints(names).required)
-
-    def _around(self, target: Hashable, features: tuple[Hashable, ...], augmented: bool) -> Self:
-        # With the class as everyone's one parent, there would be no tree left to learn.
-        return super()._around(target, features, augmented=False)
-
-    def _search(self, problem: Problem) -> Outcome:
-        return Outcome(grow_tree(problem, _find(problem, self.root)))
+    def _plan(self, columns: Columns) -> Plan:
+        # With a class as everyone's one parent, there would be no tree left to learn.
+        plan = self._plan_tree(columns, augments=False)
+        check_tree(plan.constraints)
+        return plan
 
 
 @with_shared_docs
@@ -123,11 +112,14 @@ class TANStructureEstimator(_TreeLearner):
         root: Hashable | None = None,
         criterion: str = "bdeu",
         equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
-        missing: str = "marginalize",
+        continuous: Any = "auto",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -136,50 +128,30 @@ class TANStructureEstimator(_TreeLearner):
         self.root = root
         self.criterion = criterion
         self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.temporal_order = temporal_order
         self.categories = categories
+        self.continuous = continuous
+        self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _resolve(self, columns: Columns, y: Any) -> tuple[Self, Columns]:
-        if y is None or self.class_column is not None:
-            return super()._resolve(columns, y)
-        extended = with_target(columns, y)
-        return self._around(extended.names[-1], columns.names, False)._resolve(extended, None)
+    def _takes_class_from_y(self) -> bool:
+        return self.class_column is None
 
-    def _check_parameters(self, names: Sequence[Hashable]) -> None:
-        super()._check_parameters(names)
-        check_names("class_column", [] if self.class_column is None else [self.class_column], names)
-        if self.class_column is not None:
-            self._check_class(self.class_column, self._read_constraints(names))
-
-    def _check_class(self, target: Hashable, constraints: Constraints) -> None:
-        if target == self.root:
-            raise ValueError(f"root must be a feature, but {target!r} is the class.")
-        for edge in constraints.required:
-            if edge[1] == target:
-                raise ValueError(f"required_edges holds {edge!r}, but the class has no parents.")
-        self._check_tree([edge for edge in constraints.required if edge[0] != target])
-
-    def _around(self, target: Hashable, features: tuple[Hashable, ...], augmented: bool) -> Self:
-        return super()._around(target, features, augmented=False).set_params(class_column=target)
-
-    def _search(self, problem: Problem) -> Outcome:
-        target = self.class_column
+    def _plan(self, columns: Columns) -> Plan:
+        plan = self._plan_tree(columns, augments=True)
+        target = self.class_column if columns.target is None else columns.target
         if target is None:
-            information = measure_information(problem).sum(axis=1)
-            # Neither the root nor a variable that requires a parent can be the class.
-            barred = problem.rules.required.any(axis=1) | np.array(
-                [name == self.root for name in problem.names]
-            )
-            target = problem.names[np.where(barred, -1, information).argmax()]
-            self._check_class(target, problem.constraints)
-        graph = grow_tree(problem, _find(problem, self.root), _find(problem, target))
-        return Outcome(graph, attributes={"class_column_": target})
+            return plan
+        check_names("class_column", [target], columns.names)
+        plan = plan.with_target(target, augmented=True)
+        check_tree(plan.constraints)
+        return plan
 
-    def _attributes_without_search(self) -> dict[str, Any]:
-        return {"class_column_": self.class_column}
+    def _keep_details(self, outcome: Outcome) -> None:
+        self.class_column_ = outcome.hub

@@ -9,7 +9,8 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from skbn._kernels.jit import Array
-from skbn._model.tables.columns import read_columns, remember_columns, with_target
+from skbn._model.tables.columns import read_columns
+from skbn._model.tables.fitted import remember_columns
 from skbn._structure.base import BaseStructureEstimator, tag_as_discrete
 from skbn._structure.genetic import EKGABNStructureEstimator
 from skbn._validation import RandomState
@@ -40,7 +41,7 @@ class StructureWrapper(BaseEstimator):
                 params["structure"] = default
         return super().set_params(**params)
 
-    def _clone_structure(self) -> Any:
+    def _clone_structure(self) -> BaseStructureEstimator:
         """Return a learner to fit, with this estimator's seed if it has one."""
         if self.structure is not None and not isinstance(self.structure, BaseStructureEstimator):
             raise TypeError(
@@ -48,7 +49,7 @@ class StructureWrapper(BaseEstimator):
                 f"EKGABNStructureEstimator(), or None; got {self.structure!r}."
             )
         structure = EKGABNStructureEstimator() if self.structure is None else clone(self.structure)
-        if self.random_state is not None:
+        if self.random_state is not None and "random_state" in structure.get_params(deep=False):
             structure.set_params(random_state=self.random_state)
         return structure
 
@@ -67,7 +68,7 @@ class StructureWrapper(BaseEstimator):
 class SupervisedWrapper(StructureWrapper):
     """Fits `structure` on the features and the class together."""
 
-    def _fit_structure(self, X: Any, y: Any, augmented: bool) -> Array:
+    def _fit_structure(self, X: Any, y: Any, sample_weight: Any, augmented: bool) -> Array:
         """Set ``structure_``, and return the classes."""
         structure, features = self._clone_structure(), read_columns(X)
         if y is None:
@@ -81,12 +82,14 @@ class SupervisedWrapper(StructureWrapper):
             )
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
-        columns = with_target(features, pd.Series(labels, name=getattr(y, "name", None)))
-        self.structure_ = structure._around(columns.names[-1], features.names, augmented)._fit(
-            columns
+        columns = features.with_target(pd.Series(labels, name=getattr(y, "name", None)))
+        columns = columns.with_weights(sample_weight)
+        plan = structure._plan(columns).with_target(columns.target, augmented)
+        self.structure_ = structure._fit_plan(plan, columns, columns)
+        remember_columns(self, features, plan.encoding.never_blank)
+        return np.unique(
+            labels if sample_weight is None else np.asarray(columns.values[-1], labels.dtype)
         )
-        remember_columns(self, features)
-        return np.unique(labels)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "structure_" in vars(self)

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skbn._model.graphs.constraints import check_names
 from skbn._model.graphs.dag import Edge, is_ancestor, list_edges, read_graph
+from skbn._validation import check_names
 from skbn.plot._axes import get_axes
 from skbn.plot._layout import Layout, Point, lay_out
 

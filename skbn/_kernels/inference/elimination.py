@@ -1,11 +1,16 @@
-"""Summing out the unobserved variables of a row: variable elimination in log space."""
+"""Summing out the unobserved variables of a row: variable elimination in log space.
+
+A factor is a flat array of logarithms over the joint states of its scope, the last member changing
+fastest.
+"""
 
 import math
 
 import numpy as np
 
-from skbn._kernels.inference.lookup import PackedNetwork, draw_state, log_probability
-from skbn._kernels.jit import Array, helper, kernel
+from skbn._kernels.inference.lookup import PackedNetwork, advance, log_probability
+from skbn._kernels.inference.sampling import draw_state
+from skbn._kernels.jit import Array, InOut, Out, Work, helper, kernel
 from skbn._kernels.random import mix
 
 
@@ -21,7 +26,11 @@ def _parents_of(network: PackedNetwork, variable: int) -> Array:
 
 
 @kernel
-def _find_relevant(network: PackedNetwork, values: Array, targets: Array) -> Array:
+def _find_relevant(
+    network: PackedNetwork,
+    values: Array,  # int64 (variables,): -1 where unobserved
+    targets: Array,  # int64 (targets,)
+) -> Array:
     """Mark the targets, the observed variables and their ancestors; the rest sum to one."""
     relevant = np.zeros(len(values), np.int64)
     for target in targets:
@@ -37,11 +46,15 @@ def _find_relevant(network: PackedNetwork, values: Array, targets: Array) -> Arr
 
 @kernel
 def _plan(
-    scopes: list[Array], hidden: Array, n_free: int, n_states: Array, limit: float
+    scopes: list[Array],  # int64 (members,) each
+    hidden: Array,  # int64 (unobserved,): those to sum out, and then the targets
+    n_free: int,
+    n_states: Array,  # int64 (variables,)
+    limit: float,
 ) -> tuple[Array, bool]:
-    """Order the first `n_free` hidden variables, always taking the one with the smallest table.
+    """Order the first `n_free` hidden variables, always taking the one with the smallest factor.
 
-    Also says whether all those tables together stay within `limit` entries.
+    Also says whether all those factors together stay within `limit` entries.
     """
     slot, order = np.zeros(len(n_states), np.int64), np.zeros(n_free, np.int64)
     linked = np.zeros((len(hidden), len(hidden)), np.bool_)
@@ -61,7 +74,8 @@ def _plan(
                     cost[index] = min(cost[index] * n_states[hidden[other]], 1e300)
         best = 0
         for index in range(n_free):
-            best = index if cost[index] < cost[best] else best
+            if cost[index] < cost[best]:
+                best = index
         limit -= cost[best]
         if limit < 0:
             return order, False
@@ -77,17 +91,10 @@ def _plan(
 
 
 @helper
-def _advance(values: Array, scope: Array, n_states: Array) -> None:
-    """Step to the next joint state of `scope`, the last variable changing fastest."""
-    for index in range(len(scope) - 1, -1, -1):
-        values[scope[index]] += 1
-        if values[scope[index]] < n_states[scope[index]]:
-            return
-        values[scope[index]] = 0
-
-
-@helper
-def _count_entries(scope: Array, n_states: Array) -> int:
+def _count_entries(
+    scope: Array,  # int64 (members,)
+    n_states: Array,  # int64 (variables,)
+) -> int:
     size = 1
     for variable in scope:
         size *= n_states[variable]
@@ -96,22 +103,29 @@ def _count_entries(scope: Array, n_states: Array) -> int:
 
 @helper
 def _multiply(
-    product: Array, scope: Array, factor: Array, own: Array, n_states: Array, values: Array
+    product: InOut,  # float64 (entries,): a factor over `scope`
+    scope: Array,  # int64 (members,)
+    factor: Array,  # float64 (entries,): one over `own`, to multiply it by
+    own: Array,  # int64 (members,): part of `scope`
+    n_states: Array,  # int64 (variables,)
+    values: Work,  # int64 (variables,): 0 on the scope, before and after
 ) -> None:
     for entry in range(len(product)):
         index = 0
         for variable in own:
             index = index * n_states[variable] + values[variable]
         product[entry] += factor[index]
-        _advance(values, scope, n_states)
+        advance(values, scope, n_states)
 
 
 @kernel
 def _list_scopes(
-    network: PackedNetwork, values: Array, relevant: Array
+    network: PackedNetwork,
+    values: Array,  # int64 (variables,): -1 where unobserved
+    relevant: Array,  # int64 (variables,): 1 for the families that count
 ) -> tuple[list[Array], list[int], float]:
     """Return the unobserved part of each family that has one, and the log weight of the others."""
-    scopes, owners, constant = [values for _ in range(0)], [0 for _ in range(0)], 0.0
+    scopes, owners, constant = [], [], 0.0
     scope = np.zeros(len(values), np.int64)
     for variable in range(len(values)):
         if relevant[variable]:
@@ -129,10 +143,16 @@ def _list_scopes(
 
 
 @kernel
-def eliminate(network: PackedNetwork, row: Array, targets: Array, limit: float, out: Array) -> bool:
+def eliminate(
+    network: PackedNetwork,
+    row: Array,  # int64 (variables,): -1 where unobserved
+    targets: Array,  # int64 (targets,): unobserved variables
+    limit: float,
+    out: Out,  # float64 (the targets' joint states,)
+) -> bool:
     """Write log P(observed values, targets) for each joint state of the unobserved `targets`.
 
-    Returns False, before any large allocation, if that needs tables of over `limit` entries.
+    Returns False, before any large allocation, if that needs factors of over `limit` entries.
     """
     n_states, values = network.n_states, row.copy()
     relevant = _find_relevant(network, values, targets)
@@ -154,11 +174,12 @@ def eliminate(network: PackedNetwork, row: Array, targets: Array, limit: float, 
     for index in range(len(scopes)):
         for entry in range(len(factors[index])):
             factors[index][entry] = log_probability(network, owners[index], values)
-            _advance(values, scopes[index], n_states)
+            advance(values, scopes[index], n_states)
     for variable in order:
         _sum_out(variable, scopes, factors, n_states, values)
     for index in range(len(scopes)):
-        constant += 0.0 if len(scopes[index]) else factors[index][0]
+        if len(scopes[index]) == 0:
+            constant += factors[index][0]
     for entry in range(len(out)):
         out[entry] = constant
     for index in range(len(scopes)):
@@ -168,7 +189,10 @@ def eliminate(network: PackedNetwork, row: Array, targets: Array, limit: float, 
 
 
 @helper
-def _holds(scope: Array, variable: int) -> bool:
+def _holds(
+    scope: Array,  # int64 (members,)
+    variable: int,
+) -> bool:
     found = False
     for member in scope:
         found |= member == variable
@@ -177,7 +201,11 @@ def _holds(scope: Array, variable: int) -> bool:
 
 @kernel
 def _sum_out(
-    variable: int, scopes: list[Array], factors: list[Array], n_states: Array, values: Array
+    variable: int,
+    scopes: list[InOut],  # int64 (members,) each
+    factors: list[InOut],  # float64 (entries,) each, over those scopes
+    n_states: Array,  # int64 (variables,)
+    values: Work,  # int64 (variables,): 0 on the scopes, before and after
 ) -> None:
     """Replace the factors that hold `variable` by their product, summed over it."""
     union, size = np.zeros(len(values), np.int64), 0
@@ -205,7 +233,11 @@ def _sum_out(
 
 
 @kernel
-def weigh_by_sampling(network: PackedNetwork, row: Array, n_samples: int) -> float:
+def weigh_by_sampling(
+    network: PackedNetwork,
+    row: Array,  # int64 (variables,): -1 where unobserved
+    n_samples: int,
+) -> float:
     """Estimate log P(observed values) by likelihood weighting, seeded by the missing pattern."""
     values, stream, total = row.copy(), np.zeros(1, np.uint64), -np.inf
     for value in row:
@@ -223,7 +255,11 @@ def weigh_by_sampling(network: PackedNetwork, row: Array, n_samples: int) -> flo
 
 @kernel
 def eliminate_rows(
-    network: PackedNetwork, rows: Array, targets: Array, limit: float, out: Array
+    network: PackedNetwork,
+    rows: Array,  # int64 (rows, variables): -1 where unobserved
+    targets: Array,  # int64 (targets,)
+    limit: float,
+    out: Out,  # float64 (rows, the targets' joint states)
 ) -> None:
     """Run `eliminate` on each row, leaving NaN where it is too costly."""
     for row in range(len(rows)):

@@ -1,39 +1,42 @@
-"""Reading probabilities from a network packed into flat arrays, and sampling from it.
+"""Reading probabilities from a network packed into flat arrays.
 
-A row of values holds one state per variable, or -1 where it is unobserved.
+The *values* of a row hold one state per variable, or -1 where it is unobserved.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, helper, kernel, lean_kernel
-from skbn._kernels.random import mix, uniform
+from skbn._kernels.jit import Array, InOut, Out, Work, helper, kernel, lean_kernel
+from skbn._kernels.random import mix
 
 
 class PackedNetwork(NamedTuple):
-    """A dense table has one line per parent configuration, the last parent changing fastest.
+    """Each `starts` array, int64 (variables + 1,), cuts the array after it into one part each.
 
-    A sparse table has one line per stored key, in the keys' order, then one for all the rest.
+    A dense distribution has one line per parent configuration, the last parent changing fastest.
+    A sparse one has one line per stored key, in the keys' order, then one for all the rest.
     """
 
-    n_states: Array
-    order: Array  # parents first
+    n_states: Array  # int64 (variables,)
+    order: Array  # int64 (variables,): parents first
+    sparse: Array  # bool (variables,)
     parent_starts: Array
-    parents: Array
+    parents: Array  # int64 (arcs,)
     child_starts: Array
-    children: Array
-    sparse: Array
+    children: Array  # int64 (arcs,)
     key_starts: Array
-    keys: Array
-    table_starts: Array
-    probabilities: Array
-    logarithms: Array
+    keys: Array  # uint64 (stored lines,): hashes of configurations, rising
+    entry_starts: Array
+    probabilities: Array  # float64 (entries,): line after line
+    logarithms: Array  # float64 (entries,): of those
 
 
 @lean_kernel
-def hash_configurations(configurations: Array, keys: Array) -> None:
+def hash_configurations(
+    configurations: Array,  # int16 (lines, parents): the parents' states
+    keys: Out,  # uint64 (lines,)
+) -> None:
     for line in range(len(keys)):
         keys[line] = 0
         for state in configurations[line]:
@@ -41,8 +44,12 @@ def hash_configurations(configurations: Array, keys: Array) -> None:
 
 
 @helper
-def find_line(network: PackedNetwork, variable: int, values: Array) -> int:
-    """Return where the distribution of `variable`, given its parents' values, starts."""
+def find_line(
+    network: PackedNetwork,
+    variable: int,
+    values: Array,  # int64 (variables,): must hold the parents' states
+) -> int:
+    """Return the entry at which the distribution of `variable`, given its parents, starts."""
     line, key = 0, np.uint64(0)
     first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
     if network.sparse[variable]:
@@ -52,84 +59,53 @@ def find_line(network: PackedNetwork, variable: int, values: Array) -> int:
         stop = len(keys)
         while line < stop:
             middle = (line + stop) // 2
-            line, stop = (middle + 1, stop) if keys[middle] < key else (line, middle)
+            if keys[middle] < key:
+                line = middle + 1
+            else:
+                stop = middle
         if line < len(keys) and keys[line] != key:
             line = len(keys)
     else:
         for link in range(first, last):
             line = line * network.n_states[network.parents[link]] + values[network.parents[link]]
-    return network.table_starts[variable] + line * network.n_states[variable]
+    return network.entry_starts[variable] + line * network.n_states[variable]
 
 
 @helper
-def log_probability(network: PackedNetwork, variable: int, values: Array) -> float:
+def log_probability(
+    network: PackedNetwork,
+    variable: int,
+    values: Array,  # int64 (variables,): must hold the family's states
+) -> float:
     return network.logarithms[find_line(network, variable, values) + values[variable]]
 
 
 @helper
-def _draw(weights: Array, mass: float) -> int:
-    drawn = 0
-    for state in range(len(weights)):
-        if weights[state] > 0:  # so that rounding never yields an impossible state
-            drawn = state
-            mass -= weights[state]
-            if mass < 0:
-                break
-    return drawn
-
-
-@helper
-def draw_state(network: PackedNetwork, variable: int, values: Array, stream: Array) -> int:
-    start = find_line(network, variable, values)
-    return _draw(network.probabilities[start : start + network.n_states[variable]], uniform(stream))
-
-
-@helper
-def weigh_states(network: PackedNetwork, variable: int, values: Array, out: Array) -> None:
-    """Write the log weight of each state of `variable`, given its whole Markov blanket."""
-    for state in range(network.n_states[variable]):
-        values[variable] = state
-        total = log_probability(network, variable, values)
-        for link in range(network.child_starts[variable], network.child_starts[variable + 1]):
-            total += log_probability(network, network.children[link], values)
-        out[state] = total
-
-
-@kernel
-def sample_forward(network: PackedNetwork, stream: Array, codes: Array) -> None:
-    values = np.zeros(len(codes), np.int64)
-    for row in range(codes.shape[1]):
-        for variable in network.order:
-            codes[variable, row] = values[variable] = draw_state(network, variable, values, stream)
-
-
-@kernel
-def redraw_missing(network: PackedNetwork, missing: Array, stream: Array, codes: Array) -> None:
-    """One Gibbs sweep: redraw each cell marked `missing` from its Markov blanket."""
-    values = np.zeros(len(codes), np.int64)
-    weights = np.zeros(network.n_states.max(), np.float64)
-    for row in range(codes.shape[1]):
-        for variable in range(len(codes)):
-            values[variable] = codes[variable, row]
-        for variable in network.order:
-            if missing[variable, row]:
-                own, largest, total = weights[: network.n_states[variable]], -np.inf, 0.0
-                weigh_states(network, variable, values, own)
-                for weight in own:
-                    largest = max(largest, weight)
-                for state in range(len(own)):
-                    own[state] = math.exp(own[state] - largest)
-                    total += own[state]
-                codes[variable, row] = values[variable] = _draw(own, total * uniform(stream))
+def advance(
+    values: InOut,  # int64 (variables,)
+    scope: Array,  # int64 (members,)
+    n_states: Array,  # int64 (variables,)
+) -> None:
+    """Step to the next joint state of `scope`, the last member changing fastest, and wrap round."""
+    for index in range(len(scope) - 1, -1, -1):
+        values[scope[index]] += 1
+        if values[scope[index]] < n_states[scope[index]]:
+            return
+        values[scope[index]] = 0
 
 
 @helper
 def _add_dense_family(
-    network: PackedNetwork, codes: Array, variable: int, target: int, entries: Array, out: Array
+    network: PackedNetwork,
+    codes: Array,  # int16 (variables, rows)
+    variable: int,
+    target: int,
+    entries: Work,  # int64 (rows,)
+    sums: InOut,  # float64 (rows, the target's states): added to
 ) -> None:
     """Locate each row's entry a column at a time; the target's states then lie a stride apart."""
     for row in range(len(entries)):
-        entries[row] = network.table_starts[variable]
+        entries[row] = network.entry_starts[variable]
     first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
     stride, target_stride = 1, 0
     for link in range(last, first - 1, -1):
@@ -141,27 +117,29 @@ def _add_dense_family(
                 entries[row] += stride * codes[member, row]
         stride *= network.n_states[member]
     for row in range(len(entries)):
-        for state in range(out.shape[1]):
-            out[row, state] += network.logarithms[np.uint64(entries[row] + state * target_stride)]
+        for state in range(sums.shape[1]):
+            sums[row, state] += network.logarithms[np.uint64(entries[row] + state * target_stride)]
 
 
 @kernel
 def sum_families(
-    network: PackedNetwork, codes: Array, families: Array, target: int, out: Array
+    network: PackedNetwork,
+    codes: Array,  # int16 (variables, rows): all members of `families` but the target observed
+    families: Array,  # int64 (any,): their children
+    target: int,  # or -1 for none
+    sums: InOut,  # float64 (rows, the target's states or 1): added to
 ) -> None:
-    """Add to `out` the log probabilities of `families` in each row, for each state of `target`.
-
-    All else in those families must be observed. With a target of -1, `out` has one column.
-    """
-    values, entries = np.zeros(len(codes) + 1, np.int64), np.zeros(codes.shape[1], np.int64)
+    """Add the log probabilities of `families` in each row, for each state of `target`."""
+    values, entries = np.zeros(len(codes), np.int64), np.zeros(codes.shape[1], np.int64)
     for variable in families:
         if not network.sparse[variable]:
-            _add_dense_family(network, codes, variable, target, entries, out)
+            _add_dense_family(network, codes, variable, target, entries, sums)
             continue
         for row in range(codes.shape[1]):
             values[variable] = codes[variable, row]
             for link in range(network.parent_starts[variable], network.parent_starts[variable + 1]):
                 values[network.parents[link]] = codes[network.parents[link], row]
-            for state in range(out.shape[1]):
-                values[target] = state  # -1 lands on a spare place
-                out[row, state] += log_probability(network, variable, values)
+            for state in range(sums.shape[1]):
+                if target >= 0:
+                    values[target] = state
+                sums[row, state] += log_probability(network, variable, values)

@@ -1,80 +1,75 @@
 """The score of one family, behind a cache."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, as_index, as_int, helper, inlined, kernel, lean_kernel
-from skbn._kernels.random import mix
-from skbn._kernels.scoring.counting import Data, Scratch, count_configurations, count_family
-from skbn._kernels.scoring.terms import BDS, Criterion, Terms, prior_counts, sum_terms
+from skbn._kernels.jit import Array, Out, as_index, as_int, helper, lean_kernel
+from skbn._kernels.parent_sets import WIDTH_STEP, count_configurations, count_parents
+from skbn._kernels.scoring.counting import count_family
+from skbn._kernels.scoring.formula import Formula, prior_counts
+from skbn._kernels.scoring.labels import Scratch
+from skbn._kernels.scoring.statistics import Statistics
+from skbn._kernels.scoring.terms import Terms, find_table, sum_terms
 
-_PROBES = 4
-# A search's matrices of parents are a multiple of this wide: loops over a constant are unrolled.
-WIDTH_STEP = 4
+_PROBES = 4  # more would lose fewer entries from a full cache, and slow down every miss
+_SLOTS_PER_VARIABLE_BITS, _MOST_SLOT_BITS = 10, 20  # more slots spare recounts, and cost memory
+
+
+class Cache(NamedTuple):
+    """Scores by a 64-bit key: the sum of a random token for the child and one for each parent."""
+
+    keys: Array  # uint64 (slots,): 0 if free
+    scores: Array  # float64 (slots,)
+    child_tokens: Array  # uint64 (variables,)
+    parent_tokens: Array  # uint64 (1 + variables,): the first is 0, for the padding
 
 
 class Engine(NamedTuple):
     """All that one thread needs to score families."""
 
-    data: Data
-    criterion: Criterion
+    statistics: Statistics
+    formula: Formula
     scratch: Scratch
     terms: Terms
-    cached_keys: Array
-    cached_scores: Array
+    cache: Cache
 
 
-@helper
-def count_parents(padded: Array) -> int:
-    """Return the size of a parent set that is padded with -1."""
-    size = 0
-    if len(padded) == WIDTH_STEP:
-        for column in range(WIDTH_STEP):
-            size += padded[column] >= 0
-        return size
-    for column in range(len(padded)):  # no early exit: it would be mispredicted
-        size += padded[column] >= 0
-    return size
-
-
-@helper
-def _compute_score(engine: Engine, child: int, parents: Array) -> float:
-    criterion, scratch = engine.criterion, engine.scratch
-    n_cells, n_observed = count_family(engine.data, scratch, child, parents)
-    n_states = engine.data.n_states[child]
-    n_configurations = count_configurations(engine.data.n_states, parents)
-    cell_prior, configuration_prior = prior_counts(
-        criterion, float(n_observed) if criterion.kind == BDS else n_configurations, n_states
-    )
-    configurations = scratch.configurations[:n_observed]
-    return (
-        sum_terms(engine.terms, cell_prior, scratch.cells[:n_cells], criterion.grid)
-        - sum_terms(engine.terms, configuration_prior, configurations, criterion.grid)
-        - criterion.parameter_cost * n_configurations * (n_states - 1)
+def new_cache(n_variables: int) -> Cache:
+    n_slots = 2 ** min(_SLOTS_PER_VARIABLE_BITS + n_variables.bit_length(), _MOST_SLOT_BITS)
+    tokens = np.random.PCG64(0).random_raw(2 * n_variables + 1)
+    tokens[n_variables] = 0
+    return Cache(
+        np.zeros(n_slots, np.uint64), np.empty(n_slots), tokens[:n_variables], tokens[n_variables:]
     )
 
 
 @helper
-def _hash_child(variable: int) -> Any:
-    return mix(~np.uint64(variable))
+def _sum_with_prior(
+    terms: Terms,
+    prior: float,
+    counts: Array,  # uint32 (any,)
+) -> float:
+    largest = as_int(0)
+    for index in range(len(counts)):
+        largest = max(largest, as_int(counts[index]))
+    return sum_terms(terms, find_table(terms, prior, largest, as_int(1)), counts, largest)
 
 
 @helper
-def _hash_parent(variable: int) -> Any:
-    return mix(np.uint64(variable))
+def _find_slot(
+    cache: Cache,
+    child: int,
+    parents: Array,  # int32 (parents,)
+) -> tuple[int, bool]:
+    """Return the family's slot, now claimed, and whether its score was there already.
 
-
-@helper
-def _find_slot(keys: Array, child: int, parents: Array) -> tuple[int, bool]:
-    """Return the family's slot in the cache, and whether it was there already.
-
-    The cache is keyed by a 64-bit hash. When a neighbourhood is full an entry is overwritten,
-    which bounds the memory and costs only a recount.
+    When a neighbourhood is full an entry is overwritten, which bounds the memory and costs only a
+    recount.
     """
-    key = _hash_child(child)
+    keys, key = cache.keys, cache.child_tokens[child]
     for parent in parents:
-        key += _hash_parent(as_int(parent))
+        key += cache.parent_tokens[parent + 1]
     mask = np.uint64(len(keys) - 1)
     slot = key & mask
     for probe in range(_PROBES):
@@ -87,51 +82,50 @@ def _find_slot(keys: Array, child: int, parents: Array) -> tuple[int, bool]:
     return slot, False
 
 
-@inlined
-def score_family(engine: Engine, child: int, parents: Array) -> float:
-    """Return the score of `child` given `parents`, in any order."""
-    slot, found = _find_slot(engine.cached_keys, child, parents)
+@helper
+def score_family(
+    engine: Engine,
+    child: int,
+    parents: Array,  # int32 (parents,): in any order, not padded
+) -> float:
+    slot, found = _find_slot(engine.cache, child, parents)
     if not found:
-        engine.cached_scores[slot] = _compute_score(engine, child, parents)
-    return engine.cached_scores[slot]
+        formula, scratch, n_states = engine.formula, engine.scratch, engine.statistics.n_states
+        n_cells, n_observed = count_family(engine.statistics, scratch, child, parents)
+        n_configurations = count_configurations(n_states, parents)
+        n_sharing = float(n_observed) if formula.observed_only else n_configurations
+        cell_prior, configuration_prior = prior_counts(formula, n_sharing, n_states[child])
+        engine.cache.scores[slot] = (
+            _sum_with_prior(engine.terms, cell_prior, scratch.cells[:n_cells])
+            - _sum_with_prior(
+                engine.terms, configuration_prior, scratch.configurations[:n_observed]
+            )
+            - formula.parameter_cost * n_configurations * (n_states[child] - 1)
+        )
+    return engine.cache.scores[slot]
 
 
 @lean_kernel
 def score_families(
-    engine: Engine, children: Array, parent_sets: Array, arc_penalty: float, out: Array
+    engine: Engine,
+    children: Array,  # int64 (families,)
+    parent_sets: Array,  # int32 (families, width): padded
+    out: Out,  # float64 (families,): the scores
 ) -> None:
-    """Write the penalised score of each child with its padded parent set."""
-    for index in range(len(children)):
-        size = count_parents(parent_sets[index])
-        score = score_family(engine, children[index], parent_sets[index][:size])
-        out[index] = score - arc_penalty * size
+    """In a genetic search nearly all are in the cache's first slot, which is read here at once.
 
-
-@kernel
-def score_graphs(engine: Engine, graphs: Array, arc_penalty: float, out: Array) -> None:
-    """Write the penalised score of every family.
-
-    Nearly all are in the first slot that the cache tries, which is read here without branching.
+    The others are marked, and scored in a loop of their own so that the first stays tight.
     """
-    n_variables, keys = graphs.shape[1], engine.cached_keys
-    as_parent, as_child = np.zeros(n_variables + 1, np.uint64), np.zeros(n_variables, np.uint64)
-    for variable in range(n_variables):
-        as_parent[variable + 1], as_child[variable] = _hash_parent(variable), _hash_child(variable)
-    for graph in range(len(graphs)):
-        for child in range(n_variables):
-            key, size = as_child[child], 0
-            for first in range(0, graphs.shape[2], WIDTH_STEP):
-                for column in range(WIDTH_STEP):
-                    parent = graphs[graph, child, as_index(first + column)]
-                    key += as_parent[as_index(parent + 1)]
-                    size += parent >= 0
-            slot = key & np.uint64(len(keys) - 1)
-            score = engine.cached_scores[slot]
-            if keys[slot] != key:
-                score = _score_padded(engine, child, graphs, graph, size)
-            out[graph, child] = score - arc_penalty * size
-
-
-@helper
-def _score_padded(engine: Engine, child: int, graphs: Array, graph: int, size: int) -> float:
-    return score_family(engine, child, graphs[graph, child][:size])
+    keys, scores, child_tokens, parent_tokens = engine.cache
+    for family in range(len(children)):
+        key = child_tokens[as_index(children[family])]
+        for first in range(0, parent_sets.shape[1], WIDTH_STEP):
+            for column in range(WIDTH_STEP):
+                parent = parent_sets[family, as_index(first + column)]
+                key += parent_tokens[as_index(parent + 1)]
+        slot = key & np.uint64(len(keys) - 1)
+        out[family] = scores[slot] if keys[slot] == key else np.inf
+    for family in range(len(children)):
+        if out[family] == np.inf:
+            parents = parent_sets[family][: count_parents(parent_sets[family])]
+            out[family] = score_family(engine, children[family], parents)

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from skbn._kernels.jit import Array, kernel
-from skbn._kernels.scoring.counting import Data, Scratch, label_rows
+from skbn._kernels.jit import Array, Out, kernel
+from skbn._kernels.scoring.labels import Scratch, label_rows
 
 
 @kernel
-def _count_spare_states(labels: Array, n_labels: int, column: Array, n_states: int) -> Array:
+def _count_spare_states(
+    labels: Array,  # uint32 (rows,): the stratum of each
+    n_labels: int,
+    column: Array,  # int16 (rows,): codes
+    n_states: int,
+) -> Array:
     """Return, for each stratum, the number of states that occur in it, less one."""
     seen, spare = np.zeros((n_labels, n_states), np.bool_), np.zeros(n_labels, np.int64)
     for row in range(len(labels)):
@@ -21,17 +26,18 @@ def _count_spare_states(labels: Array, n_labels: int, column: Array, n_states: i
 
 @kernel
 def count_freedom(
-    data: Data, scratch: Scratch, variable: int, given: Array, others: Array, out: Array
+    scratch: Scratch,
+    codes: Array,  # int16 (variables, rows)
+    n_states: Array,  # int64 (variables,)
+    variable: int,
+    given: Array,  # int32 (given,): the variables whose states make the strata
+    others: Array,  # int64 (others,): those to test `variable` against
+    out: Out,  # float64 (variables,): for each of the others, the sum of the strata's freedom
 ) -> None:
-    """Write, for `variable` against each of `others`, the sum of each stratum's own freedom."""
-    n_labels = label_rows(data, scratch, given)
-    own = _count_spare_states(
-        scratch.labels, n_labels, data.codes[variable], data.n_states[variable]
-    )
+    n_labels = label_rows(scratch, codes, n_states, given)
+    own = _count_spare_states(scratch.labels, n_labels, codes[variable], n_states[variable])
     for other in others:
-        theirs = _count_spare_states(
-            scratch.labels, n_labels, data.codes[other], data.n_states[other]
-        )
+        theirs = _count_spare_states(scratch.labels, n_labels, codes[other], n_states[other])
         out[other] = 0
         for label in range(n_labels):
             out[other] += own[label] * theirs[label]

@@ -1,288 +1,218 @@
 """The scores of a parent set extended by every other variable, from one pass over the rows.
 
-Rows are sorted into the cells of the family. Each row is also held as one bit, or lane, per
-(variable, state), so adding up the rows of a cell counts it against all variables at once.
-The cost hardly depends on the size of the parent set.
+Rows are sorted into the cells of the family, and adding up the lanes of a cell's rows counts it
+against all variables at once. The cost hardly depends on the size of the parent set.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.intrinsics import ROWS_PER_TALLY, WORDS_PER_TALLY, tally
-from skbn._kernels.jit import Array, as_int, helper, inlined, lean_kernel
-from skbn._kernels.scoring.counting import (
-    Data,
-    Scratch,
-    count_configurations,
-    label_rows,
-    split_labels,
-)
+from skbn._kernels.jit import Array, InOut, Out, Work, as_bool, as_int, helper, inlined, lean_kernel
+from skbn._kernels.parent_sets import count_configurations, count_parents
 from skbn._kernels.scoring.family import Engine, score_family
-from skbn._kernels.scoring.terms import (
-    BDS,
-    Terms,
-    find_table,
-    look_up,
-    prior_counts,
-    reserve_tables,
-)
-from skbn._kernels.search.rules import Rules
-
-_CELL, _CONFIGURATION = 0, 1
+from skbn._kernels.scoring.formula import prior_counts
+from skbn._kernels.scoring.labels import label_rows, sort_rows, split_labels
+from skbn._kernels.scoring.lanes import Lanes, tally_rows
+from skbn._kernels.scoring.statistics import MAX_PACKED_STATES
+from skbn._kernels.scoring.terms import Terms, add_terms, find_table
 
 
-class Lanes(NamedTuple):
-    """The table as bits. Layer `s` holds state `s` of every variable that has a later state.
+class Costs(NamedTuple):
+    """Rough nanoseconds, to choose between a sweep and counting each family on its own.
 
-    `variables` lists most states first, so each layer covers a prefix of it. The last state of a
-    variable has no lane: its count follows by subtraction.
+    Both give the same scores, so a wrong value costs only time.
     """
 
-    words: Array  # uint64 (rows, words)
-    totals: Array
-    variables: Array
-    layer_lengths: Array
+    sweep: float
+    family: float
+    cell: float  # of a family that is counted on its own
 
 
 class Sweeper(NamedTuple):
-    """The shared lanes, with one thread's working memory."""
+    """The shared lanes, with one thread's working memory.
+
+    Arrays of shape (packed,) follow `lanes.variables`.
+    """
 
     lanes: Lanes
-    sorted_rows: Array
-    counts: Array  # of this cell, of this configuration, and of all rows not yet visited
-    last_counts: Array
-    tables: Array  # the term table of each variable, for cells and for configurations
-    sums: Array
-    family: Array
-    wanted: Array
+    costs: Costs
+    sorted_rows: Array  # uint32 (rows,)
+    cell_counts: Array  # uint32 (lanes,): of the cell at hand
+    configuration_counts: Array  # uint32 (lanes,): of its configuration
+    unvisited_counts: Array  # uint32 (lanes,): of the rows in no cell so far
+    last_counts: Array  # uint32 (packed,): of each variable's last state
+    cell_tables: Array  # uint32 (packed,): where the terms of its cells are
+    configuration_tables: Array  # uint32 (packed,): and those of its configurations
+    cell_sums: Array  # float64 (packed,): of the terms so far
+    configuration_sums: Array  # float64 (packed,)
+    extended_set: Array  # int32 (variables + 1,): the parents and one more
 
 
-def pack_lanes(data: Data) -> Lanes:
-    variables = np.argsort(-data.n_states, kind="stable")
-    variables = variables[data.first_bitset[variables] >= 0]
-    n_states = data.n_states[variables]
-    lengths = (n_states > np.arange(1, n_states.max(initial=1))[:, None]).sum(axis=1)
-    n_words = WORDS_PER_TALLY * (lengths.sum() // (64 * WORDS_PER_TALLY) + 1)
-    words = np.zeros((data.codes.shape[1], n_words), np.uint64)
-    lanes = Lanes(words, np.zeros(64 * n_words, np.uint32), variables, lengths)
-    _set_lanes(data.codes, lanes)
-    return lanes
-
-
-def new_sweeper(lanes: Lanes, n_variables: int) -> Sweeper:
+def new_sweeper(lanes: Lanes, costs: Costs, n_variables: int) -> Sweeper:
+    n_lanes, n_packed = len(lanes.totals), len(lanes.variables)
     return Sweeper(
         lanes,
+        costs,
         sorted_rows=np.empty(len(lanes.words), np.uint32),
-        counts=np.zeros((3, len(lanes.totals)), np.uint32),
-        last_counts=np.empty(len(lanes.variables), np.uint32),
-        tables=np.empty((2, len(lanes.variables)), np.uint32),
-        sums=np.empty((2, len(lanes.variables))),
-        family=np.empty(n_variables + 1, np.int32),
-        wanted=np.empty(n_variables, bool),
+        cell_counts=np.empty(n_lanes, np.uint32),
+        configuration_counts=np.empty(n_lanes, np.uint32),
+        unvisited_counts=np.empty(n_lanes, np.uint32),
+        last_counts=np.empty(n_packed, np.uint32),
+        cell_tables=np.empty(n_packed, np.uint32),
+        configuration_tables=np.empty(n_packed, np.uint32),
+        cell_sums=np.empty(n_packed),
+        configuration_sums=np.empty(n_packed),
+        extended_set=np.empty(n_variables + 1, np.int32),
     )
 
 
-@lean_kernel
-def _set_lanes(codes: Array, lanes: Lanes) -> None:
-    block = 1024  # rows whose words stay in the cache while every lane is set
-    for start in range(0, codes.shape[1], block):
-        words, lane = lanes.words[start : start + block], 0
-        for state in range(len(lanes.layer_lengths)):
-            for variable in lanes.variables[: lanes.layer_lengths[state]]:
-                column, total = codes[variable][start : start + block], 0
-                word, bit = np.uint64(lane // 64), np.uint64(8 * (lane % 8) + lane % 64 // 8)
-                for row in range(len(column)):
-                    words[row, word] |= np.uint64(column[row] == state) << bit
-                    total += column[row] == state
-                lanes.totals[lane] += total
-                lane += 1
-
-
 @helper
-def _sort_rows(scratch: Scratch, sorted_rows: Array, n_labels: int) -> int:
-    """Sort rows by label, leave the groups' ends in the histogram, and return the largest.
-
-    Each quarter of the rows has its own counters, so that equal labels do not wait on one.
-    """
-    labels, places = scratch.labels, scratch.quarters
-    length = len(labels) // 4
-    for counter in range(4 * n_labels):
-        places[counter] = 0
-    for row in range(length):
-        for quarter in range(4):
-            places[np.uint64(4 * labels[np.uint64(quarter * length + row)] + quarter)] += 1
-    for row in range(4 * length, len(labels)):
-        places[4 * labels[row] + 3] += 1
-    largest = largest_size = start = 0
-    for label in range(n_labels):
-        first = start
-        for counter in range(4 * label, 4 * label + 4):
-            places[counter], start = start, start + places[counter]
-        scratch.histogram[label] = start
-        if start - first > largest_size:
-            largest, largest_size = label, start - first
-    for row in range(length):
-        for quarter in range(4):
-            source = np.uint64(quarter * length + row)
-            slot = np.uint64(4 * labels[source] + quarter)
-            sorted_rows[places[slot]] = source
-            places[slot] += 1
-    for row in range(4 * length, len(labels)):
-        sorted_rows[places[4 * labels[row] + 3]] = row
-        places[4 * labels[row] + 3] += 1
-    return largest
-
-
-@helper
-def _add_terms(
+def _add_split_terms(
     terms: Terms,
-    grid: float,
-    layer_lengths: Array,
-    counts: Array,
-    total: int,
-    tables: Array,
-    last: Array,
-    sums: Array,
+    layer_lengths: Array,  # int64 (layers,): of the lanes
+    counts: Array,  # uint32 (lanes,): of one cell or configuration
+    total: int,  # its own count
+    tables: Array,  # uint32 (packed,): where each variable's terms are
+    last_counts: Work,  # uint32 (packed,)
+    sums: InOut,  # float64 (packed,): added to
 ) -> None:
-    """Add the terms of one cell or configuration of `total` rows, split by each variable."""
-    values, length = terms.values, terms.values.shape[1]
-    for index in range(len(last)):
-        last[index] = total
+    """Add the terms of the parts into which each variable splits one cell or configuration."""
+    for index in range(len(last_counts)):
+        last_counts[index] = total
     start = 0
-    for layer in range(len(layer_lengths) + 1):
-        own = last
-        if layer < len(layer_lengths):
-            own = counts[start : start + layer_lengths[layer]]
-            start += len(own)
-            for index in range(len(own)):
-                last[index] -= own[index]
-        if total < length:
-            for index in range(len(own)):
-                sums[index] += values[tables[index], own[index]]
-        else:
-            for index in range(len(own)):
-                sums[index] += look_up(terms, tables[index], own[index], grid)
+    for length in layer_lengths:
+        layer = counts[start : start + length]
+        for index in range(length):
+            last_counts[index] -= layer[index]
+        add_terms(terms, tables, layer, total, sums)
+        start += length
+    add_terms(terms, tables, last_counts, total, sums)
 
 
 @helper
 def _sweep_groups(
-    engine: Engine, sweeper: Sweeper, n_labels: int, group_size: int, levels: tuple[bool, bool]
+    engine: Engine,
+    sweeper: Sweeper,
+    n_labels: int,
+    group_size: int,
+    as_cells: bool,
+    as_configurations: bool,
 ) -> None:
-    """Add the terms of every label, as a cell, and of every run of labels, as a configuration."""
-    largest = _sort_rows(engine.scratch, sweeper.sorted_rows, n_labels)
-    ends, words = engine.scratch.histogram, sweeper.lanes.words
-    terms, grid, layers = engine.terms, engine.criterion.grid, sweeper.lanes.layer_lengths
-    tables, last, sums = sweeper.tables, sweeper.last_counts, sweeper.sums
-    cell, configuration, unvisited = sweeper.counts[0], sweeper.counts[1], sweeper.counts[2]
+    """Add the terms of every label, as a cell, and of every group of labels, as a configuration."""
+    commonest = sort_rows(engine.scratch, n_labels, sweeper.sorted_rows)
+    ends, lanes, terms = engine.scratch.histogram, sweeper.lanes, engine.terms
+    cell, configuration = sweeper.cell_counts, sweeper.configuration_counts
+    unvisited, unvisited_total = sweeper.unvisited_counts, lanes.total
+    layers, last = lanes.layer_lengths, sweeper.last_counts
     for lane in range(len(cell)):
-        unvisited[lane] = sweeper.lanes.totals[lane]
+        unvisited[lane] = lanes.totals[lane]
     n_groups = n_labels // group_size
-    # The largest cell comes last, when its counts are whatever is left.
+    # Both loops wrap round so that the commonest label comes last: its counts are what is left.
     for group_step in range(1, n_groups + 1):
-        first, group_total = (largest // group_size + group_step) % n_groups * group_size, 0
+        first = (commonest // group_size + group_step) % n_groups * group_size
+        group_total = as_int(0)
         for step in range(1, group_size + 1):
-            label = first + (largest + step) % group_size
+            label = first + (commonest + step) % group_size
             start, stop = as_int(ends[label - 1]) if label else 0, as_int(ends[label])
             if start == stop:
                 continue
-            for lane in range(len(cell)):
-                cell[lane] = unvisited[lane] if label == largest else 0
-            for batch in range(start, start if label == largest else stop, ROWS_PER_TALLY):
-                rows = sweeper.sorted_rows[batch : min(batch + ROWS_PER_TALLY, stop)]
-                for word in range(0, words.shape[1], WORDS_PER_TALLY):
-                    tally(words, word, rows, cell)
+            if label == commonest:
+                total = unvisited_total
+                for lane in range(len(cell)):
+                    cell[lane] = unvisited[lane]
+            else:
+                for lane in range(len(cell)):
+                    cell[lane] = 0
+                rows = sweeper.sorted_rows[start:stop]
+                total = tally_rows(engine.statistics, lanes.words, rows, cell)
             for lane in range(len(cell)):
                 unvisited[lane] -= cell[lane]
                 configuration[lane] = cell[lane] + (configuration[lane] if group_total else 0)
-            group_total += stop - start
-            if levels[_CELL]:
-                _add_terms(
-                    terms, grid, layers, cell, stop - start, tables[_CELL], last, sums[_CELL]
-                )
-        if group_total and levels[_CONFIGURATION]:
-            _add_terms(
-                terms,
-                grid,
-                layers,
-                configuration,
-                group_total,
-                tables[_CONFIGURATION],
-                last,
-                sums[_CONFIGURATION],
-            )
+            unvisited_total -= total
+            group_total += total
+            if as_cells:
+                tables, sums = sweeper.cell_tables, sweeper.cell_sums
+                _add_split_terms(terms, layers, cell, total, tables, last, sums)
+        if as_configurations and group_total:
+            tables, sums = sweeper.configuration_tables, sweeper.configuration_sums
+            _add_split_terms(terms, layers, configuration, group_total, tables, last, sums)
 
 
 @inlined
 def _choose_tables(engine: Engine, sweeper: Sweeper, child: int, n_configurations: float) -> None:
-    n_states, n_rows = engine.data.n_states, engine.data.codes.shape[1]
-    terms, grid = engine.terms, engine.criterion.grid
-    reserve_tables(terms, 2 * len(sweeper.lanes.layer_lengths) + 2)
-    previous = for_cells = for_configurations = as_int(0)
-    for index in range(len(sweeper.lanes.variables)):
-        added_states = n_states[sweeper.lanes.variables[index]]
-        if added_states != previous:
-            priors = prior_counts(
-                engine.criterion, n_configurations * added_states, n_states[child]
+    """Find the terms for each variable as the added parent, and clear its sums."""
+    n_states, lanes = engine.statistics.n_states, sweeper.lanes
+    n_wanted = 2 * (len(lanes.layer_lengths) + 1)  # two tables for each number of states
+    previous_states = for_cells = for_configurations = as_int(0)
+    for index in range(len(lanes.variables)):
+        added_states = n_states[lanes.variables[index]]
+        if added_states != previous_states:
+            of_cell, of_configuration = prior_counts(
+                engine.formula, n_configurations * added_states, n_states[child]
             )
-            for_cells = find_table(terms, priors[_CELL], n_rows, grid)
-            for_configurations = find_table(terms, priors[_CONFIGURATION], n_rows, grid)
-            previous = added_states
-        sweeper.tables[_CELL, index] = for_cells
-        sweeper.tables[_CONFIGURATION, index] = for_configurations
-        sweeper.sums[_CELL, index] = sweeper.sums[_CONFIGURATION, index] = 0.0
+            for_cells = find_table(engine.terms, of_cell, lanes.total, n_wanted)
+            for_configurations = find_table(
+                engine.terms, of_configuration, lanes.total, n_wanted - 1
+            )
+            previous_states, n_wanted = added_states, n_wanted - 2
+        sweeper.cell_tables[index] = for_cells
+        sweeper.configuration_tables[index] = for_configurations
+        sweeper.cell_sums[index] = sweeper.configuration_sums[index] = 0.0
 
 
 @inlined
-def _sweep(engine: Engine, sweeper: Sweeper, child: int, parents: Array, out: Array) -> None:
-    """Write the scores for all variables that have lanes."""
-    data, n_states = engine.data, engine.data.n_states[child]
-    n_configurations = count_configurations(data.n_states, parents)
+def _sweep(
+    engine: Engine,
+    sweeper: Sweeper,
+    child: int,
+    parents: Array,  # int32 (parents,)
+    out: Out,  # float64 (variables,): the scores, for those variables that have lanes
+) -> None:
+    codes, n_states = engine.statistics.codes, engine.statistics.n_states
+    n_configurations = count_configurations(n_states, parents)
     _choose_tables(engine, sweeper, child, n_configurations)
-    n_labels = label_rows(data, engine.scratch, parents)
-    # Sparse labels do not say which configuration a cell is in, so each gets a pass of its own.
-    dense = n_labels * n_states < len(engine.scratch.histogram)
-    for step in range(int(dense), 2):
-        if step:
-            n_labels = split_labels(engine.scratch, n_labels, data.codes[child], n_states)
-        _sweep_groups(
-            engine, sweeper, n_labels, n_states if dense else 1, (step == 1, dense or step == 0)
-        )
-    cost = engine.criterion.parameter_cost * n_configurations * (n_states - 1)
+    n_labels = label_rows(engine.scratch, codes, n_states, parents)
+    dense = n_labels * n_states[child] < len(engine.scratch.histogram)
+    if not dense:
+        # Sparse labels do not say which configuration a cell is in, so those get a pass first.
+        _sweep_groups(engine, sweeper, n_labels, as_int(1), as_bool(False), as_bool(True))
+    n_labels = split_labels(engine.scratch, n_labels, codes[child], n_states[child])
+    _sweep_groups(engine, sweeper, n_labels, n_states[child] if dense else 1, as_bool(True), dense)
+    cost = engine.formula.parameter_cost * n_configurations * (n_states[child] - 1)
     for index in range(len(sweeper.lanes.variables)):
         variable = sweeper.lanes.variables[index]
-        fit = sweeper.sums[_CELL, index] - sweeper.sums[_CONFIGURATION, index]
-        out[variable] = fit - cost * data.n_states[variable]
+        fit = sweeper.cell_sums[index] - sweeper.configuration_sums[index]
+        out[variable] = fit - cost * n_states[variable]
 
 
 @lean_kernel
-def rate_additions(
-    engine: Engine, sweeper: Sweeper, rules: Rules, child: int, parents: Array, out: Array
+def score_additions(
+    engine: Engine,
+    sweeper: Sweeper,
+    children: Array,  # int64 (sets,)
+    parent_sets: Array,  # int32 (sets, width): padded
+    wanted: Array,  # bool (sets, variables): never the child or one of its parents
+    out: Out,  # float64 (sets, variables): the score with that variable added; -inf if unwanted
 ) -> None:
-    """Write the penalised score of `parents` plus each variable, or -inf where that is illegal."""
-    data, size = engine.data, len(parents)
-    n_configurations = count_configurations(data.n_states, parents)
-    room = rules.max_configurations / n_configurations if size else np.inf
-    wanted, n_wanted, wanted_states = sweeper.wanted, 0, 0
-    for variable in range(len(out)):
-        wanted[variable] = rules.allowed[child, variable] & (data.n_states[variable] <= room)
-        n_wanted += wanted[variable]
-        wanted_states += wanted[variable] * data.n_states[variable]
-    for index in range(size):
-        sweeper.family[index], wanted[parents[index]] = parents[index], False
-    # In rough nanoseconds: a few small families are counted sooner one by one, by bitsets.
-    n_cells = n_configurations * data.n_states[child] * wanted_states
-    pays = (
-        400 * n_wanted + n_cells * (data.bitsets.shape[1] / 3 + 8) > 3000 + 7 * data.codes.shape[1]
-    )
-    # The prior of BDs depends on the counts, so it cannot be chosen ahead of a sweep.
-    swept = pays and engine.criterion.kind != BDS and size < rules.max_parents
-    if swept:
-        _sweep(engine, sweeper, child, parents, out)
-    for variable in range(len(out)):
-        if not wanted[variable] or size >= rules.max_parents:
-            out[variable] = -np.inf
-        elif not swept or data.first_bitset[variable] < 0:
-            sweeper.family[size] = variable
-            out[variable] = score_family(engine, child, sweeper.family[: size + 1])
-        out[variable] -= rules.arc_penalty * (size + 1)
+    n_states, costs, extended = engine.statistics.n_states, sweeper.costs, sweeper.extended_set
+    for base in range(len(children)):
+        child, size = children[base], count_parents(parent_sets[base])
+        parents, n_wanted, wanted_states = parent_sets[base][:size], 0, 0
+        for variable in range(len(n_states)):
+            n_wanted += wanted[base, variable]
+            wanted_states += wanted[base, variable] * n_states[variable]
+        n_cells = count_configurations(n_states, parents) * n_states[child] * wanted_states
+        pays = costs.family * n_wanted + costs.cell * n_cells > costs.sweep
+        # A prior that depends on the counts cannot be chosen ahead of a sweep.
+        swept = pays and not engine.formula.observed_only
+        if swept:
+            _sweep(engine, sweeper, child, parents, out[base])
+        for index in range(size):
+            extended[index] = parents[index]
+        for variable in range(len(n_states)):
+            if not wanted[base, variable]:
+                out[base, variable] = -np.inf
+            elif not swept or n_states[variable] > MAX_PACKED_STATES:
+                extended[size] = variable
+                out[base, variable] = score_family(engine, child, extended[: size + 1])

@@ -2,17 +2,22 @@
 
 import numpy as np
 
-from skbn._kernels.jit import Array, as_index, as_int, helper, kernel, lean_kernel
+from skbn._kernels.jit import Array, InOut, Out, as_index, as_int, helper, kernel, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.search.repair import ABSENT, BACKWARD, FORWARD
 
-_ATTEMPTS_PER_PLACE = 20
+_LARGEST_SHARE = 1 / 5  # of the places, that copies of one individual may win
+_ATTEMPTS_PER_PLACE = 20  # more would keep to that share more surely, and slow a uniform population
 _BLOCK = 64  # genes compared in one go; most pairs differ early
 _LEAST_RATE = 0.01  # SiRG's epsilon
 
 
 @helper
-def _distance_up_to_two(left: Array, right: Array) -> int:
+def _distance_up_to_two(
+    left: Array,  # int8 (genes,): one individual
+    right: Array,  # int8 (genes,): another
+) -> int:
+    """Return in how many genes they differ, or any number above 1 if that is so."""
     distance = 0
     for start in range(0, len(left), _BLOCK):
         for gene in range(start, min(start + _BLOCK, len(left))):
@@ -22,56 +27,78 @@ def _distance_up_to_two(left: Array, right: Array) -> int:
     return distance
 
 
-@kernel
-def _climb_one_step(genes: Array, fitness: Array, chosen: Array) -> None:
-    """Replace each chosen individual by the best that differs from it in at most one gene."""
-    # Such a pair agrees on one half of the genes, which a hash of each half tells at once.
-    halves, middle = np.zeros((2, len(genes)), np.int32), genes.shape[1] // 2
-    for individual in range(len(genes)):
-        halves[0, individual] = _hash_genes(genes[individual][:middle])
-        halves[1, individual] = _hash_genes(genes[individual][middle:])
-    best_near = np.zeros(len(genes), np.int64)  # counted from 1, once known
-    for place in range(len(chosen)):
-        own = best = chosen[place]
-        first, second = halves[0, own], halves[1, own]
-        for rival in range(0 if best_near[own] else len(genes)):
-            close = (halves[0, rival] == first) | (halves[1, rival] == second)
-            if (
-                close
-                and fitness[rival] > fitness[best]
-                and _distance_up_to_two(genes[own], genes[rival]) <= 1
-            ):
-                best = rival
-        best_near[own] = best_near[own] or best + 1
-        chosen[place] = best_near[own] - 1
-
-
 @helper
-def _hash_genes(genes: Array) -> int:
+def _hash_genes(
+    genes: Array,  # int8 (any,)
+) -> int:
     total = 0
     for gene in range(len(genes)):
         total += genes[gene] * (gene + 1)
     return total
 
 
+@kernel
+def _climb_one_step(
+    genes: Array,  # int8 (individuals, genes)
+    fitness: Array,  # float64 (individuals,)
+    chosen: InOut,  # int64 (places,): individuals
+) -> None:
+    """Replace each chosen individual by the best that differs from it in at most one gene."""
+    # Such a pair agrees on one half of the genes, which a hash of each half tells at once.
+    first_halves, second_halves = np.zeros(len(genes), np.int64), np.zeros(len(genes), np.int64)
+    best_near, middle = np.zeros(len(genes), np.int64), genes.shape[1] // 2
+    for individual in range(len(genes)):
+        first_halves[individual] = _hash_genes(genes[individual][:middle])
+        second_halves[individual] = _hash_genes(genes[individual][middle:])
+        best_near[individual] = -1  # not yet known
+    for place in range(len(chosen)):
+        own = chosen[place]
+        if best_near[own] < 0:
+            best, first, second = own, first_halves[own], second_halves[own]
+            for rival in range(len(genes)):
+                close = (first_halves[rival] == first) | (second_halves[rival] == second)
+                if (
+                    close
+                    and fitness[rival] > fitness[best]
+                    and _distance_up_to_two(genes[own], genes[rival]) <= 1
+                ):
+                    best = rival
+            best_near[own] = best
+        chosen[place] = best_near[own]
+
+
 @helper
-def _hold_tournament(fitness: Array, size: int, stream: Array) -> int:
+def _hold_tournament(
+    fitness: Array,  # float64 (individuals,)
+    size: int,
+    stream: InOut,
+) -> int:
     winner = below(stream, len(fitness))
     for _ in range(size - 1):
         rival = below(stream, len(fitness))
-        winner = rival if fitness[rival] > fitness[winner] else winner
+        if fitness[rival] > fitness[winner]:
+            winner = rival
     return winner
 
 
 @lean_kernel
-def select_by_tournament(fitness: Array, size: int, stream: Array, chosen: Array) -> None:
+def select_by_tournament(
+    fitness: Array,  # float64 (individuals,)
+    size: int,
+    stream: InOut,
+    chosen: Out,  # int64 (places,): the winners
+) -> None:
     for place in range(len(chosen)):
         chosen[place] = _hold_tournament(fitness, size, stream)
 
 
 @kernel
 def select_for_diversity(
-    genes: Array, fitness: Array, size: int, stream: Array, chosen: Array
+    genes: Array,  # int8 (individuals, genes)
+    fitness: Array,  # float64 (individuals,)
+    size: int,
+    stream: InOut,
+    chosen: Out,  # int64 (places,): the winners
 ) -> None:
     """Algorithm 1 of the paper: diversity-guided tournaments, then one hill-climbing step.
 
@@ -81,20 +108,24 @@ def select_for_diversity(
     for place in range(len(chosen)):
         for _ in range(_ATTEMPTS_PER_PLACE):
             chosen[place] = winner = _hold_tournament(fitness, size, stream)
-            copies = 0
+            n_copies = 0
             for other in chosen[:place]:
-                if fitness[other] == fitness[winner]:
-                    copies += other == winner or not _distance_up_to_two(
-                        genes[other], genes[winner]
-                    )
-            if copies < len(chosen) / 5:
+                if fitness[other] != fitness[winner]:
+                    continue
+                if other == winner or _distance_up_to_two(genes[other], genes[winner]) == 0:
+                    n_copies += 1
+            if n_copies / len(chosen) < _LARGEST_SHARE:
                 break
     _climb_one_step(genes, fitness, chosen)
 
 
 @lean_kernel
-def mutate_by_knowledge(genes: Array, common: Array, stream: Array) -> None:
-    """Algorithm 2 of the paper: delete or reverse arcs outside the elites' `common` structure.
+def mutate_by_knowledge(
+    genes: InOut,  # int8 (individuals, genes)
+    common: Array,  # int8 (genes,): the state that all elites have, or else ABSENT
+    stream: InOut,
+) -> None:
+    """Algorithm 2 of the paper: delete or reverse arcs outside the elites' common structure.
 
     Each of an individual's m such arcs changes with probability 1/m.
     """
@@ -102,24 +133,34 @@ def mutate_by_knowledge(genes: Array, common: Array, stream: Array) -> None:
         own, n_outside = genes[individual], 0
         for gene in range(len(own)):
             n_outside += (own[gene] != ABSENT) & (own[gene] != common[gene])
-        for gene in range(len(own) if n_outside else 0):
-            if (own[gene] != ABSENT) & (own[gene] != common[gene]) and uniform(
-                stream
-            ) * n_outside < 1:
-                own[gene] = FORWARD + BACKWARD - own[gene] if uniform(stream) < 0.5 else ABSENT
+        if n_outside == 0:
+            continue
+        for gene in range(len(own)):
+            is_outside = (own[gene] != ABSENT) & (own[gene] != common[gene])
+            if is_outside and uniform(stream) * n_outside < 1:
+                reversed_state = FORWARD + BACKWARD - own[gene]
+                own[gene] = reversed_state if uniform(stream) < 0.5 else ABSENT
 
 
 @lean_kernel
-def add_state_weights(genes: Array, shares: Array, weights: Array) -> None:
-    """Add each individual's share to the weight of the state that it has at each gene."""
+def add_state_weights(
+    genes: Array,  # int8 (individuals, genes)
+    shares: Array,  # float64 (individuals,)
+    weights: InOut,  # float64 (genes, 3): gets each individual's share, at the state that it has
+) -> None:
     for individual in range(len(genes)):
-        if shares[individual]:
+        if shares[individual] > 0:
             for gene in range(genes.shape[1]):
                 weights[gene, np.uint8(genes[individual, gene])] += shares[individual]
 
 
 @lean_kernel
-def mutate_sirg(genes: Array, standing: Array, weights: Array, stream: Array) -> None:
+def mutate_sirg(
+    genes: InOut,  # int8 (individuals, genes)
+    standing: Array,  # float64 (individuals,): from 0 for the worst to 1 for the best
+    weights: Array,  # float64 (genes, 3): the share of the elites that has each state
+    stream: InOut,
+) -> None:
     """SiRG mutation: likelier in poor individuals, and in states that the elites lack."""
     for individual in range(len(genes)):
         rate = _LEAST_RATE + (1 - _LEAST_RATE) * (1 - standing[individual])

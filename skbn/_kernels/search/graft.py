@@ -1,93 +1,123 @@
 """Taking over the parts in which one graph beats another."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from skbn._kernels.jit import Array, as_int, helper, kernel
+from skbn._kernels.jit import Array, InOut, as_int, helper, kernel
+from skbn._kernels.parent_sets import count_parents
+from skbn._kernels.search.rules import LEAST_GAIN
+
+
+class _Parts(NamedTuple):
+    """Disjoint sets of variables."""
+
+    leaders: Array  # int64 (variables,): each points towards the root of its part
+    gains: Array  # float64 (variables,): at a root, what its part would gain from the donor
+
+
+class _Walk(NamedTuple):
+    """Working memory of a depth-first search from children to parents."""
+
+    path: Array  # int64 (variables,)
+    next_columns: Array  # int64 (variables,): the parent to visit next; 0 if not yet reached
+    finished: Array  # int64 (variables,): 1 once all its ancestors are known to close no cycle
 
 
 @helper
-def _find_root(leader: Array, variable: int) -> int:
-    while leader[variable] != variable:
-        leader[variable] = leader[leader[variable]]
-        variable = leader[variable]
+def _find_root(parts: _Parts, variable: int) -> int:
+    leaders = parts.leaders
+    while leaders[variable] != variable:
+        leaders[variable] = leaders[leaders[variable]]
+        variable = leaders[variable]
     return variable
 
 
 @helper
-def _find_cycle(graph: Array, donor: Array, leader: Array, part: int, work: Array) -> int:
-    """Search the graph that takes `part` from `donor` for a cycle, and return its length.
+def _join(parts: _Parts, keeper: int, other: int) -> None:
+    keeper, other = _find_root(parts, keeper), _find_root(parts, other)
+    if keeper != other:
+        parts.leaders[other] = keeper
+        parts.gains[keeper] += parts.gains[other]
 
-    The cycle's variables are left at the start of `work[0]`.
+
+@helper
+def _find_cycle(
+    graph: Array,  # int32 (variables, width)
+    donor: Array,  # int32 (variables, width)
+    parts: _Parts,
+    part: int,
+    walk: _Walk,
+) -> tuple[int, int]:
+    """Search the graph that takes `part` from `donor` for a cycle.
+
+    Returns where on `walk.path` the cycle starts and stops; the two are equal if there is none.
     """
-    stack, next_column, finished = work[0], work[1], work[2]
+    path, next_columns, finished = walk
     for variable in range(len(graph)):
-        next_column[variable] = finished[variable] = 0
+        next_columns[variable] = finished[variable] = 0
     for start in range(len(graph)):
-        if finished[start] or _find_root(leader, start) != part:
+        if finished[start] or _find_root(parts, start) != part:
             continue
-        stack[0], depth = start, 1
+        path[0], depth = start, 1
         while depth:
-            variable = stack[depth - 1]
-            parents = donor[variable] if _find_root(leader, variable) == part else graph[variable]
-            column = next_column[variable]
-            next_column[variable] += 1
+            variable = path[depth - 1]
+            parents = donor[variable] if _find_root(parts, variable) == part else graph[variable]
+            column = next_columns[variable]
+            next_columns[variable] += 1
             if column == len(parents) or parents[column] < 0:
                 finished[variable] = 1
                 depth -= 1
-            elif next_column[parents[column]] == 0:
-                stack[depth] = parents[column]
+            elif next_columns[parents[column]] == 0:
+                path[depth] = parents[column]
                 depth += 1
             elif not finished[parents[column]]:
                 first = 0
-                while stack[first] != parents[column]:
+                while path[first] != parents[column]:
                     first += 1
-                for index in range(first, depth):
-                    stack[index - first] = stack[index]
-                return depth - first
-    return 0
+                return first, depth
+    return 0, 0
 
 
 @kernel
-def graft(graph: Array, scores: Array, donor: Array, donor_scores: Array) -> None:
-    """Copy into `graph` each part of `donor` that scores better and closes no cycle.
+def graft(
+    graph: InOut,  # int32 (variables, width): with sorted parent sets
+    fitness: InOut,  # float64 (variables,): of each of its families
+    donor: Array,  # int32 (variables, width): with sorted parent sets
+    donor_fitness: Array,  # float64 (variables,)
+) -> None:
+    """Copy into `graph` each part of `donor` that is fitter and closes no cycle.
 
     A part starts as the variables tied together by arcs that the two graphs point opposite ways,
     and absorbs the parts on any cycle that it would close. In a large graph an offspring is better
     here and worse there; grafting keeps the gains without waiting for one that is better overall.
-    Both graphs need sorted parent sets.
     """
-    n_variables = len(graph)
-    leader, differs = np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64)
-    gains, work = np.zeros(n_variables, np.float64), np.zeros((3, n_variables), np.int64)
+    n_variables, width = graph.shape
+    parts = _Parts(np.zeros(n_variables, np.int64), np.zeros(n_variables, np.float64))
+    differs, path = np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64)
+    walk = _Walk(path, np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64))
     for variable in range(n_variables):
-        leader[variable], gains[variable] = variable, donor_scores[variable] - scores[variable]
-        for column in range(graph.shape[1]):
+        parts.leaders[variable] = variable
+        parts.gains[variable] = donor_fitness[variable] - fitness[variable]
+        for column in range(width):
             differs[variable] |= graph[variable, column] != donor[variable, column]
     for child in range(n_variables):
-        for parent in donor[child]:
-            for column in range(graph.shape[1] if parent >= 0 else 0):
+        for parent in donor[child][: count_parents(donor[child])]:
+            for column in range(width):
                 if graph[parent, column] == child:
-                    _join(leader, gains, child, as_int(parent))
+                    _join(parts, child, as_int(parent))
 
     for variable in range(n_variables):
-        part = _find_root(leader, variable)
-        while differs[variable] and gains[part] > 1e-7:
-            length = _find_cycle(graph, donor, leader, part, work)
-            for member in work[0][:length]:
+        part = _find_root(parts, variable)
+        while differs[variable] and parts.gains[part] > LEAST_GAIN:
+            start, stop = _find_cycle(graph, donor, parts, part, walk)
+            for member in path[start:stop]:
                 if differs[member]:
-                    _join(leader, gains, part, member)
-            if length == 0:
-                gains[part] = 0.0
+                    _join(parts, part, member)
+            if start == stop:
+                parts.gains[part] = 0.0
                 for member in range(n_variables):
-                    if _find_root(leader, member) == part:
-                        differs[member], scores[member] = 0, donor_scores[member]
-                        for column in range(graph.shape[1]):
+                    if _find_root(parts, member) == part:
+                        differs[member], fitness[member] = 0, donor_fitness[member]
+                        for column in range(width):
                             graph[member, column] = donor[member, column]
-
-
-@helper
-def _join(leader: Array, gains: Array, keeper: int, other: int) -> None:
-    keeper, other = _find_root(leader, keeper), _find_root(leader, other)
-    if keeper != other:
-        leader[other] = keeper
-        gains[keeper] += gains[other]

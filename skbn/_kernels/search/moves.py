@@ -3,15 +3,17 @@
 import numpy as np
 
 from skbn._kernels.jit import Array, as_int, helper, kernel
-from skbn._kernels.scoring.family import count_parents
-from skbn._kernels.search.repair import list_children
+from skbn._kernels.parent_sets import count_parents
+from skbn._kernels.search.cycles import list_children
 
 NO_MOVE, ADD, DELETE, REVERSE = range(4)
 
 
 @kernel
-def find_ancestors(graph: Array) -> Array:
-    """Return one bitset of ancestors per variable."""
+def find_ancestors(
+    graph: Array,  # int32 (variables, width): acyclic
+) -> Array:
+    """Return int64 (variables, words): one bitset of ancestors per variable."""
     n_variables = len(graph)
     starts, children = np.zeros(n_variables + 2, np.int64), np.zeros(graph.size, np.int64)
     list_children(graph, starts, children)
@@ -36,19 +38,23 @@ def find_ancestors(graph: Array) -> Array:
 
 
 @helper
-def _reaches(ancestors: Array, source: int, target: int) -> bool:
+def _reaches(
+    ancestors: Array,  # int64 (variables, words): bitsets
+    source: int,
+    target: int,
+) -> bool:
     return (ancestors[target, source >> 6] >> (source & 63)) & 1 != 0
 
 
 @kernel
 def find_best_move(
-    graph: Array, additions: Array, deletions: Array, best_additions: Array, tabu: Array
+    graph: Array,  # int32 (variables, width): acyclic
+    additions: Array,  # float64 (child, parent): the gain of adding the arc; -inf if illegal
+    deletions: Array,  # float64 (child, width): that of deleting each of the graph's arcs
+    best_additions: Array,  # float64 (child,): the largest of each row of `additions`
+    tabu: Array,  # bool (child, parent): the arcs that must stay as they are
 ) -> tuple[int, int, int, float]:
-    """Return the kind, parent, child and gain of the best move that keeps the graph acyclic.
-
-    `additions[child, parent]` and `deletions[child, column]` hold the gains, -inf for an illegal
-    move; `best_additions` is the largest of each row. `tabu[child, parent]` freezes an arc.
-    """
+    """Return the kind, parent, child and gain of the best move that keeps the graph acyclic."""
     ancestors = find_ancestors(graph)
     kind, best_parent, best_child, best = NO_MOVE, 0, 0, -np.inf
     for child in range(len(graph)):

@@ -7,36 +7,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, as_int, helper, kernel
+from skbn._kernels.jit import Array, InOut, Out, as_int, helper, kernel
 from skbn._kernels.random import below, uniform
+from skbn._kernels.search.rules import LEAST_GAIN
+
+_USER, _ENTRY_WITH, _ENTRY_WITHOUT = range(3)  # the columns of `_Layout.stakes`
+_TIE_BREAK = 1e-9  # noise in nats, too small to overturn a real gain
 
 
 class PoolIndex(NamedTuple):
     """All pools end to end, and for each variable the entries of other pools that hold it."""
 
-    starts: Array
-    members: Array  # uint16 (entries, width), padded with the number of variables
-    scores: Array
-    first_user: Array  # variable v is used by users[first_user[v] : first_user[v + 1]]
-    users: Array
-    first_use: Array  # user u holds it in the entries uses[first_use[u] : first_use[u + 1]]
-    uses: Array
+    starts: Array  # int64 (variables + 1,): v's pool is the entries starts[v] to starts[v + 1]
+    members: Array  # uint16 (entries, width): the sets, padded with the number of variables
+    fitness: Array  # float64 (entries,): falling within each pool
+    first_user: Array  # int64 (variables + 1,): v's links are first_user[v] to first_user[v + 1]
+    users: Array  # uint32 (links,): a variable whose pool holds v
+    first_use: Array  # uint32 (links + 1,): a link's uses are first_use[l] to first_use[l + 1]
+    uses: Array  # uint32 (uses,): an entry of that pool that holds v
 
 
 class _Layout(NamedTuple):
-    order: Array
-    position: Array  # has a last item of -1, which the padding points at
-    choice: Array
-    stakes: Array  # rows of (user, its entry with the moving variable, its entry without)
+    order: Array  # int64 (variables,)
+    position: Array  # int64 (variables + 1,): in the order; the last is -1, for the padding
+    choice: Array  # int64 (variables,): the entry that each takes
+    stakes: Array  # int64 (variables, 3): a user, its entry with the moving variable, and without
 
 
 @kernel
-def index_uses(starts: Array, members: Array) -> tuple[Array, Array, Array, Array]:
-    """Return the last four fields of a `PoolIndex`."""
+def index_uses(
+    starts: Array,  # int64 (variables + 1,): as in `PoolIndex`
+    members: Array,  # uint16 (entries, width): likewise
+) -> tuple[Array, Array, Array, Array]:
+    """Return the last four fields of a `PoolIndex`: one pass counts them, and one fills them."""
     n_variables = len(starts) - 1
     first_user = np.zeros(n_variables + 2, np.int64)
     first_slot = np.zeros(n_variables + 2, np.int64)
-    last_user = np.zeros(n_variables, np.int64)
+    last_user = np.zeros(n_variables, np.int64)  # counted from 1
     for user in range(n_variables):
         for entry in range(starts[user], starts[user + 1]):
             for member in members[entry]:
@@ -66,7 +73,11 @@ def index_uses(starts: Array, members: Array) -> tuple[Array, Array, Array, Arra
 
 
 @helper
-def _latest_member(members: Array, entry: int, position: Array) -> int:
+def _latest_member(
+    members: Array,  # uint16 (entries, width): of the pools
+    entry: int,
+    position: Array,  # int64 (variables + 1,): of the layout
+) -> int:
     row = np.uint64(entry)
     latest = max(
         max(position[members[row, 0]], position[members[row, 1]]),
@@ -78,7 +89,13 @@ def _latest_member(members: Array, entry: int, position: Array) -> int:
 
 
 @helper
-def _first_feasible(pools: PoolIndex, variable: int, start: int, position: Array) -> int:
+def _first_feasible(
+    pools: PoolIndex,
+    variable: int,
+    start: int,
+    position: Array,  # int64 (variables + 1,): of the layout
+) -> int:
+    """Return the first entry from `start` whose members all precede `variable`, or -1."""
     for entry in range(start, pools.starts[variable + 1]):
         if _latest_member(pools.members, entry, position) < position[variable]:
             return entry
@@ -106,11 +123,9 @@ def _list_stakes(pools: PoolIndex, layout: _Layout, variable: int) -> int:
                     with_it = entry
                     break
         if with_it != without_it:
-            stakes[n_stakes, 0], stakes[n_stakes, 1], stakes[n_stakes, 2] = (
-                user,
-                with_it,
-                without_it,
-            )
+            stakes[n_stakes, _USER] = user
+            stakes[n_stakes, _ENTRY_WITH] = with_it
+            stakes[n_stakes, _ENTRY_WITHOUT] = without_it
             n_stakes += 1
     position[variable] = here
     return n_stakes
@@ -130,14 +145,14 @@ def _shift(layout: _Layout, variable: int, gap: int) -> None:
 
 @helper
 def _move(
-    pools: PoolIndex, layout: _Layout, variable: int, temperature: float, stream: Array
+    pools: PoolIndex, layout: _Layout, variable: int, temperature: float, stream: InOut
 ) -> float:
     """Move `variable` to its best place, at random among equals, and return the gain.
 
     Moving later opens better sets to it and closes sets to others, so the only places worth
     rating are those just after the last member of one of its sets.
     """
-    position, choice, scores = layout.position, layout.choice, pools.scores
+    position, choice, fitness = layout.position, layout.choice, pools.fitness
     stakes = layout.stakes[: _list_stakes(pools, layout, variable)]
     best_entry = best_first = best_last = 0
     best_value = best_gain = -np.inf
@@ -146,35 +161,38 @@ def _move(
         latest = _latest_member(pools.members, entry, position)
         if latest >= bound:
             continue
-        gain, last_gap, bound = scores[entry] - scores[choice[variable]], bound, latest
+        gain, last_gap, bound = fitness[entry] - fitness[choice[variable]], bound, latest
         for stake in range(len(stakes)):
-            user, new_entry = stakes[stake, 0], stakes[stake, 2]
+            user, new_entry = stakes[stake, _USER], stakes[stake, _ENTRY_WITHOUT]
             if position[user] > latest:
-                new_entry, last_gap = stakes[stake, 1], min(last_gap, position[user])
-            gain += scores[new_entry] - scores[choice[user]] if new_entry >= 0 else -np.inf
-        # Gumbel noise draws a place by its Boltzmann weight; a trace of noise only breaks ties.
-        noise = uniform(stream)
-        value = gain + (-temperature * np.log(-np.log(noise)) if temperature else 1e-9 * noise)
+                new_entry, last_gap = stakes[stake, _ENTRY_WITH], min(last_gap, position[user])
+            gain += fitness[new_entry] - fitness[choice[user]] if new_entry >= 0 else -np.inf
+        if temperature > 0:  # Gumbel noise draws a place by its Boltzmann weight
+            value = gain - temperature * np.log(-np.log(uniform(stream)))
+        else:
+            value = gain + _TIE_BREAK * uniform(stream)
         if value > best_value:
             best_value, best_gain = value, gain
             best_entry, best_first, best_last = entry, latest + 1, last_gap
     gap = best_first + below(stream, best_last - best_first + 1)
     choice[variable] = best_entry
     for stake in range(len(stakes)):
-        user = stakes[stake, 0]
-        choice[user] = stakes[stake, 1] if position[user] >= gap else stakes[stake, 2]
+        user = stakes[stake, _USER]
+        choice[user] = stakes[stake, _ENTRY_WITH if position[user] >= gap else _ENTRY_WITHOUT]
     _shift(layout, variable, gap)
     return best_gain
 
 
 @kernel
 def improve_order(
-    pools: PoolIndex, order: Array, temperatures: Array, stream: Array, graph: Array, scores: Array
+    pools: PoolIndex,
+    order: InOut,  # int64 (variables,): must put required parents before their children
+    temperatures: Array,  # float64 (passes,): in nats
+    stream: InOut,
+    graph: Out,  # int32 (variables, width): the best one that fits the final order
+    fitness: Out,  # float64 (variables,): of each of its families
 ) -> None:
-    """Sweep once at each temperature, then until no move gains; write the graph and its scores.
-
-    `order` must put required parents before their children.
-    """
+    """Move every variable once at each temperature, and then until no move gains."""
     n_variables = len(order)
     position = np.empty(n_variables + 1, np.int64)
     visits: Array = np.empty(n_variables, np.int64)
@@ -195,11 +213,11 @@ def improve_order(
     turn = idle = 0
     while idle < n_variables:
         gain = _move(pools, layout, visits[turn % n_variables], np.float64(0), stream)
-        idle = 0 if gain > 1e-7 else idle + 1
+        idle = 0 if gain > LEAST_GAIN else idle + 1
         turn += 1
 
     for variable in range(n_variables):
-        scores[variable] = pools.scores[choice[variable]]
+        fitness[variable] = pools.fitness[choice[variable]]
         for column in range(graph.shape[1]):
             member = n_variables
             if column < pools.members.shape[1]:

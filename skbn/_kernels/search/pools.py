@@ -1,27 +1,29 @@
-"""Extending parent sets, and keeping those that are worth it.
+"""Extending parent sets, and keeping those that are worth it. Every set here is sorted."""
 
-Parent sets are the sorted rows of a matrix, padded with -1.
-"""
-
-from skbn._kernels.jit import Array, helper, lean_kernel
-from skbn._kernels.scoring.family import Engine, count_parents
-from skbn._kernels.scoring.sweep import Sweeper, rate_additions
-from skbn._kernels.search.rules import Rules
+from skbn._kernels.jit import Array, Out, Work, helper, lean_kernel
+from skbn._kernels.parent_sets import count_parents
 
 
 @helper
-def _write_union(padded: Array, added: int, out: Array) -> None:
+def _write_union(
+    padded: Array,  # int32 (width,): a set with room for one more
+    added: int,
+    out: Out,  # int32 (width,)
+) -> None:
     for column in range(len(out)):
         out[column] = padded[column]
     place = count_parents(padded)
-    while place and out[place - 1] > added:
+    while place > 0 and out[place - 1] > added:
         out[place] = out[place - 1]
         place -= 1
     out[place] = added
 
 
 @helper
-def _is_subset(small: Array, large: Array) -> bool:
+def _is_subset(
+    small: Array,  # int32 (width,): padded
+    large: Array,  # int32 (width,): padded
+) -> bool:
     place = 0
     for member in small:
         if member < 0:
@@ -33,57 +35,48 @@ def _is_subset(small: Array, large: Array) -> bool:
     return True
 
 
-@helper
-def _keep_best(rated: Array, floor: float, added: Array, scores: Array) -> int:
-    """List the highest scores above `floor`, best first, as far as `scores` has room."""
-    found = 0
-    for variable in range(len(rated)):
-        if rated[variable] > floor:
-            found += found < len(scores)
-            place = found - 1
-            while place and scores[place - 1] < rated[variable]:
-                added[place], scores[place] = added[place - 1], scores[place - 1]
-                place -= 1
-            added[place], scores[place] = variable, rated[variable]
-            if found == len(scores):
-                floor = scores[found - 1]
-    return found
-
-
 @lean_kernel
-def extend_sets(
-    engine: Engine,
-    sweeper: Sweeper,
-    rules: Rules,
-    children: Array,
-    bases: Array,
-    floors: Array,
-    rated: Array,
-    added: Array,
-    sets: Array,
-    scores: Array,
+def keep_best_additions(
+    bases: Array,  # int32 (bases, width): padded
+    additions: Array,  # float64 (bases, variables): the fitness with that variable added
+    floors: Array,  # float64 (bases,): what an addition must beat
+    added: Work,  # int64 (kept,)
+    sets: Out,  # int32 (bases, kept, width): the best extended sets, best first
+    fitness: Out,  # float64 (bases, kept): theirs; places left over keep their values
 ) -> None:
-    """Fill `sets[base]` and `scores[base]` with the best additions to each base above its floor.
-
-    Places left over keep their values. `rated` and `added` are working memory.
-    """
+    n_kept = len(added)
     for base in range(len(bases)):
-        parents = bases[base][: count_parents(bases[base])]
-        rate_additions(engine, sweeper, rules, children[base], parents, rated)
-        for place in range(_keep_best(rated, floors[base], added, scores[base])):
+        offered, best, floor, n_found = additions[base], fitness[base], floors[base], 0
+        for variable in range(len(offered)):
+            if offered[variable] > floor:
+                n_found = min(n_found + 1, n_kept)
+                place = n_found - 1
+                while place > 0 and best[place - 1] < offered[variable]:
+                    added[place], best[place] = added[place - 1], best[place - 1]
+                    place -= 1
+                added[place], best[place] = variable, offered[variable]
+                if n_found == n_kept:
+                    floor = best[n_kept - 1]
+        for place in range(n_found):
             _write_union(bases[base], added[place], sets[base, place])
 
 
 @lean_kernel
-def drop_dominated(children: Array, sets: Array, signatures: Array, kept: Array) -> int:
-    """List in `kept` the sets that have no subset earlier among their child's, and count them."""
+def drop_dominated(
+    children: Array,  # int64 (sets,): grouped, and within a group the best set first
+    sets: Array,  # int32 (sets, width): padded
+    signatures: Work,  # int64 (sets,): a bit for each member, to rule out most subsets at once
+    kept: Out,  # int64 (sets,): starts with the indices of those kept, whose number is returned
+) -> int:
+    """Keep the sets that have no subset earlier among their child's."""
     n_kept = first = 0
     for entry in range(len(sets)):
-        if children[entry] != children[max(entry - 1, 0)]:
+        if entry > 0 and children[entry] != children[entry - 1]:
             first = n_kept
         signature = 0
         for member in sets[entry]:
-            signature |= 1 << (member & 63) if member >= 0 else 0
+            if member >= 0:
+                signature |= 1 << (member & 63)
         rival = n_kept - 1
         while rival >= first and (
             signatures[rival] & ~signature or not _is_subset(sets[kept[rival]], sets[entry])
@@ -96,17 +89,20 @@ def drop_dominated(children: Array, sets: Array, signatures: Array, kept: Array)
 
 
 @lean_kernel
-def take_distinct(children: Array, sets: Array, scores: Array, width: int, kept: Array) -> int:
-    """List in `kept` each child's first `width` distinct sets, and count them.
-
-    Equal sets have exactly equal scores, so only ties need comparing.
-    """
+def take_distinct(
+    children: Array,  # int64 (sets,): grouped, and within a group the best set first
+    sets: Array,  # int32 (sets, width): padded, and all of one size for a child
+    fitness: Array,  # float64 (sets,)
+    n_wanted: int,
+    kept: Out,  # int64 (sets,): starts with the indices of those kept, whose number is returned
+) -> int:
+    """Keep each child's first `n_wanted` distinct sets. Only exact ties can be equal."""
     n_kept = first = 0
     for entry in range(len(sets)):
-        if children[entry] != children[max(entry - 1, 0)]:
+        if entry > 0 and children[entry] != children[entry - 1]:
             first = n_kept
-        fresh, rival = n_kept - first < width, n_kept - 1
-        while fresh and rival >= first and scores[kept[rival]] == scores[entry]:
+        fresh, rival = n_kept - first < n_wanted, n_kept - 1
+        while fresh and rival >= first and fitness[kept[rival]] == fitness[entry]:
             fresh = not _is_subset(sets[kept[rival]], sets[entry])
             rival -= 1
         if fresh:

@@ -4,245 +4,151 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.intrinsics import popcount
-from skbn._kernels.jit import Array, as_index, as_int, helper, lean_kernel
-from skbn._kernels.random import below, uniform
-from skbn._kernels.scoring.counting import count_configurations
-from skbn._kernels.scoring.family import count_parents
+from skbn._kernels.jit import Array, InOut, Out, as_index, helper, lean_kernel
+from skbn._kernels.parent_sets import count_configurations
+from skbn._kernels.random import uniform
+from skbn._kernels.search.cycles import (
+    Peeling,
+    cut_backward_arcs,
+    is_plainly_acyclic,
+    order_by_gr,
+)
 from skbn._kernels.search.rules import Rules
 
 ABSENT, FORWARD, BACKWARD = 0, 1, 2
+_TIE_BREAK = 1e-9  # noise on the weights of arcs, too small to overturn a real difference
 
 
 class Genome(NamedTuple):
     """One gene per pair of variables; FORWARD is an arc from the lower to the higher index."""
 
-    pairs: Array  # (genes, 2)
-    gene_of: Array  # (variables, variables), -1 for a pair without a gene
+    pairs: Array  # int64 (genes, 2)
+    gene_of: Array  # int32 (variables, variables): -1 for a pair without a gene
+
+
+class Preferences(NamedTuple):
+    """Which parents a variable keeps when its genes give it too many."""
+
+    caps: Array  # int64 (variables,): the most parents of each
+    weights: Array  # float64 (genes, 3): of each state of each gene; empty to choose at random
+
+
+class Drawing(NamedTuple):
+    """Working memory for giving each variable its parents."""
+
+    present: Array  # uint32 (genes,): those that stand for an arc
+    n_parents: Array  # int64 (variables,)
+    parent_bits: Array  # int64 (variables,): bit `p % 64` is set for each parent p
+    priorities: Array  # float64 (variables, width): of the parents in the graph's places
+
+
+def new_drawing(n_genes: int, n_variables: int, width: int) -> Drawing:
+    n_parents, parent_bits = np.empty(n_variables, np.int64), np.empty(n_variables, np.int64)
+    present, priorities = np.empty(n_genes, np.uint32), np.empty((n_variables, width))
+    return Drawing(present, n_parents, parent_bits, priorities)
 
 
 @helper
-def _find_lowest(priorities: Array) -> int:
+def _find_lowest(
+    priorities: Array,  # float64 (parents,)
+) -> int:
     lowest = 0
     for column in range(len(priorities)):
-        lowest = column if priorities[column] < priorities[lowest] else lowest
+        if priorities[column] < priorities[lowest]:
+            lowest = column
     return lowest
 
 
 @helper
 def _draw_parents(
-    genes: Array,
-    pairs: Array,
+    genes: Array,  # int8 (genes,): one individual
+    pairs: Array,  # int64 (genes, 2): of the genome
     rules: Rules,
-    n_states: Array,
-    caps: Array,
-    weights: Array,
-    stream: Array,
-    priority: Array,
-    work: Array,
-    present: Array,
-    graph: Array,
+    preferences: Preferences,
+    stream: InOut,
+    drawing: Drawing,  # is left describing the graph
+    graph: Out,  # int32 (variables, width): must be all padding
 ) -> None:
-    """Give each variable its required parents and the best-weighted others that it has room for.
-
-    Without `weights`, the others are picked at random. `graph` must be all padding; `priority`,
-    `work` and `present` are working memory; `work[1]` is left with each one's parents as bits.
-    """
-    sizes, masks = work[0], work[1]
+    """Give each variable its required parents, and the preferred others that it has room for."""
+    caps, weights = preferences
+    present, n_parents, parent_bits, priorities = drawing
     for child in range(len(graph)):
-        sizes[child] = masks[child] = 0
+        n_parents[child] = parent_bits[child] = 0
     n_present = 0
     for gene in range(len(genes)):  # listed first, since a branch per gene would be mispredicted
         present[n_present] = gene
         n_present += genes[gene] != ABSENT
     for gene in present[:n_present]:
         state = genes[gene]
-        parent = as_index(pairs[gene, as_index(state - 1)])
-        child = as_index(pairs[gene, as_index(2 - state)])
-        if not (rules.allowed[child, parent] and caps[child]):
+        parent = as_index(pairs[gene, as_index(state - FORWARD)])
+        child = as_index(pairs[gene, as_index(BACKWARD - state)])
+        if not rules.allowed[child, parent] or caps[child] == 0:
             continue
-        rank = weights[gene, state] + 1e-9 * uniform(stream) if len(weights) else uniform(stream)
+        priority = uniform(stream)
+        if len(weights):
+            priority = weights[gene, state] + _TIE_BREAK * priority
         if rules.required[child, parent]:
-            rank = np.inf
-        masks[child] |= 1 << (parent & 63)
-        place = as_index(sizes[child])
+            priority = np.inf
+        parent_bits[child] |= 1 << (parent & 63)
+        place = as_index(n_parents[child])
         if place < caps[child]:
-            sizes[child] += 1
+            n_parents[child] += 1
         else:
-            place = as_index(_find_lowest(priority[child][:place]))
-            if rank < priority[child, place]:
+            place = as_index(_find_lowest(priorities[child][:place]))
+            if priority < priorities[child, place]:
                 continue
-        graph[child, place], priority[child, place] = parent, rank
-    for child in range(len(graph) if rules.max_configurations < np.inf else 0):
-        for last in range(sizes[child] - 1, 0, -1):
-            place = as_index(_find_lowest(priority[child][: last + 1]))
-            too_many = (
-                count_configurations(n_states, graph[child][: last + 1]) > rules.max_configurations
-            )
-            if not too_many or priority[child, place] == np.inf:
-                break
-            graph[child, place], priority[child, place] = graph[child, last], priority[child, last]
-            graph[child, last] = -1
+        graph[child, place], priorities[child, place] = parent, priority
 
 
 @helper
-def _is_plainly_acyclic(masks: Array) -> bool:
-    """A quick test for graphs that fit a word: drop variables without parents until none is left.
-
-    `masks` has a bit for each of a variable's parents, or more. False proves nothing.
-    """
-    if len(masks) > 64:
-        return False
-    remaining = before = 0
-    for child in range(len(masks)):
-        remaining |= as_int(masks[child] != 0) << child
-    while remaining and remaining != before:
-        before = unvisited = remaining
-        while unvisited:
-            lowest = unvisited & -unvisited
-            unvisited ^= lowest
-            remaining ^= lowest * (masks[popcount(np.uint64(lowest - 1))] & remaining == 0)
-    return remaining == 0
-
-
-@helper
-def list_children(graph: Array, starts: Array, children: Array) -> None:
-    """List v's children in `children[starts[v] : starts[v + 1]]`; `starts` has two spare places."""
-    for variable in range(len(starts)):
-        starts[variable] = 0
-    for child in range(len(graph)):
-        for column in range(count_parents(graph[child])):
-            starts[graph[child, column] + 2] += 1
-    for variable in range(len(graph)):
-        starts[variable + 2] += starts[variable + 1]
-    for child in range(len(graph)):
-        for column in range(count_parents(graph[child])):
-            children[starts[graph[child, column] + 1]] = child
-            starts[graph[child, column] + 1] += 1
-
-
-@lean_kernel
-def order_by_gr(
-    graph: Array, required: Array, stream: Array, shuffle: bool, work: Array, order: Array
+def _shed_configurations(
+    rules: Rules,
+    n_parents: Array,  # int64 (variables,)
+    priorities: InOut,  # float64 (variables, width): of the parents; infinite if required
+    graph: InOut,  # int32 (variables, width)
 ) -> None:
-    """Order the variables so that few arcs, and no required one, point backwards.
-
-    This is the GR heuristic of Eades, Lin and Smyth: peel off sinks and sources, and when there
-    is none, the variable with the largest out-degree minus in-degree. Ties fall at random.
-    The order of peeling cuts no other arcs, and is random only with `shuffle`. `work` has seven
-    rows of graph.size + 2 places.
-    """
-    n_variables = len(graph)
-    starts, children = work[0][: n_variables + 2], work[1]
-    list_children(graph, starts, children)
-    incoming, outgoing, blockers, ready = work[2], work[3], work[4], work[5]
-    taken, n_ready = work[6][:n_variables], 0
-    for variable in range(n_variables):
-        blockers[variable] = taken[variable] = 0
-        incoming[variable] = count_parents(graph[variable])
-        outgoing[variable] = starts[variable + 1] - starts[variable]
-        for column in range(incoming[variable]):
-            blockers[variable] += required[variable, graph[variable, column]]
-        if incoming[variable] == 0 or outgoing[variable] == 0:
-            ready[n_ready], taken[variable] = variable, 1
-            n_ready += 1
-
-    front, back = 0, n_variables - 1
-    while front <= back:
-        if n_ready:
-            pick = below(stream, n_ready) if shuffle else n_ready - 1
-            n_ready -= 1
-            variable, ready[pick] = ready[pick], ready[n_ready]
-        else:
-            variable = _most_outgoing(incoming, outgoing, blockers, taken, stream)
-            taken[variable] = 1
-        if outgoing[variable] == 0:
-            order[back] = variable
-            back -= 1
-        else:
-            order[front] = variable
-            front += 1
-        for column in range(count_parents(graph[variable])):
-            parent = graph[variable, column]
-            outgoing[parent] -= 1
-            if outgoing[parent] == 0 and not taken[parent]:
-                ready[n_ready], taken[parent] = parent, 1
-                n_ready += 1
-        for child in children[starts[variable] : starts[variable + 1]]:
-            incoming[child] -= 1
-            blockers[child] -= required[child, variable]
-            if incoming[child] == 0 and not taken[child]:
-                ready[n_ready], taken[child] = child, 1
-                n_ready += 1
-
-
-@helper
-def _most_outgoing(
-    incoming: Array, outgoing: Array, blockers: Array, taken: Array, stream: Array
-) -> int:
-    best, best_surplus = -1, -np.inf
-    for variable in range(len(taken)):
-        surplus = outgoing[variable] - incoming[variable]
-        if surplus + 1 > best_surplus and not taken[variable] and not blockers[variable]:
-            jittered = surplus + uniform(stream)
-            if jittered > best_surplus:
-                best, best_surplus = variable, jittered
-    return best
-
-
-@helper
-def _cut_backward_arcs(graph: Array, order: Array, position: Array) -> None:
-    for place in range(len(order)):
-        position[order[place]] = place
+    """Drop the least preferred parents of each variable that has too many configurations."""
     for child in range(len(graph)):
-        n_kept = 0
-        for column in range(graph.shape[1]):
-            parent, graph[child, column] = graph[child, column], -1
-            if parent >= 0 and position[parent] < position[child]:
-                graph[child, n_kept] = parent
-                n_kept += 1
-
-
-def new_workspace(n_genes: int, n_variables: int, width: int) -> tuple[Array, Array, Array]:
-    return (
-        np.empty((8, n_variables * width + 2), np.int64),
-        np.empty((n_variables, width)),
-        np.empty(n_genes, np.uint32),
-    )
+        for last in range(n_parents[child] - 1, 0, -1):
+            place = as_index(_find_lowest(priorities[child][: last + 1]))
+            n_configurations = count_configurations(rules.n_states, graph[child][: last + 1])
+            if n_configurations <= rules.max_configurations or priorities[child, place] == np.inf:
+                break
+            graph[child, place], graph[child, last] = graph[child, last], -1
+            priorities[child, place] = priorities[child, last]
 
 
 @lean_kernel
 def repair(
-    genes: Array,
-    pairs: Array,
+    genes: Array,  # int8 (individuals, genes)
+    pairs: Array,  # int64 (genes, 2): of the genome
     rules: Rules,
-    n_states: Array,
-    caps: Array,
-    weights: Array,
-    streams: Array,
-    workspace: tuple[Array, Array, Array],
-    graphs: Array,
-    orders: Array,
+    preferences: Preferences,
+    streams: InOut,  # uint64 (individuals, 1)
+    drawing: Drawing,
+    peeling: Peeling,
+    graphs: Out,  # int32 (individuals, variables, width): must be all padding
+    orders: Out,  # int64 (individuals, variables): a random one that each graph fits; or empty
 ) -> None:
-    """Write each individual's graph, without surplus parents or cycles.
-
-    If there is room in `orders`, also write a random order that each graph fits.
-    """
-    work, priority, present = workspace
+    """Write each individual's graph, without surplus parents or cycles."""
+    wants_orders = len(orders) > 0
     for individual in range(len(genes)):
-        own, graph, stream = genes[individual], graphs[individual], streams[individual]
-        _draw_parents(
-            own, pairs, rules, n_states, caps, weights, stream, priority, work, present, graph
-        )
-        if len(orders) or not _is_plainly_acyclic(work[1][: len(graph)]):
-            order = orders[individual] if len(orders) else work[7][: len(graph)]
-            order_by_gr(graph, rules.required, stream, len(orders) > 0, work, order)
-            _cut_backward_arcs(graph, order, work[0])
+        graph, stream = graphs[individual], streams[individual]
+        _draw_parents(genes[individual], pairs, rules, preferences, stream, drawing, graph)
+        if rules.max_configurations < np.inf:
+            _shed_configurations(rules, drawing.n_parents, drawing.priorities, graph)
+        if wants_orders or not is_plainly_acyclic(drawing.parent_bits):
+            order = orders[individual] if wants_orders else peeling.order
+            order_by_gr(graph, rules.required, stream, wants_orders, peeling, order)
+            cut_backward_arcs(graph, order, peeling.position)
 
 
 @lean_kernel
-def write_genes(graphs: Array, gene_of: Array, genes: Array) -> None:
-    """Set the genes, which must be all ABSENT, of the arcs of each graph."""
+def write_genes(
+    graphs: Array,  # int32 (individuals, variables, width)
+    gene_of: Array,  # int32 (variables, variables): of the genome
+    genes: Out,  # int8 (individuals, genes): must be all ABSENT
+) -> None:
     for individual in range(len(graphs)):
         for child in range(graphs.shape[1]):
             for column in range(graphs.shape[2]):

@@ -2,12 +2,40 @@
 
 from typing import NamedTuple
 
-from skbn._kernels.jit import Array
+import numpy as np
+
+from skbn._kernels.jit import Array, Out, lean_kernel
+from skbn._kernels.parent_sets import count_configurations, count_parents
+
+LEAST_GAIN = 1e-7  # in nats; anything less may be rounding, on which a search could circle for ever
 
 
 class Rules(NamedTuple):
     allowed: Array  # bool (child, parent)
     required: Array  # bool (child, parent)
+    n_states: Array  # int64 (variables,)
     max_parents: int
     max_configurations: float  # binds sets of two or more parents, unless all are required
     arc_penalty: float
+
+
+@lean_kernel
+def mark_legal_additions(
+    rules: Rules,
+    children: Array,  # int64 (sets,)
+    parent_sets: Array,  # int32 (sets, width): padded
+    legal: Out,  # bool (sets, variables): whether the variable may join the set
+    penalties: Out,  # float64 (sets,): what the set pays once one has joined
+) -> None:
+    for base in range(len(children)):
+        size, allowed = count_parents(parent_sets[base]), rules.allowed[children[base]]
+        parents, most_states = parent_sets[base][:size], np.inf
+        if size >= rules.max_parents:
+            most_states = 0.0
+        elif size > 0:
+            most_states = rules.max_configurations / count_configurations(rules.n_states, parents)
+        for variable in range(len(allowed)):
+            legal[base, variable] = allowed[variable] & (rules.n_states[variable] <= most_states)
+        for parent in parents:
+            legal[base, parent] = False
+        penalties[base] = rules.arc_penalty * (size + 1)

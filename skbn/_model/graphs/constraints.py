@@ -1,47 +1,33 @@
-"""What the user knows about the graph, checked before any search."""
+"""What is known about the graph, checked before any search."""
 
-import difflib
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._model.graphs.dag import Edge, from_edges, read_edges, sort_topologically
+from skbn._model.graphs.dag import Edge, find_ancestors, from_edges, read_edges, sort_topologically
 from skbn._model.limits import MAX_PARENTS
+from skbn._validation import check_integer, check_names, check_reusable
 
 
-def check_names(parameter: str, used: Iterable[Any], names: Sequence[Hashable]) -> None:
-    known = set(names)
-    for name in used:
-        if not isinstance(name, Hashable) or name not in known:
-            by_text = {str(other): other for other in names}
-            close = difflib.get_close_matches(str(name), by_text, n=1)
-            hint = f"Did you mean {by_text[close[0]]!r}?" if close else f"They start {names[:5]}."
-            raise ValueError(
-                f"{parameter} names {name!r}, which is not among the variables. {hint}"
-            )
-
-
-def check_reusable(parameter: str, value: Any) -> None:
-    if isinstance(value, Iterator):
-        raise TypeError(f"{parameter} is an iterator, which one fit would use up. Pass a list.")
-
-
-def read_named_edges(parameter: str, edges: Any, names: Sequence[Hashable]) -> list[Edge]:
+def read_named_edges(parameter: str, edges: Any, names: Sequence[Hashable]) -> tuple[Edge, ...]:
     check_reusable(parameter, edges)
     pairs = [] if edges is None else read_edges(parameter, edges)
     check_names(parameter, (name for pair in pairs for name in pair), names)
-    return list(dict.fromkeys(pairs))
+    return tuple(dict.fromkeys(pairs))
 
 
 @dataclass(frozen=True)
 class Constraints:
-    required: list[Edge]
-    forbidden: set[Edge]
-    tiers: dict[Hashable, int]
-    max_parents: int
+    required: tuple[Edge, ...] = ()  # by the user
+    forbidden: frozenset[Edge] = frozenset()
+    tiers: Mapping[Hashable, int] = field(default_factory=dict)  # no edge points to an earlier one
+    order: Mapping[Hashable, int] = field(default_factory=dict)  # likewise, with a place for each
+    max_parents: int = MAX_PARENTS
+    root: Hashable | None = None  # has no parent but the hub
+    hub: Hashable | None = None  # a parent of every variable, as far as all the above allow
 
     @classmethod
     def read(
@@ -50,26 +36,34 @@ class Constraints:
         required_edges: Any,
         forbidden_edges: Any,
         temporal_order: Any,
-        max_parents: int | None,
+        max_parents: Any,
     ) -> "Constraints":
+        check_integer("max_parents", max_parents, 0, also=[None])
         constraints = cls(
-            read_named_edges("required_edges", required_edges, names),
-            set(read_named_edges("forbidden_edges", forbidden_edges, names)),
-            _read_tiers(temporal_order, names),
-            MAX_PARENTS if max_parents is None else min(max_parents, MAX_PARENTS),
+            required=read_named_edges("required_edges", required_edges, names),
+            forbidden=frozenset(read_named_edges("forbidden_edges", forbidden_edges, names)),
+            tiers=_read_tiers(temporal_order, names),
+            max_parents=MAX_PARENTS if max_parents is None else min(max_parents, MAX_PARENTS),
         )
         constraints.check_edges("required_edges", constraints.required)
         return constraints
+
+    @property
+    def linked(self) -> set[Hashable]:
+        """The variables that have edges whatever the data says."""
+        ends = {name for edge in self.required for name in edge}
+        return ends if self.hub is None else ends | {self.hub}
 
     def objection(self, parent: Hashable, child: Hashable) -> str | None:
         """Return the name of the parameter that rules this edge out, if one does."""
         if (parent, child) in self.forbidden:
             return "forbidden_edges"
-        if parent in self.tiers and self.tiers[parent] > self.tiers.get(child, np.inf):
-            return "temporal_order"
+        for parameter, ranks in ("temporal_order", self.tiers), ("order", self.order):
+            if parent in ranks and child in ranks and ranks[parent] > ranks[child]:
+                return parameter
         return None
 
-    def check_edges(self, parameter: str, edges: list[Edge]) -> None:
+    def check_edges(self, parameter: str, edges: Sequence[Edge]) -> None:
         """Raise unless some legal graph holds all these edges."""
         for edge in edges:
             if objection := self.objection(*edge):
@@ -86,17 +80,24 @@ class Constraints:
     def as_matrices(self, names: Sequence[Hashable]) -> tuple[Array, Array]:
         """Return which edges among `names` are allowed and which required, as [child, parent]."""
         index = {name: place for place, name in enumerate(names)}
-        tier = np.array([self.tiers.get(name, np.nan) for name in names])
-        allowed = ~(tier[:, None] < tier)
-        np.fill_diagonal(allowed, False)
-        required = np.zeros_like(allowed)
+        allowed = ~np.eye(len(names), dtype=bool)
+        for ranks in filter(None, [self.tiers, self.order]):
+            rank = np.array([ranks.get(name, np.nan) for name in names])
+            allowed &= ~(rank[:, None] < rank)
+        if self.root is not None and self.root in index:
+            allowed[index[self.root]] &= [self.hub is not None and n == self.hub for n in names]
         for parent, child in self.forbidden:
             if parent in index and child in index:
                 allowed[index[child], index[parent]] = False
+        required = np.zeros_like(allowed)
         for parent, child in self.required:
             required[index[child], index[parent]] = True
-            allowed[index[parent], index[child]] = False
-        return allowed, required
+        if self.hub is not None:
+            hub, has_room = index[self.hub], required.sum(axis=1) < self.max_parents
+            above = [index[n] for n in find_ancestors(from_edges(self.required, names), self.hub)]
+            has_room[above] = False  # an arc to one of these would close a cycle
+            required[:, hub] |= allowed[:, hub] & has_room
+        return allowed & ~required.T, required
 
 
 def _read_tiers(temporal_order: Any, names: Sequence[Hashable]) -> dict[Hashable, int]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 Node = TypeVar("Node", bound=Hashable)
 Edge = tuple[Any, Any]
 Parents = Mapping[Any, Sequence[Any]]
+Graph = list[tuple[int, ...]]  # the same for numbered variables
 
 
 def list_edges(parents: Parents) -> list[Edge]:
@@ -59,13 +60,18 @@ def sort_topologically(
         raise ValueError(f"{what} has a cycle: {cycle}. Remove one of these edges.") from None
 
 
-def is_ancestor(parents: Parents, ancestor: Hashable, node: Hashable) -> bool:
+def find_ancestors(parents: Parents, node: Hashable) -> set[Any]:
+    """Return `node` and all that it descends from."""
     seen, frontier = {node}, [node]
-    while frontier and ancestor not in seen:
+    while frontier:
         found = [parent for parent in parents[frontier.pop()] if parent not in seen]
         seen.update(found)
         frontier += found
-    return ancestor in seen
+    return seen
+
+
+def is_ancestor(parents: Parents, ancestor: Hashable, node: Hashable) -> bool:
+    return ancestor in find_ancestors(parents, node)
 
 
 def markov_blanket(parents: Parents, node: Hashable) -> set[Hashable]:

@@ -1,74 +1,116 @@
 """The plain content of a network, which every reader produces and every writer takes."""
 
 import math
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
+from skbn._kernels.jit import Array
 from skbn._model.graphs.dag import sort_topologically
-from skbn._model.limits import MAX_PARENTS, MAX_STATES
-from skbn._model.scores.families import ProbabilityTable, check_size
-from skbn._model.tables.encoding import States
+from skbn._model.limits import MAX_PARENTS, MAX_STATES, check_size
+from skbn._model.tables.bins import Bins
+from skbn._model.tables.table import States
 
 SUM_TOLERANCE = 2e-3  # published networks round to as few as three digits
 
 
-class Definition(NamedTuple):
-    states: dict[Hashable, States]
-    parents: dict[Hashable, tuple[Hashable, ...]]
-    tables: dict[Hashable, ProbabilityTable]
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """One node, given its parents.
 
-    def parent_shape(self, node: Hashable) -> list[int]:
-        return [len(self.states[parent]) for parent in self.parents[node]]
+    A dense one has a line of probabilities for every parent configuration, the last parent changing
+    fastest. A sparse one has a line for each of `configurations`, and a last line for all others.
+    """
 
-    def dense_table(self, node: Hashable) -> np.ndarray:
-        return self.tables[node].densify(node, self.parent_shape(node))
+    states: States
+    parents: tuple[Hashable, ...]
+    probabilities: Array  # float64 (lines, states)
+    configurations: Array | None = None  # integers (lines - 1, parents): the parents' states
+    bins: Bins | None = None  # of a measurement, whose first states are then their intervals
 
-    def check(self) -> "Definition":
-        """Raise a ValueError unless this is a Bayesian network."""
-        if not self.states:
-            raise ValueError("A network needs at least one variable.")
-        n_entries = 0
-        for node, states in self.states.items():
-            if not 0 < len(states) <= MAX_STATES or len(set(states)) < len(states):
-                raise ValueError(f"{node!r} must have from 1 to {MAX_STATES:,} distinct states.")
-            if node not in self.tables:
-                raise ValueError(f"{node!r} has no probability table.")
-            self._check_parents(node)
-            self._check_table(node)
-            n_entries += self.tables[node].probabilities.size
-            check_size(node, n_entries)
-        sort_topologically(self.parents, "The network")
-        return self
 
-    def _check_parents(self, node: Hashable) -> None:
-        parents = self.parents[node]
-        if len(parents) > MAX_PARENTS or len(set(parents)) < len(parents):
-            raise ValueError(f"{node!r} must have at most {MAX_PARENTS} parents, all distinct.")
-        for parent in parents:
-            if parent not in self.states:
-                raise ValueError(f"{node!r} has the parent {parent!r}, which is not a variable.")
+Definition = Mapping[Hashable, Distribution]
 
-    def _check_table(self, node: Hashable) -> None:
-        (probabilities, configurations), shape = self.tables[node], self.parent_shape(node)
-        n_lines = math.prod(shape) if configurations is None else len(configurations) + 1
-        if probabilities.shape != (n_lines, len(self.states[node])):
-            raise ValueError(
-                f"The table of {node!r} must have {n_lines} rows of {len(self.states[node])} "
-                f"probabilities; its shape is {probabilities.shape}."
-            )
-        if configurations is not None and (
-            not shape
-            or configurations.shape[1:] != (len(shape),)
-            or ((configurations < 0) | (configurations >= shape)).any()
-            or len(np.unique(configurations, axis=0)) < len(configurations)
-        ):
-            raise ValueError(f"The table of {node!r} lists unknown or repeated parent states.")
-        in_range = (probabilities >= 0) & (probabilities <= 1 + SUM_TOLERANCE)
-        sums = np.where(in_range.all(axis=1, keepdims=True), probabilities, 0).sum(axis=1)
-        if (faulty := np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE)).size:
-            raise ValueError(
-                f"Row {faulty[0]} of the table of {node!r} must be non-negative and sum to 1; "
-                f"it is {probabilities[faulty[0]].tolist()}."
-            )
+
+def list_parents(definition: Definition) -> dict[Hashable, tuple[Hashable, ...]]:
+    return {node: distribution.parents for node, distribution in definition.items()}
+
+
+def parent_shape(definition: Definition, node: Hashable) -> list[int]:
+    return [len(definition[parent].states) for parent in definition[node].parents]
+
+
+def densify(distribution: Distribution, shape: list[int], node: Hashable) -> Array:
+    """Return a line for every configuration, given the parents' numbers of states."""
+    probabilities, configurations = distribution.probabilities, distribution.configurations
+    if configurations is None:
+        return probabilities
+    check_size(node, math.prod(shape) * probabilities.shape[1])
+    dense = np.tile(probabilities[-1], (math.prod(shape), 1))
+    dense[np.ravel_multi_index(tuple(configurations.T), shape)] = probabilities[:-1]
+    return dense
+
+
+def dense_lines(definition: Definition, node: Hashable) -> Array:
+    return densify(definition[node], parent_shape(definition, node), node)
+
+
+def check_definition(definition: Definition) -> Definition:
+    """Raise a ValueError unless this is a Bayesian network."""
+    if not definition:
+        raise ValueError("A network needs at least one variable.")
+    n_entries = 0
+    for node, distribution in definition.items():
+        _check_states(node, distribution)
+        _check_parents(definition, node)
+        _check_probabilities(node, distribution, parent_shape(definition, node))
+        n_entries += distribution.probabilities.size
+        check_size(node, n_entries)
+    sort_topologically(list_parents(definition), "The network")
+    return definition
+
+
+def _check_states(node: Hashable, distribution: Distribution) -> None:
+    states, bins = distribution.states, distribution.bins
+    if not 0 < len(states) <= MAX_STATES or len(set(states)) < len(states):
+        raise ValueError(f"{node!r} must have from 1 to {MAX_STATES:,} distinct states.")
+    if bins is None:
+        return
+    if fault := bins.find_fault():
+        raise ValueError(f"The bins of {node!r} must have {fault}.")
+    if states not in (bins.intervals, (*bins.intervals, None)):
+        raise ValueError(f"The states of {node!r} must be the intervals between its bins' edges.")
+
+
+def _check_parents(definition: Definition, node: Hashable) -> None:
+    parents = definition[node].parents
+    if len(parents) > MAX_PARENTS or len(set(parents)) < len(parents):
+        raise ValueError(f"{node!r} must have at most {MAX_PARENTS} parents, all distinct.")
+    for parent in parents:
+        if parent not in definition:
+            raise ValueError(f"{node!r} has the parent {parent!r}, which is not a variable.")
+
+
+def _check_probabilities(node: Hashable, distribution: Distribution, shape: list[int]) -> None:
+    probabilities, configurations = distribution.probabilities, distribution.configurations
+    n_lines = math.prod(shape) if configurations is None else len(configurations) + 1
+    if probabilities.shape != (n_lines, len(distribution.states)):
+        raise ValueError(
+            f"The table of {node!r} must have {n_lines} rows of {len(distribution.states)} "
+            f"probabilities; its shape is {probabilities.shape}."
+        )
+    if configurations is not None and (
+        not shape
+        or configurations.shape[1:] != (len(shape),)
+        or ((configurations < 0) | (configurations >= shape)).any()
+        or len(np.unique(configurations, axis=0)) < len(configurations)
+    ):
+        raise ValueError(f"The table of {node!r} lists unknown or repeated parent states.")
+    in_range = (probabilities >= 0) & (probabilities <= 1 + SUM_TOLERANCE)
+    sums = np.where(in_range.all(axis=1, keepdims=True), probabilities, 0).sum(axis=1)
+    if (faulty := np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE)).size:
+        raise ValueError(
+            f"Row {faulty[0]} of the table of {node!r} must be non-negative and sum to 1; "
+            f"it is {probabilities[faulty[0]].tolist()}."
+        )

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,23 +12,24 @@ import pandas as pd
 from scipy.special import softmax
 
 from skbn._kernels.inference.elimination import eliminate
-from skbn._kernels.inference.lookup import PackedNetwork, sample_forward
+from skbn._kernels.inference.sampling import sample_forward
 from skbn._kernels.jit import Array
 from skbn._kernels.random import new_streams
-from skbn._model.graphs import dag as graph
-from skbn._model.graphs.constraints import check_names
+from skbn._model.graphs import dag
 from skbn._model.limits import MAX_QUERY_ENTRIES
-from skbn._model.networks import inference, pgmpy_bridge
-from skbn._model.networks.definition import Definition
-from skbn._model.networks.formats import bif_reader, bif_writer, dot, files, json_format
-from skbn._model.scores.families import ProbabilityTable
-from skbn._model.tables.columns import Columns, plain, read_columns
-from skbn._model.tables.encoding import MISSING, States, encode_with
-from skbn._validation import RandomState, check_integer, make_rng
+from skbn._model.networks import formats, pgmpy_bridge
+from skbn._model.networks.definition import Definition, dense_lines, list_parents
+from skbn._model.networks.formats.dot import write_dot
+from skbn._model.networks.imputation import impute_columns
+from skbn._model.networks.rows import RowModel
+from skbn._model.networks.typed_tables import read_typed_network
+from skbn._model.tables.columns import Columns, read_columns
+from skbn._model.tables.table import States
+from skbn._validation import RandomState, check_integer, check_names, make_rng
 
 
 class DiscreteNetwork:
-    """A Bayesian network over discrete variables.
+    """A Bayesian network over categories, and over measurements that are cut into bins.
 
     Most come from a learner's ``network_``, from `load` or from `skbn.datasets`.
 
@@ -42,6 +42,7 @@ class DiscreteNetwork:
     tables : dict
         Each variable's probabilities, of shape (n_configurations, n_states) with the last
         parent changing fastest, or with one axis per parent and a last one for its own states.
+        A DataFrame or Series is matched by its labels, as `table` writes them.
 
     Examples
     --------
@@ -61,17 +62,7 @@ class DiscreteNetwork:
         parents: Mapping[Hashable, Sequence[Hashable]],
         tables: Mapping[Hashable, Any],
     ) -> None:
-        check_names("parents", parents, list(states))
-        check_names("tables", tables, list(states))
-        arrays = {node: np.array(table, float, ndmin=1) for node, table in tables.items()}
-        self._definition = Definition(
-            {node: tuple(map(plain, own)) for node, own in states.items()},
-            {node: tuple(parents.get(node, ())) for node in states},
-            {node: ProbabilityTable(a.reshape(-1, a.shape[-1])) for node, a in arrays.items()},
-        ).check()
-        for node, array in arrays.items():
-            if array.ndim > 2 and list(array.shape[:-1]) != self._definition.parent_shape(node):
-                raise ValueError(f"The axes of the table of {node!r} do not follow its parents.")
+        self._definition = read_typed_network(states, parents, tables)
 
     @classmethod
     def _of(cls, definition: Definition) -> Self:
@@ -88,33 +79,48 @@ class DiscreteNetwork:
     @property
     def nodes(self) -> list[Hashable]:
         """The variables."""
-        return list(self._definition.states)
+        return list(self._definition)
 
     @property
     def edges(self) -> list[tuple[Hashable, Hashable]]:
         """The (parent, child) pairs."""
-        return graph.list_edges(self._definition.parents)
+        return dag.list_edges(self.parents)
 
     @property
     def states(self) -> dict[Hashable, States]:
-        """The states of each variable. A state of None stands for a missing value."""
-        return dict(self._definition.states)
+        """The states of each variable.
+
+        Those of a measurement are intervals. A state of None stands for a missing value.
+        """
+        return {node: own.states for node, own in self._definition.items()}
+
+    @property
+    def bin_edges(self) -> dict[Hashable, Array]:
+        """The edges of each measurement's bins, from minus infinity to infinity.
+
+        A bin holds its left edge, and not its right.
+        """
+        return {
+            node: np.concatenate([[-np.inf], own.bins.edges[1:-1], [np.inf]])
+            for node, own in self._definition.items()
+            if own.bins is not None
+        }
 
     @property
     def parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
         """The parents of each variable."""
-        return dict(self._definition.parents)
+        return list_parents(self._definition)
 
     def markov_blanket(self, node: Hashable) -> list[Hashable]:
         """Return the variables that, once known, make all others irrelevant to `node`."""
         check_names("node", [node], self.nodes)
-        blanket = graph.markov_blanket(self._definition.parents, node)
+        blanket = dag.markov_blanket(self.parents, node)
         return [other for other in self.nodes if other in blanket]
 
     def table(self, node: Hashable) -> pd.DataFrame:
         """Return P(node | parents), with one row per configuration of the parents."""
         check_names("node", [node], self.nodes)
-        probabilities, parents = self._definition.dense_table(node), self._definition.parents[node]
+        probabilities, parents = dense_lines(self._definition, node), self._definition[node].parents
         index = self._joint_states(parents) if parents else None
         return pd.DataFrame(probabilities, index, self._joint_states([node]), copy=True)
 
@@ -126,28 +132,29 @@ class DiscreteNetwork:
         variables : variable or list of variables
             What to ask about.
         evidence : dict, default=None
-            The observed state of other variables. A missing value observes nothing.
+            The observed state of other variables, or for a measurement its value. A missing value
+            observes nothing.
 
         Returns
         -------
         pandas.Series
             Probabilities, indexed by state, or by tuple of states for several variables.
         """
-        single = isinstance(variables, Hashable) and variables in self._index
+        single = isinstance(variables, Hashable) and variables in self._definition
         asked = (
             [variables] if single or not pd.api.types.is_list_like(variables) else list(variables)
         )
         check_names("variables", asked, self.nodes)
-        row = self._encode_evidence({} if evidence is None else evidence)
-        targets = np.array([self._index[node] for node in asked], np.int64)
+        row = self._rows.encode_evidence({} if evidence is None else evidence)
+        targets = np.array([self._rows.index[node] for node in asked], np.int64)
         if not asked or len(set(asked)) < len(asked) or (row[targets] >= 0).any():
             raise ValueError(
                 f"variables must be one or more, distinct and not in evidence; got {asked}."
             )
-        size = math.prod(len(self._definition.states[node]) for node in asked)
+        size = math.prod(len(self._definition[node].states) for node in asked)
         weights = np.empty(size if size <= MAX_QUERY_ENTRIES else 0)
         if not weights.size or not eliminate(
-            self._packed, row, targets, float(MAX_QUERY_ENTRIES), weights
+            self._rows.packed, row, targets, float(MAX_QUERY_ENTRIES), weights
         ):
             raise ValueError(
                 f"This query is too large for exact inference: it needs over {MAX_QUERY_ENTRIES:,} "
@@ -158,56 +165,29 @@ class DiscreteNetwork:
         return pd.Series(softmax(weights), self._joint_states(asked), name="probability")
 
     def sample(self, n_samples: int = 1, random_state: RandomState = None) -> pd.DataFrame:
-        """Draw rows from the network, as a frame of categorical columns."""
+        """Draw rows from the network: categorical columns, and numbers for the measurements."""
         check_integer("n_samples", n_samples, 0)
-        codes = np.empty((len(self._index), n_samples), np.int16)
-        sample_forward(self._packed, new_streams(make_rng(random_state), 1)[0], codes)
-        columns = {}
-        for (node, states), column in zip(self._definition.states.items(), codes, strict=True):
-            if None in states:
-                blank = states.index(None)
-                column = np.where(column == blank, MISSING, column - (column > blank))
-            labels = pd.Index([state for state in states if state is not None], tupleize_cols=False)
-            columns[node] = pd.Categorical.from_codes(column, labels, validate=False)
-        return pd.DataFrame(columns, copy=False)
+        codes, rng = np.empty((len(self._definition), n_samples), np.int16), make_rng(random_state)
+        sample_forward(self._rows.packed, new_streams(rng, 1)[0], codes)
+        return self._rows.decode(codes, rng)
 
     def score_samples(self, X: Any) -> Array:
         """Return the log-likelihood of each row.
 
         A frame's columns are matched by label, and an array's by position. Absent columns and
-        missing or unseen values are summed out.
+        missing or unseen values are summed out. A measurement counts by its density: the
+        probability of its bin, divided by the bin's width.
         """
-        return self._score_columns(self._read(X))
-
-    def _score_columns(self, columns: Columns) -> Array:
-        return inference.log_likelihood(self._packed, self._encode(columns))
+        return self._rows.score(self._read(X))
 
     def impute(self, X: Any) -> pd.DataFrame:
-        """Return `X` as a frame, with each missing cell set to its most probable state.
+        """Return `X` as a frame, with each missing cell filled in.
 
+        A category gets its most probable state, and a measurement the median of its distribution.
         Cells are filled parents first, each given the observed and already filled cells of its
         row, so that the completed row is always possible.
         """
-        columns = self._read(X)
-        codes = self._encode(columns)
-        filled = dict(zip(columns.names, map(pd.Series, columns.values), strict=True))
-        for node in graph.sort_topologically(self._definition.parents):
-            if node not in filled:
-                continue
-            target = self._index[node]
-            rows = np.flatnonzero(filled[node].isna().to_numpy() & (codes[target] == MISSING))
-            if rows.size:
-                weights = inference.log_posterior_weights(self._packed, codes[:, rows], target)
-                if (impossible := rows[weights.max(axis=1) == -np.inf]).size:
-                    raise ValueError(
-                        f"Row {impossible[0]} has probability zero, so it cannot be imputed."
-                    )
-                codes[target, rows] = weights.argmax(axis=1)
-                states = self._definition.states[node]
-                filled[node] = _with_values(
-                    filled[node], rows, [states[c] for c in codes[target, rows]]
-                )
-        frame = pd.DataFrame(filled)
+        frame = impute_columns(self._rows, self._read(X))
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -215,32 +195,16 @@ class DiscreteNetwork:
 
         Only JSON keeps the types of names and states. DOT holds the graph alone.
         """
-        path = Path(path)
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        if suffix == ".json":
-            files.write_text(path, json_format.write_json(self._definition))
-        elif suffix == ".bif":
-            files.write_text(path, bif_writer.write_bif(self._definition))
-        elif suffix == ".dot":
-            files.write_text(path, self.to_dot())
-        else:
-            raise ValueError(
-                f"path must end in .json, .bif or .dot, then perhaps .gz; got {str(path)!r}."
-            )
+        formats.save(self._definition, Path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a JSON or BIF file, gzipped or not. The content tells which it is."""
-        try:
-            text = files.read_text(Path(path))
-            reader = json_format.read_json if re.match(r"\s*[{\[]", text) else bif_reader.read_bif
-            return cls._of(reader(text))
-        except ValueError as error:
-            raise ValueError(f"Cannot load {path}. {error}") from None
+        return cls._of(formats.load(Path(path)))
 
     def to_dot(self) -> str:
         """Return the graph in Graphviz's DOT language."""
-        return dot.write_dot(self._definition.parents)
+        return write_dot(self._definition)
 
     def to_pgmpy(self) -> Any:
         """Return the network as a ``pgmpy.models.DiscreteBayesianNetwork``."""
@@ -252,18 +216,12 @@ class DiscreteNetwork:
         return cls._of(pgmpy_bridge.from_model(model))
 
     @cached_property
-    def _index(self) -> dict[Hashable, int]:
-        return {node: place for place, node in enumerate(self._definition.states)}
-
-    @cached_property
-    def _packed(self) -> PackedNetwork:
-        _, parents, tables = self._definition
-        numbered = [[self._index[parent] for parent in parents[node]] for node in self._index]
-        return inference.pack_network(numbered, [tables[node] for node in self._index])
+    def _rows(self) -> RowModel:
+        return RowModel(self._definition)
 
     def _joint_states(self, nodes: Sequence[Hashable]) -> pd.Index:
         levels = [
-            pd.Index(self._definition.states[node], dtype=object, name=node, tupleize_cols=False)
+            pd.Index(self._definition[node].states, dtype=object, name=node, tupleize_cols=False)
             for node in nodes
         ]
         return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
@@ -273,44 +231,8 @@ class DiscreteNetwork:
         if columns.labelled:
             check_names("X", columns.names, self.nodes)
             return columns
-        if len(columns.names) != len(self._index):
+        if len(columns.names) != len(self._definition):
             raise ValueError(
-                f"X has {len(columns.names)} columns, but the network {len(self._index)}."
+                f"X has {len(columns.names)} columns, but the network {len(self._definition)}."
             )
-        return columns._replace(names=tuple(self._index))
-
-    def _encode(self, columns: Columns) -> Array:
-        codes = np.full((len(self._index), columns.n_rows), MISSING, np.int16)
-        states = [self._definition.states[name] for name in columns.names]
-        codes[[self._index[name] for name in columns.names]] = encode_with(columns, states)
-        return codes
-
-    def _encode_evidence(self, evidence: Any) -> Array:
-        if not isinstance(evidence, Mapping | pd.Series):
-            raise TypeError(f"evidence must be a dict from variable to state; got {evidence!r}.")
-        check_names("evidence", evidence.keys(), self.nodes)
-        row = np.full(len(self._index), MISSING, np.int64)
-        for node, value in evidence.items():
-            states = self._definition.states[node]
-            value = None if pd.isna(value) is True else plain(value)
-            if value in states:
-                row[self._index[node]] = states.index(value)
-            elif value is not None:
-                raise ValueError(f"{value!r} is not a state of {node!r}, which has {states[:20]}.")
-        return row
-
-
-def _with_values(column: pd.Series, rows: Array, values: list[Any]) -> pd.Series:
-    """Return a copy with `values` at `rows`, in the column's own dtype where that holds them."""
-    cells = column.to_numpy(dtype=object, copy=True)
-    for row, value in zip(rows, values, strict=True):
-        cells[row] = value
-    filled, dtype = pd.Series(cells, dtype=object), column.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        new = [v for v in dict.fromkeys(values) if v is not None and v not in dtype.categories]
-        dtype = column.cat.add_categories(new).dtype
-    try:
-        typed = filled.astype(dtype)
-    except (TypeError, ValueError):
-        return filled
-    return typed if typed.iloc[rows].tolist() == values else filled
+        return columns._replace(names=tuple(self._definition))

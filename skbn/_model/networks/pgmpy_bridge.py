@@ -8,8 +8,14 @@ from typing import Any
 import numpy as np
 
 from skbn._model.graphs.dag import Parents, list_edges
-from skbn._model.networks.definition import Definition
-from skbn._model.scores.families import ProbabilityTable
+from skbn._model.networks.definition import (
+    Definition,
+    Distribution,
+    check_definition,
+    dense_lines,
+    list_parents,
+    parent_shape,
+)
 from skbn._model.tables.columns import plain
 
 
@@ -29,15 +35,15 @@ def to_model(definition: Definition) -> Any:
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
-    model = _fill(DiscreteBayesianNetwork(), definition.parents)
-    for node, parents in definition.parents.items():
+    model = _fill(DiscreteBayesianNetwork(), list_parents(definition))
+    for node, parents in list_parents(definition).items():
         cpd = TabularCPD(
             node,
-            len(definition.states[node]),
-            definition.dense_table(node).T,
+            len(definition[node].states),
+            dense_lines(definition, node).T,
             evidence=list(parents) or None,
-            evidence_card=definition.parent_shape(node) or None,
-            state_names={name: list(definition.states[name]) for name in (node, *parents)},
+            evidence_card=parent_shape(definition, node) or None,
+            state_names={name: list(definition[name].states) for name in (node, *parents)},
         )
         model.add_cpds(cpd)
     return model
@@ -56,7 +62,7 @@ def from_model(model: Any) -> Definition:
             raise ValueError(f"The model has no CPD for {node!r} that matches its parents.")
     states = {node: tuple(map(plain, cpds[node].state_names[node])) for node in model.nodes()}
     parents = {node: tuple(cpds[node].variables[1:]) for node in states}
-    tables = {}
+    definition = {}
     for node in states:
         values = np.asarray(cpds[node].values, float)
         for axis, parent in enumerate(parents[node], start=1):
@@ -67,8 +73,9 @@ def from_model(model: Any) -> Definition:
                     f"The CPDs of {node!r} and {parent!r} disagree on the latter's states."
                 )
             values = values.take([listed.index(state) for state in states[parent]], axis=axis)
-        tables[node] = ProbabilityTable(values.reshape(len(values), -1).T.copy())
-    return Definition(states, parents, tables).check()
+        lines = values.reshape(len(values), -1).T.copy()
+        definition[node] = Distribution(states[node], parents[node], lines)
+    return check_definition(definition)
 
 
 def bundled_networks() -> dict[str, Path]:

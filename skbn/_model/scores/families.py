@@ -1,45 +1,36 @@
-"""Conditional probability tables, and estimating them and a family's score from counts."""
+"""The counts of a family, from which its score and its probabilities follow."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
 from skbn._kernels.inference.lookup import hash_configurations
 from skbn._kernels.jit import Array
-from skbn._model.limits import MAX_PROBABILITIES
-from skbn._model.scores.scorer import parameter_cost
-from skbn._model.tables.encoding import Table
+from skbn._model.limits import check_size
+from skbn._model.tables.table import MISSING, Table
+
+# All cells are kept while there are few of them, or few per row. Dense tables are quicker to look
+# up; sparse ones keep the memory in proportion to the rows.
+_DENSE_CELLS_PER_ROW, _ALWAYS_DENSE, _NEVER_DENSE = 4, 2**14, 2**20
 
 
-class ProbabilityTable(NamedTuple):
-    """One distribution per line.
+class FamilyCounts(NamedTuple):
+    counts: Array  # float64 (lines, states)
+    configurations: Array | None  # (lines, parents), by their hashes; None if every one has a line
+    shape: tuple[int, ...]  # the parents' numbers of states
 
-    A dense table has a line for every parent configuration, the last parent changing fastest.
-    A sparse one has a line for each of `configurations`, and a last line for all others.
-    """
+    @property
+    def n_configurations(self) -> float:
+        return float(math.prod(self.shape))
 
-    probabilities: Array
-    configurations: Array | None = None
-
-    def densify(self, node: object, shape: Sequence[int]) -> Array:
-        """Return the dense lines, given the parents' numbers of states."""
+    @property
+    def all_lines(self) -> Array:
+        """The counts; if sparse, with an empty last line for all other configurations."""
         if self.configurations is None:
-            return self.probabilities
-        check_size(node, math.prod(shape) * self.probabilities.shape[1])
-        dense = np.tile(self.probabilities[-1], (math.prod(shape), 1))
-        dense[np.ravel_multi_index(tuple(self.configurations.T), shape)] = self.probabilities[:-1]
-        return dense
-
-
-def check_size(node: object, n_entries: int) -> None:
-    if n_entries > MAX_PROBABILITIES:
-        raise ValueError(
-            f"With the table of {node!r}, the network needs more than {MAX_PROBABILITIES:,} "
-            "probabilities, which is the limit. Use fewer parents or fewer states."
-        )
+            return self.counts
+        return np.vstack([self.counts, np.zeros(self.counts.shape[1])])
 
 
 def hash_lines(configurations: Array) -> Array:
@@ -48,49 +39,28 @@ def hash_lines(configurations: Array) -> Array:
     return keys
 
 
-class FamilyCounts(NamedTuple):
-    counts: Array  # (lines, states)
-    configurations: Array | None
-    n_configurations: float
-
-    def smooth(self, sample_size: float) -> ProbabilityTable:
-        """Return the posterior mean under the BDeu prior."""
-        counts = self.counts
-        if self.configurations is not None:
-            counts = np.vstack([counts, np.zeros(counts.shape[1])])
-        smoothed = counts + sample_size / (self.n_configurations * counts.shape[1])
-        return ProbabilityTable(smoothed / smoothed.sum(axis=1, keepdims=True), self.configurations)
-
-    def score(self, criterion: str, sample_size: float) -> float:
-        """Return the family's score, free of the rounding that searches use."""
-        n_states, totals = self.counts.shape[1], self.counts.sum(axis=1)
-        cells, totals = self.counts[self.counts > 0], totals[totals > 0]
-        if criterion in ("bic", "aic"):
-            cost = parameter_cost(criterion, totals.sum()) * self.n_configurations * (n_states - 1)
-            return float(xlogy(cells, cells).sum() - xlogy(totals, totals).sum() - cost)
-        spread = len(totals) if criterion == "bds" else self.n_configurations
-        prior = float(n_states) if criterion == "k2" else sample_size / spread
-        fit = gammaln(cells + prior / n_states) - math.lgamma(prior / n_states)
-        return float(fit.sum() - (gammaln(totals + prior) - math.lgamma(prior)).sum())
+def count_family(
+    table: Table, child: int, parents: Sequence[int], n_stored: int = 0
+) -> FamilyCounts:
+    """Count the rows that have the whole family, if that fits beside `n_stored` other cells."""
+    width = len(table.variables[child].states)
+    shape = tuple(len(table.variables[parent].states) for parent in parents)
+    n_cells = math.prod(shape) * width
+    if n_cells <= min(max(_DENSE_CELLS_PER_ROW * table.n_rows, _ALWAYS_DENSE), _NEVER_DENSE):
+        counts = table.count([*parents, child], n_cells)[:-1]
+        return FamilyCounts(counts.reshape(-1, width), None, shape)
+    rows = np.flatnonzero((table.codes[[*parents, child]] != MISSING).all(axis=0))
+    seen = table.codes[list(parents)].T[rows]
+    _, first, lines = np.unique(hash_lines(seen), return_index=True, return_inverse=True)
+    check_size(table.names[child], n_stored + len(first) * width)
+    cells = lines * width + table.codes[child, rows]
+    counts = np.bincount(cells, table.weights_of(rows), len(first) * width).astype(float)
+    return FamilyCounts(counts.reshape(-1, width), seen[first], shape)
 
 
-def count_families(table: Table, parents: Sequence[Sequence[int]]) -> list[FamilyCounts]:
-    """Count each family of a complete table, in memory that follows the rows."""
-    n_states, families, n_entries = table.n_states, [], 0
-    sizes = n_states.tolist()
-    for child, own in enumerate(parents):
-        n_configurations, width = math.prod(sizes[parent] for parent in own), sizes[child]
-        configurations = None
-        if n_configurations * width <= min(max(4 * table.codes.shape[1], 2**14), 2**20):
-            counts = table.count([*own, child], n_states, n_configurations * width)
-        else:
-            seen = table.codes[list(own)].T
-            _, first, lines = np.unique(hash_lines(seen), return_index=True, return_inverse=True)
-            check_size(table.names[child], n_entries + len(first) * width)
-            configurations = seen[first]
-            counts = np.bincount(lines * width + table.codes[child], minlength=len(first) * width)
-        n_entries += len(counts)
-        families.append(
-            FamilyCounts(counts.reshape(-1, width), configurations, float(n_configurations))
-        )
+def count_families(table: Table, graph: Sequence[Sequence[int]]) -> list[FamilyCounts]:
+    families, n_stored = [], 0
+    for child, parents in enumerate(graph):
+        families.append(count_family(table, child, parents, n_stored))
+        n_stored += families[-1].counts.size
     return families

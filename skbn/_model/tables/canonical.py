@@ -11,7 +11,7 @@ import numpy as np
 
 from skbn._kernels.columns import add_tokens, hash_partition
 from skbn._kernels.jit import Array
-from skbn._model.tables.encoding import Table
+from skbn._model.tables.table import Table
 
 
 def _digest(content: bytes) -> int:
@@ -19,16 +19,17 @@ def _digest(content: bytes) -> int:
 
 
 def order_columns(table: Table, counts: Sequence[Array], chosen: Sequence[int]) -> list[int]:
-    """Sort the `chosen` variables by their state counts, then their rows, then their names."""
+    """Sort the `chosen` variables by the `counts` of rows per state, then content, then name."""
+    whole = {index: counts[index].astype(np.uint64) for index in chosen}
     profiles = {
-        index: _digest(np.sort(counts[index][:-1]).tobytes() + counts[index][-1].tobytes())
-        for index in chosen
+        index: _digest(np.sort(own[:-1]).tobytes() + own[-1].tobytes())
+        for index, own in whole.items()
     }
     if len(set(profiles.values())) == len(chosen):
         return sorted(chosen, key=profiles.__getitem__)
-    signatures = np.zeros(table.codes.shape[1], np.uint64)
+    signatures = np.zeros(table.n_rows, np.uint64)
     for index in chosen:
-        tokens = (counts[index].astype(np.uint64) + np.uint64(profiles[index])) ** np.uint64(3)
+        tokens = (whole[index] + np.uint64(profiles[index])) ** np.uint64(3)
         add_tokens(table.codes[index], tokens, signatures)
 
     def key(index: int) -> tuple[int, int, int]:
@@ -39,10 +40,20 @@ def order_columns(table: Table, counts: Sequence[Array], chosen: Sequence[int]) 
     return sorted(chosen, key=key)
 
 
-def order_rows(codes: Array, n_states: Array) -> Array:
+def order_rows(table: Table) -> Array:
     """Return an order of the rows that looks random but keeps equal rows together."""
-    rng = np.random.default_rng(0)
-    signatures = np.zeros(codes.shape[1], np.uint64)
-    for column, size in zip(codes, n_states, strict=True):
-        add_tokens(column, rng.integers(2**64, size=size + 1, dtype=np.uint64), signatures)
-    return np.argsort(signatures)
+    if table.weights is None:
+        return np.argsort(table.hash_rows())
+    by_weight = np.argsort(table.weights)
+    return by_weight[np.argsort(table.hash_rows()[by_weight], kind="stable")]
+
+
+def sample_evenly(table: Table, n_rows: int) -> Table:
+    """Return `n_rows` rows that count once each, spread evenly over the table's weight."""
+    order = order_rows(table)
+    if table.weights is None:
+        places = np.linspace(0, table.n_rows - 1, n_rows).astype(np.int64)
+    else:
+        ends = np.cumsum(table.weights[order])
+        places = np.searchsorted(ends, (np.arange(n_rows) + 0.5) / n_rows * ends[-1])
+    return Table(table.variables, table.codes.take(order[places], axis=1))

@@ -1,198 +1,125 @@
-"""The one step from users' values to small integers."""
+"""What the user says about the columns, checked: their states, their blanks and their bins."""
 
-import warnings
-from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
-from skbn._kernels.columns import count_cells
-from skbn._kernels.jit import Array
-from skbn._model.limits import MAX_COLUMNS, MAX_STATES
-from skbn._model.tables.columns import DISCRETISE_HINT, Columns, plain, reject_missing
+from skbn._model.limits import MAX_STATES
+from skbn._model.tables.columns import Columns, plain
+from skbn._model.tables.table import States
+from skbn._validation import check_names, check_option, check_reusable, is_integer
 
-MISSING = -1
-_FEWEST_IDENTIFIER_ROWS = 20  # fewer rows may well be all different by chance
-
-States = tuple[Any, ...]
+MISSING_OPTIONS = ("marginalize", "category", "error")
+BinRule = int | tuple[float, ...] | None  # a count, the cuts, or None to have the count chosen
 
 
-@dataclass(eq=False)
-class Table:
-    """Discrete data: `codes[variable, row]` indexes `states[variable]`, or is MISSING."""
+@dataclass(frozen=True)
+class Encoding:
+    declared: Mapping[Hashable, States]
+    missing: Mapping[Hashable, str]  # for every column
+    measurements: frozenset[Hashable]  # the columns named as such
+    guess: str | None  # which of the others are: "auto", "numeric", or None for none
+    bin_rules: Mapping[Hashable, BinRule]  # for every column
+    target: Hashable | None = None  # the class, which is never guessed to be a measurement
 
-    names: list[Hashable]
-    states: list[States]
-    codes: Array
+    @classmethod
+    def read(
+        cls, columns: Columns, categories: Any, missing: Any, continuous: Any, n_bins: Any
+    ) -> "Encoding":
+        names, declared = columns.names, _read_categories(categories, columns)
+        guess, measurements = _read_continuous(continuous, names)
+        if isinstance(n_bins, Mapping):
+            check_names("n_bins", n_bins, names)
+            given = {name: _read_bin_rule(f"n_bins for {name!r}", n_bins[name]) for name in n_bins}
+            if guess is None and (unlisted := [n for n in given if n not in measurements]):
+                raise ValueError(f"n_bins names {unlisted[0]!r}, but continuous does not. Add it.")
+            bin_rules, measurements = dict.fromkeys(names) | given, measurements | set(given)
+        elif is_list_like(n_bins):
+            raise TypeError(
+                "n_bins must be 'auto', a count, or a dict from column to a count or to edges, "
+                f"such as {{'age': [18, 65]}}; got {n_bins!r}."
+            )
+        else:
+            bin_rules = dict.fromkeys(names, _read_bin_rule("n_bins", n_bins))
+        for name in measurements:
+            if name in declared or name == columns.target:
+                reason = "categories lists its states" if name in declared else "it is the class"
+                raise ValueError(f"continuous or n_bins names {name!r}, but {reason}.")
+        return cls(declared, _read_missing(missing, names), measurements, guess, bin_rules)
 
     @property
-    def n_states(self) -> Array:
-        return np.array([len(states) for states in self.states], np.int64)
-
-    def count(self, family: Sequence[int], n_states: Array, n_cells: int) -> Array:
-        """Count the joint states of `family`; a lone variable's missing cells come last."""
-        counts = np.zeros((4, n_cells), np.int64)
-        members = np.array(family, np.int64)
-        count_cells(self.codes, members, n_states, np.empty(2048, np.int32), counts)
-        return counts.sum(axis=0)
-
-    def count_states(self) -> list[Array]:
-        """Return, for each variable, how often each state occurs and then how often none does."""
-        n_states = self.n_states
-        return [self.count([index], n_states, size + 1) for index, size in enumerate(n_states)]
-
-    def reorder(self, order: Sequence[int]) -> None:
-        """Permute the variables in place: a copy would double the memory of a large fit."""
-        self.names = [self.names[index] for index in order]
-        self.states = [self.states[index] for index in order]
-        for place, source in enumerate(order):
-            while source < place:  # already swapped away
-                source = order[source]
-            self.codes[[place, source]] = self.codes[[source, place]]
+    def never_blank(self) -> set[Hashable]:
+        return {name for name, option in self.missing.items() if option == "error"}
 
 
-def is_identifier(counts: Array) -> bool:
-    """Say whether a column with these state counts never repeats a value."""
-    return bool(counts.max() == 1 and counts.sum() >= _FEWEST_IDENTIFIER_ROWS)
+def _read_missing(missing: Any, names: tuple[Hashable, ...]) -> dict[Hashable, str]:
+    if not isinstance(missing, Mapping):
+        check_option("missing", missing, MISSING_OPTIONS)
+        return dict.fromkeys(names, missing)
+    check_names("missing", missing, names)
+    for name, option in missing.items():
+        check_option(f"missing for {name!r}", option, MISSING_OPTIONS)
+    return dict.fromkeys(names, "marginalize") | dict(missing)
 
 
-def encode(columns: Columns, categories: Any = "auto", missing: str = "marginalize") -> Table:
-    """Find each column's states, and encode it."""
-    if len(columns.names) > MAX_COLUMNS:
+def _read_continuous(
+    continuous: Any, names: tuple[Hashable, ...]
+) -> tuple[str | None, frozenset[Hashable]]:
+    if continuous is None or (isinstance(continuous, str) and continuous in ("auto", "numeric")):
+        return continuous, frozenset()
+    check_reusable("continuous", continuous)
+    if not is_list_like(continuous) or isinstance(continuous, Mapping):
         raise ValueError(
-            f"X has {len(columns.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Select fewer; if the variables are in the rows, transpose X."
+            f"continuous must be 'auto', 'numeric', a list of columns or None; got {continuous!r}."
         )
-    if missing == "error":
-        reject_missing(columns)
-    declared = _declared_states(categories, columns.names)
-    table = Table(list(columns.names), [], np.empty((len(columns.names), columns.n_rows), np.int16))
-    for name, values, codes in zip(columns.names, columns.values, table.codes, strict=True):
-        raw, found = _factorize(name, values)
-        if name in declared:
-            states = declared[name]
-            _check_declared(name, raw, found, states)
-        else:
-            states = tuple(found) if _is_categorical(values) else _infer_states(name, found)
-        _check_states(name, states)
-        if (missing == "category" or not states) and None not in states and raw.min() < 0:
-            states = (*states, None)
-        _translate(raw, found, states, codes)
-        table.states.append(states)
-    return table
+    listed = list(map(plain, continuous))
+    if any(isinstance(name, bool) for name in listed):  # these would pass for the labels 0 and 1
+        raise ValueError("continuous must list columns by name, and not be a mask of booleans.")
+    check_names("continuous", listed, names)
+    return None, frozenset(listed)
 
 
-def encode_with(columns: Columns, states: Sequence[States]) -> Array:
-    """Encode new rows with known states; a value that is not among them becomes MISSING."""
-    codes = np.empty((len(states), columns.n_rows), np.int16)
-    for name, values, known, out in zip(columns.names, columns.values, states, codes, strict=True):
-        raw, found = _factorize(name, values)
-        unseen = set(found).difference(known)
-        if unseen and known != (None,):
-            _check_unseen(name, unseen, known, _is_categorical(values))
-        _translate(raw, found, known, out)
-    return codes
-
-
-def _is_categorical(values: Any) -> bool:
-    return isinstance(values, pd.Categorical)
-
-
-def _factorize(name: Hashable, values: Any) -> tuple[Array, list[Any]]:
-    if _is_categorical(values):
-        return values.codes, [plain(value) for value in values.categories.tolist()]
-    if isinstance(values.dtype, pd.ArrowDtype) and "dictionary" in str(values.dtype):
-        values = values.astype(object)
-    try:
-        raw, found = pd.factorize(values)
-    except (TypeError, NotImplementedError) as error:
-        raise TypeError(
-            f"Column {name!r} cannot be encoded ({error}): every argument must be a string, "
-            "a number or another hashable value."
-        ) from error
-    values = list(found) if found.dtype.kind in "mM" else found.tolist()
-    # Arrow floats keep NaN apart from null.
-    if found.dtype.kind == "f" and any(value != value for value in values):
-        return _factorize(name, np.array([*values, np.nan], float)[raw])
-    return raw, [plain(value) for value in values]
-
-
-def _translate(raw: Array, found: list[Any], states: States, out: Array) -> None:
-    if tuple(found) == states:
-        out[:] = raw
-        return
-    index = {state: code for code, state in enumerate(states)}
-    out[:] = np.array([index.get(value, MISSING) for value in (*found, None)], np.int16)[raw]
-
-
-def _reject_continuous(name: Hashable, values: Any) -> None:
-    for value in values:
-        if isinstance(value, complex):
-            raise ValueError(f"Complex data not supported: column {name!r} holds {value}.")
-        if isinstance(value, float) and not value.is_integer():
-            raise ValueError(
-                f"Column {name!r} holds {value}, which is not a whole number. {DISCRETISE_HINT} "
-                "If the values are labels, give the column the 'category' dtype."
-            )
-
-
-def _infer_states(name: Hashable, found: list[Any]) -> States:
-    _reject_continuous(name, found)
-    states = [int(value) if isinstance(value, float) else value for value in found]
-    try:
-        return tuple(sorted(states))
-    except TypeError:
-        return tuple(sorted(states, key=lambda state: (type(state).__name__, str(state))))
-
-
-def _check_states(name: Hashable, states: States) -> None:
-    if len(states) > MAX_STATES:
+def _read_bin_rule(parameter: str, rule: Any) -> BinRule:
+    if isinstance(rule, str) and rule == "auto":
+        return None
+    if is_integer(rule) and 2 <= rule < MAX_STATES:
+        return int(rule)
+    check_reusable(parameter, rule)
+    if not is_list_like(rule, allow_sets=False):
         raise ValueError(
-            f"Column {name!r} has {len(states):,} states, and the limit is {MAX_STATES:,}. "
-            f"Drop it if it is an identifier, or merge its rare values. {DISCRETISE_HINT}"
+            f"{parameter} must be 'auto' or a count from 2 to {MAX_STATES - 1:,}; got {rule!r}."
         )
-    spellings = defaultdict(list)
-    for state in states:
-        spellings[str(state).strip().casefold()].append(state)
-    if alike := [group for group in spellings.values() if len(group) > 1]:
-        warnings.warn(
-            f"Column {name!r} has values that differ only in case, spacing or type: "
-            f"{', '.join(map(str, alike[:5]))}. Each counts as a state of its own.",
-            stacklevel=2,
-        )
+    fault = ValueError(f"{parameter} must be edges that rise, one or more finite; got {rule!r}.")
+    try:
+        edges = np.array(rule, float)
+    except (TypeError, ValueError):
+        raise fault from None
+    cuts = edges[np.isfinite(edges)]
+    if edges.ndim != 1 or not len(cuts) or not (edges[1:] > edges[:-1]).all():
+        raise fault
+    return tuple(cuts.tolist())
 
 
-def _check_unseen(name: Hashable, unseen: set[Any], known: States, categorical: bool) -> None:
-    if not categorical and not any(isinstance(state, float) for state in known):
-        _reject_continuous(name, unseen)
-    is_number = {isinstance(state, Real) for state in known if state is not None}
-    if is_number.isdisjoint(isinstance(value, Real) for value in unseen):
-        warnings.warn(
-            f"Column {name!r} holds {min(unseen, key=repr)!r}, but its states are of another "
-            f"type, such as {known[0]!r}. Such values count as unobserved.",
-            stacklevel=2,
-        )
-
-
-def _declared_states(categories: Any, names: tuple[Hashable, ...]) -> dict[Hashable, States]:
+def _read_categories(categories: Any, columns: Columns) -> dict[Hashable, States]:
     if categories is None or (isinstance(categories, str) and categories == "auto"):
         return {}
-    if isinstance(categories, list | tuple) and len(categories) == len(names):
-        categories = dict(zip(names, categories, strict=True))
+    names = columns.names
+    n_features = len(names) - (columns.target is not None)
+    if isinstance(categories, list | tuple) and len(categories) in (n_features, len(names)):
+        categories = dict(zip(names, categories, strict=False))
     if not isinstance(categories, Mapping):
         raise ValueError(
             "categories must be 'auto', a dict from column to states, or one list of states for "
-            f"each of the {len(names)} columns; got {categories!r}."
+            f"each of the {n_features} columns; got {categories!r}."
         )
+    check_names("categories", categories, names)
     declared = {}
     for name, listed in categories.items():
-        if name not in names:
-            raise ValueError(f"categories names {name!r}, which is not a column of X.")
-        states = tuple(map(plain, listed)) if pd.api.types.is_list_like(listed) else ()
+        states = tuple(map(plain, listed)) if is_list_like(listed) else ()
         if not states or len(set(states)) < len(states) or any(pd.isna(s) is True for s in states):
             raise ValueError(
                 f"categories for {name!r} must be a list of distinct states, none of them "
@@ -200,10 +127,3 @@ def _declared_states(categories: Any, names: tuple[Hashable, ...]) -> dict[Hasha
             )
         declared[name] = states
     return declared
-
-
-def _check_declared(name: Hashable, raw: Array, found: list[Any], states: States) -> None:
-    known = set(states)
-    for code, value in enumerate(found):
-        if value not in known and (raw == code).any():
-            raise ValueError(f"Column {name!r} holds {value!r}, which categories does not list.")

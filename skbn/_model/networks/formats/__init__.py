@@ -1,1 +1,44 @@
-"""Reading and writing networks."""
+"""The table of file formats, and saving and loading by it."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from skbn._model.networks.definition import Definition
+from skbn._model.networks.formats import files
+from skbn._model.networks.formats.bif_reader import read_bif
+from skbn._model.networks.formats.bif_writer import write_bif
+from skbn._model.networks.formats.dot import write_dot
+from skbn._model.networks.formats.json_format import read_json, write_json
+
+
+class Format(NamedTuple):
+    write: Callable[[Definition], str]
+    read: Callable[[str], Definition] | None = None
+    opening: str = ""  # a pattern for the start of such a file; the first that fits is read
+
+
+FORMATS = {
+    ".json": Format(write_json, read_json, r"\s*[{\[]"),
+    ".bif": Format(write_bif, read_bif),
+    ".dot": Format(write_dot),
+}
+
+
+def save(definition: Definition, path: Path) -> None:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in FORMATS:
+        raise ValueError(
+            f"path must end in one of {', '.join(FORMATS)}, then perhaps .gz; got {str(path)!r}."
+        )
+    files.write_text(path, FORMATS[suffix].write(definition))
+
+
+def load(path: Path) -> Definition:
+    try:
+        text = files.read_text(path)
+        fitting = (own.read for own in FORMATS.values() if own.read and re.match(own.opening, text))
+        return next(fitting)(text)
+    except ValueError as error:
+        raise ValueError(f"Cannot load {path}. {error}") from None

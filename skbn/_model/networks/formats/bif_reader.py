@@ -1,19 +1,31 @@
 """Reading the Bayesian Interchange Format."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from skbn._model.limits import MAX_PARENTS
-from skbn._model.networks.definition import SUM_TOLERANCE, Definition
+from skbn._model.networks.definition import (
+    SUM_TOLERANCE,
+    Definition,
+    Distribution,
+    check_definition,
+    densify,
+)
+from skbn._model.networks.formats.bif_bins import read_bins
 from skbn._model.networks.formats.bif_scanner import Scanner
-from skbn._model.scores.families import ProbabilityTable
+from skbn._model.tables.table import Variable
 
 _MOST_EXPANDED_ROWS = 16  # a `default` row in a short file must not unfold into a huge table
 
 
 def read_bif(text: str) -> Definition:
-    scanner, definition = Scanner(text), Definition({}, {}, {})
+    scanner, variables, distributions = (
+        Scanner(text),
+        dict[str, Variable](),
+        dict[str, Distribution](),
+    )
     postponed = []  # blocks that come before the declarations of their variables
     while keyword := scanner.statement():
         if keyword == "network":
@@ -21,30 +33,38 @@ def read_bif(text: str) -> Definition:
             if (token := scanner.statement()) != "}":
                 raise scanner.unexpected(token, "'}'")
         elif keyword == "variable":
-            _read_variable(scanner, definition)
+            _read_variable(scanner, variables)
         elif keyword == "probability":
             start = scanner.offset
-            if not _read_probability(scanner, definition, may_wait=True):
+            if not _read_probability(scanner, variables, distributions, may_wait=True):
                 postponed.append(start)
         else:
             raise scanner.unexpected(keyword, "'network', 'variable' or 'probability'")
     for start in postponed:
         scanner.offset = start
-        _read_probability(scanner, definition, may_wait=False)
-    for node in definition.states:
-        if node not in definition.tables:
+        _read_probability(scanner, variables, distributions, may_wait=False)
+    for node in variables:
+        if node not in distributions:
             raise scanner.error(f"{node!r} has no probability block; the file may be truncated")
-    return definition._replace(
-        parents={node: definition.parents[node] for node in definition.states}
-    ).check()
+    return check_definition({node: _with_bins(distributions[node]) for node in variables})
 
 
-def _read_variable(scanner: Scanner, definition: Definition) -> None:
+def _with_bins(distribution: Distribution) -> Distribution:
+    """Give a measurement its intervals back, in place of their text."""
+    bins = distribution.bins
+    if bins is None or bins.find_fault():
+        return distribution
+    by_text = {str(state): state for state in (*bins.intervals, None)}
+    return replace(distribution, states=tuple(by_text.get(s, s) for s in distribution.states))
+
+
+def _read_variable(scanner: Scanner, variables: dict[str, Variable]) -> None:
     name = scanner.as_name(scanner.take())
-    if name in definition.states:
+    if name in variables:
         raise scanner.error(f"{name!r} is declared twice")
     scanner.expect("{")
-    if (token := scanner.statement()) != "type":
+    properties: list[str] = []
+    if (token := scanner.statement(properties)) != "type":
         raise scanner.unexpected(token, "'type'")
     scanner.expect("discrete")
     scanner.expect("[")
@@ -56,44 +76,52 @@ def _read_variable(scanner: Scanner, definition: Definition) -> None:
         raise scanner.error(
             f"{name!r} declares {count} states but lists {len(set(states))} distinct"
         )
-    if (token := scanner.statement()) != "}":
+    if (token := scanner.statement(properties)) != "}":
         raise scanner.unexpected(token, "'}'")
-    definition.states[name] = tuple(states)
+    try:
+        variables[name] = Variable(name, tuple(states), read_bins(properties))
+    except ValueError as error:
+        raise scanner.error(f"the bins of {name!r} are damaged: {error}") from None
 
 
-def _read_probability(scanner: Scanner, definition: Definition, may_wait: bool) -> bool:
+def _read_probability(
+    scanner: Scanner,
+    variables: dict[str, Variable],
+    distributions: dict[str, Distribution],
+    may_wait: bool,
+) -> bool:
     """Read a block, or skip it and return False if it `may_wait` for a declaration."""
     scanner.expect("(")
     family = scanner.names(")", separators=(",", "|"))
     if not 0 < len(family) <= MAX_PARENTS + 1:
         raise scanner.error(f"a probability block takes a variable and up to {MAX_PARENTS} parents")
     for name in family:
-        if name not in definition.states:
+        if name not in variables:
             if not may_wait:
                 raise scanner.error(f"{name!r} is not a declared variable")
             while scanner.statement() not in ("}", ""):
                 pass
             return False
     node = family[0]
-    if node in definition.tables:
+    if node in distributions:
         raise scanner.error(f"{node!r} has a second probability block")
-    definition.parents[node] = tuple(family[1:])
     scanner.expect("{")
-    definition.tables[node] = _Block(scanner, definition, node).read()
+    distributions[node] = _Block(scanner, *(variables[name] for name in family)).read()
     return True
 
 
 class _Block:
     """The rows of one probability block."""
 
-    def __init__(self, scanner: Scanner, definition: Definition, node: str) -> None:
-        self.scanner, self.node = scanner, node
-        self.width, self.shape = len(definition.states[node]), definition.parent_shape(node)
-        self.parent_states = [definition.states[parent] for parent in definition.parents[node]]
+    def __init__(self, scanner: Scanner, variable: Variable, *parents: Variable) -> None:
+        self.scanner, self.variable, self.node = scanner, variable, variable.name
+        self.parents = tuple(parent.name for parent in parents)
+        self.parent_states = [parent.states for parent in parents]
+        self.width, self.shape = len(variable.states), list(map(len, self.parent_states))
         self.rows: dict[tuple[int, ...], list[float]] = {}
         self.default: list[float] | None = None
 
-    def read(self) -> ProbabilityTable:
+    def read(self) -> Distribution:
         while (token := self.scanner.statement()) != "}":
             if token == "(":
                 self._add(self._configuration(self.scanner.names(")")), self.scanner.numbers())
@@ -139,17 +167,18 @@ class _Block:
         for line, configuration in enumerate(np.ndindex(*self.shape)):
             self._add(configuration, values[line::n_rows])
 
-    def _assemble(self) -> ProbabilityTable:
+    def _assemble(self) -> Distribution:
         n_rows, given = math.prod(self.shape), sorted(self.rows)
-        lines = [self.rows[configuration] for configuration in given]
-        if len(given) == n_rows:
-            return ProbabilityTable(np.array(lines))
-        if self.default is None:
-            raise self.scanner.error(f"{self.node!r} has {len(given)} of its {n_rows} rows")
-        if not self.shape:
-            return ProbabilityTable(np.array([self.default]))
-        configurations = np.array(given, np.int64).reshape(len(given), len(self.shape))
-        table = ProbabilityTable(np.array([*lines, self.default]), configurations)
-        if n_rows <= _MOST_EXPANDED_ROWS:
-            return ProbabilityTable(table.densify(self.node, self.shape))
-        return table
+        lines, configurations = [self.rows[configuration] for configuration in given], None
+        if len(given) < n_rows:
+            if self.default is None:
+                raise self.scanner.error(f"{self.node!r} has {len(given)} of its {n_rows} rows")
+            lines.append(self.default)
+            if self.shape:
+                configurations = np.array(given, np.int64).reshape(len(given), len(self.shape))
+        _, states, bins = self.variable
+        distribution = Distribution(states, self.parents, np.array(lines), configurations, bins)
+        if configurations is None or n_rows > _MOST_EXPANDED_ROWS:
+            return distribution
+        dense = densify(distribution, self.shape, self.node)
+        return replace(distribution, probabilities=dense, configurations=None)

@@ -66,11 +66,16 @@ class Scanner:
         except ValueError:
             raise self.error(f"expected probabilities, found {' '.join(words)[:60]!r}") from None
 
-    def statement(self) -> str:
-        """Return the first token of the next statement that is not a property, in lower case."""
+    def statement(self, properties: list[str] | None = None) -> str:
+        """Return the first token of the next statement that is not a property, in lower case.
+
+        The text of each property on the way is added to `properties`.
+        """
         while (token := self.take().lower()) in ("property", ";"):
             if token == "property":
                 if not (match := _PROPERTY.match(self._text, self.offset)):
                     raise self.error("a property is never closed by a semicolon")
                 self.offset = match.end()
+                if properties is not None:
+                    properties.append(match[0].removesuffix(";"))
         return token

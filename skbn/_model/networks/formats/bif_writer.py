@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from skbn._model.networks.definition import Definition
+from skbn._model.networks.definition import Definition, dense_lines, parent_shape
+from skbn._model.networks.formats.bif_bins import write_bins
 
 _BARE = re.compile(r"-?\w[\w.+-]*")
 _MOST_EXPANDED_ENTRIES = 2**20  # pgmpy cannot read a `default` row, so it is a last resort
@@ -32,14 +33,14 @@ def _join(probabilities: np.ndarray) -> str:
 def _rows(
     definition: Definition, node: Hashable, states: dict[Hashable, list[str]]
 ) -> Iterator[str]:
-    probabilities, listed = definition.tables[node]
-    parents, shape = definition.parents[node], definition.parent_shape(node)
+    probabilities, listed = definition[node].probabilities, definition[node].configurations
+    parents, shape = definition[node].parents, parent_shape(definition, node)
     if not parents:
         yield f"table {_join(probabilities[0])}"
         return
     configurations: Iterable[Any] = np.ndindex(*shape)
     if listed is None or math.prod(shape) * probabilities.shape[1] <= _MOST_EXPANDED_ENTRIES:
-        probabilities = definition.dense_table(node)
+        probabilities = dense_lines(definition, node)
     else:
         yield f"default {_join(probabilities[-1])}"
         configurations, probabilities = listed, probabilities[:-1]
@@ -49,16 +50,21 @@ def _rows(
 
 
 def write_bif(definition: Definition) -> str:
-    names = dict(zip(definition.states, _spell(definition.states, "the variables"), strict=True))
+    names = dict(zip(definition, _spell(definition, "the variables"), strict=True))
     states = {
-        node: _spell(own, f"the states of {node!r}") for node, own in definition.states.items()
+        node: _spell(own.states, f"the states of {node!r}") for node, own in definition.items()
     }
     lines = ["network unknown {", "}"]
     for node, own in states.items():
         declaration = f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};"
-        lines += [f"variable {names[node]} {{", declaration, "}"]
+        lines += [
+            f"variable {names[node]} {{",
+            declaration,
+            *write_bins(definition[node].bins),
+            "}",
+        ]
     for node in states:
-        given = ", ".join(names[parent] for parent in definition.parents[node])
+        given = ", ".join(names[parent] for parent in definition[node].parents)
         lines.append(f"probability ( {names[node]}{' | ' if given else ''}{given} ) {{")
         lines += [f"  {row};" for row in _rows(definition, node, states)]
         lines.append("}")

@@ -1,6 +1,7 @@
 """Writing a graph in Graphviz's DOT language."""
 
-from skbn._model.graphs.dag import Parents, list_edges
+from skbn._model.graphs.dag import list_edges
+from skbn._model.networks.definition import Definition, list_parents
 
 
 def _quote(text: str) -> str:
@@ -8,7 +9,8 @@ def _quote(text: str) -> str:
     return f'"{escaped}"'
 
 
-def write_dot(parents: Parents) -> str:
+def write_dot(definition: Definition) -> str:
+    parents = list_parents(definition)
     identifiers: dict[object, str] = {}
     taken, lines = set(), ["digraph {"]
     for node in parents:

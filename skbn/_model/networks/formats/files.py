@@ -1,6 +1,7 @@
 """Text files, optionally gzipped: bounded reads and atomic writes."""
 
 import gzip
+import json
 import os
 import shutil
 import uuid
@@ -24,9 +25,8 @@ def read_text(path: Path) -> str:
                     raise ValueError(f"The content {_TOO_LARGE}.")
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"The gzip data is truncated or damaged ({error}).") from None
-    utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
     try:
-        return content.decode("utf-16" if utf16 else "utf-8-sig")
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ValueError(f"Line {line} is not UTF-8 text. Save the file as UTF-8.") from None

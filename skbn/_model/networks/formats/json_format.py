@@ -3,23 +3,29 @@
 import datetime
 import json
 import math
+from collections.abc import Hashable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skbn._model.networks.definition import Definition
-from skbn._model.scores.families import ProbabilityTable
+from skbn._model.networks.definition import Definition, Distribution, check_definition
+from skbn._model.tables.bins import Bins
+from skbn._model.tables.cells import NUMBER_TEXT
 from skbn._model.tables.columns import plain
 
 _FORMAT = "skbn-network"
-_VERSION = 1
+_VERSION = 2
+_READABLE_VERSIONS = 1, 2  # the second only adds bins and decimals
 
 
 def _write_value(value: Any) -> Any:
     value = plain(value)
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
+    if isinstance(value, Decimal):
+        return {"decimal": str(value)}
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, tuple):
@@ -44,6 +50,8 @@ def _read_value(value: Any) -> Any:
             return value
         case {"float": "inf" | "-inf" | "nan" as text}:
             return float(text)
+        case {"decimal": str(text)} if NUMBER_TEXT.fullmatch(text):
+            return Decimal(text)
         case {"tuple": list(items)}:
             return tuple(map(_read_value, items))
         case {"interval": [left, right, str(closed)]}:
@@ -59,16 +67,21 @@ def _read_value(value: Any) -> Any:
 
 def write_json(definition: Definition) -> str:
     lines = []
-    for node, states in definition.states.items():
-        probabilities, configurations = definition.tables[node]
+    for node, distribution in definition.items():
         variable = {
             "name": _write_value(node),
-            "states": [_write_value(state) for state in states],
-            "parents": [_write_value(parent) for parent in definition.parents[node]],
-            "probabilities": probabilities.tolist(),
+            "states": [_write_value(state) for state in distribution.states],
+            "parents": [_write_value(parent) for parent in distribution.parents],
+            "probabilities": distribution.probabilities.tolist(),
         }
-        if configurations is not None:
-            variable["configurations"] = configurations.tolist()
+        if distribution.configurations is not None:
+            variable["configurations"] = distribution.configurations.tolist()
+        if (bins := distribution.bins) is not None:
+            variable["bins"] = {
+                "edges": bins.edges.tolist(),
+                "quantiles": bins.quantiles.tolist(),
+                "whole": bins.whole,
+            }
         lines.append(json.dumps(variable, ensure_ascii=False))
     variables = ",\n".join(lines)
     return f'{{"format": "{_FORMAT}", "version": {_VERSION}, "variables": [\n{variables}\n]}}\n'
@@ -84,7 +97,18 @@ def _read_matrix(name: Any, field: str, rows: Any, types: set[type], dtype: type
     return np.array(rows, dtype)
 
 
-def _read_variable(variable: Any, definition: Definition) -> None:
+def _read_bins(name: Any, bins: Any) -> Bins:
+    match bins:
+        case {"edges": edges, "quantiles": quantiles, "whole": bool(whole)}:
+            return Bins(
+                _read_matrix(name, "edges", [edges], {int, float}, np.float64)[0],
+                _read_matrix(name, "quantiles", quantiles, {int, float}, np.float64),
+                whole,
+            )
+    raise ValueError(f'The bins of {name!r} need "edges", "quantiles" and "whole".')
+
+
+def _read_variable(variable: Any, definition: dict[Hashable, Distribution]) -> None:
     match variable:
         case {
             "name": name,
@@ -95,10 +119,10 @@ def _read_variable(variable: Any, definition: Definition) -> None:
             name = _read_value(name)
         case _:
             raise ValueError(
-                f"Variable number {len(definition.states) + 1} needs a name, a list of states, "
+                f"Variable number {len(definition) + 1} needs a name, a list of states, "
                 "a list of parents and probabilities."
             )
-    if name in definition.states:
+    if name in definition:
         raise ValueError(f"{name!r} is defined twice.")
     configurations = variable.get("configurations")
     if configurations == []:
@@ -106,9 +130,9 @@ def _read_variable(variable: Any, definition: Definition) -> None:
     elif configurations is not None:
         configurations = _read_matrix(name, "configurations", configurations, {int}, np.int64)
     probabilities = _read_matrix(name, "probabilities", rows, {int, float}, np.float64)
-    definition.states[name] = tuple(map(_read_value, states))
-    definition.parents[name] = tuple(map(_read_value, parents))
-    definition.tables[name] = ProbabilityTable(probabilities, configurations)
+    bins = _read_bins(name, variable["bins"]) if "bins" in variable else None
+    own_states, own_parents = (tuple(map(_read_value, own)) for own in (states, parents))
+    definition[name] = Distribution(own_states, own_parents, probabilities, configurations, bins)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -119,15 +143,15 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_json(text: str) -> Definition:
-    definition = Definition({}, {}, {})
+    definition: dict[Hashable, Distribution] = {}
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
         if not isinstance(document, dict) or document.get("format") != _FORMAT:
             raise ValueError(f'This JSON is not a network: its "format" is not "{_FORMAT}".')
-        if document.get("version") != _VERSION:
+        if document.get("version") not in _READABLE_VERSIONS:
             raise ValueError(
                 f"The file has format version {document.get('version')!r}, and this skbn reads "
-                f"version {_VERSION}. If the file is newer, upgrade skbn."
+                f"up to version {_VERSION}. If the file is newer, upgrade skbn."
             )
         if not isinstance(document.get("variables"), list):
             raise ValueError('The file has no list of "variables".')
@@ -139,4 +163,4 @@ def read_json(text: str) -> Definition:
         ) from None
     except (RecursionError, OverflowError, TypeError) as error:
         raise ValueError(f"The JSON holds a value that no network has: {error}.") from None
-    return definition.check()
+    return check_definition(definition)

@@ -1,0 +1,60 @@
+"""Learning a graph on resamples of the rows, and keeping the edges that most of them have."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from skbn._learning.plan import Plan, Resampling
+from skbn._model.tables.canonical import order_rows
+from skbn._model.tables.table import Table
+from skbn._search.consensus import build_consensus, count_votes
+from skbn._search.monitor import Monitor
+from skbn._search.parallel import run_in_order
+from skbn._search.problem import Outcome
+
+
+def _learn_resample(learn: Callable[..., Outcome], plan: Plan, table: Table, seed: int) -> Outcome:
+    rng = np.random.default_rng(seed)
+    if table.weights is None:
+        return learn(plan, table.take_rows(rng.integers(table.n_rows, size=table.n_rows)), rng)
+    # A weight of 2 is two rows: as many are drawn as the weights add up to.
+    n_drawn = max(round(table.total_weight), 1)
+    counts = rng.multinomial(n_drawn, table.weights / table.total_weight)
+    return learn(plan, table.reweighted(counts.astype(float)), rng)
+
+
+def find_consensus(
+    learn: Callable[..., Outcome],
+    plan: Plan,
+    resampling: Resampling,
+    table: Table,
+    rng: np.random.Generator,
+    began: float,
+) -> Outcome:
+    seeds = rng.integers(2**63, size=resampling.n_resamples).tolist()
+    # Under dask a nested n_jobs of None would mean the whole cluster, for every resample.
+    single = replace(plan, resampling=None, title=None, n_jobs=plan.n_jobs or 1)
+    shared = learn, single, table.take_rows(order_rows(table))
+    graphs, fitness = [], []
+    with closing(Monitor("Bootstrap" if resampling.verbose else None, began, math.inf)) as monitor:
+        monitor.begin("resamples", resampling.n_resamples)
+        for outcome in run_in_order(_learn_resample, shared, seeds, resampling.n_jobs):
+            graphs.append(outcome.graph)
+            fitness.append(outcome.history[-1][0] if outcome.history else 0.0)
+            if not monitor.history:  # the first also stands for the start
+                monitor.record(fitness[0], fitness[0])
+            monitor.record(max(fitness), float(np.mean(fitness)))
+
+    allowed, required = plan.constraints.as_matrices(table.names)
+    votes = count_votes(graphs, allowed)
+    strong = [vote for vote in votes if vote.strength >= resampling.threshold]
+    # No more parents than any resample needed, so that the consensus of trees stays a forest.
+    max_parents = max(len(own) for graph in graphs for own in graph)
+    named = tuple(
+        (table.names[v.source], table.names[v.target], v.strength, v.direction) for v in votes
+    )
+    consensus = build_consensus(graphs, strong, allowed, required, max_parents)
+    return Outcome(consensus, monitor.history, votes=named)

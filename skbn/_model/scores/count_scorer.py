@@ -1,0 +1,98 @@
+"""The scorer for criteria on counts, on the compiled engine."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skbn._kernels.jit import Array
+from skbn._kernels.scoring import family, sweep
+from skbn._kernels.scoring.formula import Formula
+from skbn._kernels.scoring.labels import new_scratch
+from skbn._kernels.scoring.lanes import Lanes, pack_lanes
+from skbn._kernels.scoring.statistics import Counts, Statistics, pack_counts, pack_weighted_counts
+from skbn._kernels.scoring.term_curve import new_term_curve
+from skbn._kernels.scoring.term_tables import new_term_tables
+from skbn._kernels.scoring.terms import Terms
+from skbn._model.tables.canonical import sample_evenly
+from skbn._model.tables.table import Table
+
+
+class CountScorer:
+    """Scores the families of a table without blanks. Each thread gets working memory of its own."""
+
+    def __init__(self, table: Table, make_formula: Callable[[float], Formula]) -> None:
+        """`make_formula` takes the table's total weight."""
+        self._table, self._make_formula, self.n_rows = table, make_formula, table.n_rows
+        # No sum of terms outgrows this, so sums on the grid stay within a double's 53 bits.
+        largest_sum = max(int(table.total_weight), table.n_rows) * (32 * len(table.codes) + 1024)
+        self.grid = 2.0 ** (largest_sum.bit_length() - 52)
+        formula = make_formula(table.total_weight)
+        parameter_cost = round(formula.parameter_cost / self.grid) * self.grid
+        self._formula = formula._replace(parameter_cost=parameter_cost)
+        self._statistics: Statistics = (
+            pack_counts(table.codes, table.n_states)
+            if table.weights is None
+            else pack_weighted_counts(table.codes, table.n_states, table.weights)
+        )
+        self._lanes: Lanes | None = None
+        self._lock, self._local = threading.Lock(), threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CountScorer, (self._table, self._make_formula)
+
+    @property
+    def sweep_cost(self) -> float:
+        # Fitted to timings: a fixed part, sorting and tallying each row, and the terms of each
+        # lane in the cells of a typical family, a child with one parent.
+        n_lanes = self._table.n_states.sum()
+        typical_cells = np.minimum(self._table.n_states, 8).mean() ** 2
+        return 3000 + self.n_rows * (2 + n_lanes / 200) + 2 * n_lanes * typical_cells
+
+    def score_families(self, children: Array, parent_sets: Array) -> Array:
+        scores = np.empty(len(children))
+        family.score_families(self._engine, children, parent_sets, scores)
+        return scores
+
+    def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
+        scores = np.empty(wanted.shape)
+        sweep.score_additions(self._engine, self._sweeper, children, parent_sets, wanted, scores)
+        return scores
+
+    def on_fewer_rows(self, n_rows: int) -> "CountScorer":
+        return CountScorer(sample_evenly(self._table, n_rows), self._make_formula)
+
+    @property
+    def _engine(self) -> family.Engine:
+        if not hasattr(self._local, "engine"):
+            scratch, cache = new_scratch(self.n_rows), family.new_cache(len(self._table.codes))
+            self._local.engine = family.Engine(
+                self._statistics, self._formula, scratch, self._new_terms(), cache
+            )
+        return self._local.engine
+
+    def _new_terms(self) -> Terms:
+        if isinstance(self._statistics, Counts):
+            return new_term_tables(self.n_rows, self.grid)
+        has_prior = self._formula.cell_prior + self._formula.shared_prior > 0
+        return new_term_curve(has_prior, self._statistics.unit, self.grid)
+
+    @property
+    def _sweeper(self) -> sweep.Sweeper:
+        if not hasattr(self._local, "sweeper"):
+            with self._lock:
+                if self._lanes is None:
+                    self._lanes = pack_lanes(self._statistics)
+            self._local.sweeper = sweep.new_sweeper(
+                self._lanes, self._estimate_costs(), len(self._table.codes)
+            )
+        return self._local.sweeper
+
+    def _estimate_costs(self) -> sweep.Costs:
+        if isinstance(self._statistics, Counts):  # alone, a family costs a pass per cell, on bits
+            n_words = self._statistics.bitsets.shape[1]
+            return sweep.Costs(sweep=3000.0 + 7 * self.n_rows, family=400.0, cell=n_words / 3 + 8)
+        return sweep.Costs(
+            sweep=3000.0 + 10 * self.n_rows, family=400.0 + 2 * self.n_rows, cell=0.0
+        )

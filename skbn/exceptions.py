@@ -1,0 +1,45 @@
+"""The warnings that skbn gives, so that each kind can be silenced or turned into an error.
+
+>>> import warnings
+>>> from skbn.exceptions import UnseenValueWarning
+>>> with warnings.catch_warnings():
+...     warnings.simplefilter("error", UnseenValueWarning)
+"""
+
+__all__ = [
+    "ApproximationWarning",
+    "IdentifierWarning",
+    "MeasurementWarning",
+    "SkbnWarning",
+    "SpellingWarning",
+    "UnseenValueWarning",
+    "WeightWarning",
+]
+
+
+class SkbnWarning(UserWarning):
+    """The base of the others."""
+
+
+class ApproximationWarning(SkbnWarning):
+    """An exact answer was out of reach, and the result is an estimate."""
+
+
+class IdentifierWarning(SkbnWarning):
+    """A column hardly repeats a value, and was given no edges."""
+
+
+class MeasurementWarning(SkbnWarning):
+    """A column may be a measurement but is read as categories, or has text among its numbers."""
+
+
+class SpellingWarning(SkbnWarning):
+    """Values or labels look as if they were meant to be the same, but are not."""
+
+
+class UnseenValueWarning(SkbnWarning):
+    """New rows hold values that are not the network's states, and seem to be a mistake."""
+
+
+class WeightWarning(SkbnWarning):
+    """The weights add up to far more evidence than the rows hold, or to far less."""
