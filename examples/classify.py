@@ -4,17 +4,15 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import KBinsDiscretizer
 
 from skbn import BayesianNetworkClassifier, KernelICA, MarkovBlanketSelector
 
 X, y = load_breast_cancer(return_X_y=True)
-binner = KBinsDiscretizer(4, encode="ordinal", strategy="kmeans")
 classifier = BayesianNetworkClassifier(random_state=0)
 for pipeline in (
-    make_pipeline(binner, classifier),
-    make_pipeline(binner, MarkovBlanketSelector(random_state=0), GaussianNB()),
-    make_pipeline(KernelICA(10, random_state=0), binner, classifier),
+    make_pipeline(classifier),
+    make_pipeline(MarkovBlanketSelector(random_state=0), GaussianNB()),
+    make_pipeline(KernelICA(10, random_state=0), classifier),
 ):
     steps = " + ".join(type(step).__name__ for step in pipeline)
     print(f"{cross_val_score(pipeline, X, y).mean():.3f}  {steps}")

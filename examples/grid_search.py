@@ -1,10 +1,9 @@
-"""Tune the genetic algorithm and the kernel in two processes, and discretise in a pipeline."""
+"""Tune the genetic algorithm and the kernel in two processes, and then the number of bins."""
 
 from sklearn.datasets import load_wine
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import KBinsDiscretizer
 
 from skbn import EKGABNStructureEstimator, KernelICA, datasets
 
@@ -19,7 +18,8 @@ pipeline = make_pipeline(KernelICA(random_state=0), GaussianNB())
 search = GridSearchCV(pipeline, grid, n_jobs=2).fit(X, y)
 print(f"Accuracy {search.best_score_:.3f} with {search.best_params_}")
 
-binner = KBinsDiscretizer(3, encode="ordinal", strategy="kmeans")
-pipeline = make_pipeline(binner, EKGABNStructureEstimator(random_state=0))
-pipeline.set_output(transform="pandas").fit(X)
-print("Arcs between the measurements of wine:", pipeline[-1].network_.edges)
+learner = EKGABNStructureEstimator(continuous="numeric", random_state=0)
+search = GridSearchCV(learner, {"n_bins": [2, 4, 16]}, cv=KFold(shuffle=True, random_state=0)).fit(
+    X
+)
+print(f"Arcs of wine with {search.best_params_}:", search.best_estimator_.network_.edges)

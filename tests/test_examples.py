@@ -2,9 +2,12 @@ import re
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from matplotlib import pyplot
+
+from skbn import metrics
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
@@ -18,8 +21,32 @@ EXAMPLES = {
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
     "benchmark_peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),
+    "benchmark_real_tables": (["--quick"], r"asia \| by wave \| 0\.\d+ \| 0\.000"),
     "benchmark_structure": (["--quick"], r"pgmpy \| \d"),
     "benchmark_classification": (["--quick"], r"HSIC \| 0\.0"),
+}
+# For each page of the manual: a pattern of what it prints, and a test of what it leaves behind.
+CLAIMS = {
+    "README": (
+        r"LVFAILURE.*\n0\.9\d+\n$",
+        lambda page: metrics.cpdag_f1(page.truth, page.bn) > 0.85,
+    ),
+    "first-network": (
+        r"Dole +0\.[6-9].*'Clinton': 0\.5, 'Dole': 0\.5.*Clinton\n.*Dole\n$",
+        lambda page: page.network.bin_edges["age"][1:-1].tolist() == [30, 45, 65],
+    ),
+    "structure": (
+        r"\('smoke', 'lung'\)|\('lung', 'smoke'\)",
+        lambda page: (
+            ("asia", "tub") in page.learner.dag_.edges and not page.bootstrap.dag_.degree("coin")
+        ),
+    ),
+    "networks": (r"lung\nyes +0\.[5-7]", lambda page: len(page.network.edges) >= 7),
+    "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),
+    "kernel-features": (
+        r"^(0\.9\d+\n){3}$",
+        lambda page: page.model.fit(page.X, page.y).score(page.X, page.y) > 0.95,
+    ),
 }
 PAGES = [
     path
@@ -46,8 +73,9 @@ def test_examples_run(path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
-def test_the_manuals_code_runs(page):
-    namespace = {}
+def test_the_manuals_code_shows_what_its_text_says(page, capsys):
+    (expected, holds), namespace = CLAIMS[page.stem], {}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(compile(block, str(page), "exec"), namespace)
-    assert len(namespace) > 1
+    assert re.search(expected, capsys.readouterr().out, re.DOTALL)
+    assert holds(SimpleNamespace(**namespace))

@@ -1,0 +1,120 @@
+"""Measure fits on tables as people bring them: with measurements, weights and blanks."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from support.measure import measure, run_parts
+
+from skbn import BayesianNetworkClassifier, EKGABNStructureEstimator, datasets, metrics
+from skbn.exceptions import MeasurementWarning, WeightWarning
+
+
+def ekga(**parameters) -> EKGABNStructureEstimator:
+    return EKGABNStructureEstimator(random_state=0, **parameters)
+
+
+def scaled(weights):
+    return weights * weights.sum() / (weights**2).sum()
+
+
+def read(options: Namespace, name: str) -> pd.DataFrame | None:
+    if options.data is None:
+        print(f"Skipping {name}: it needs --data.")
+        return None
+    return pd.read_csv(next(options.data.glob(f"{name}.csv*")))
+
+
+def nhanes(options: Namespace) -> Iterator[dict]:
+    """NHANES with continuous="numeric"; the larger tables draw its rows again"""
+    if (frame := read(options, "nhanes")) is None:
+        return
+    raw, learner = frame.pop("WTMEC2YR").to_numpy(), ekga(continuous="numeric")
+    cases = [
+        (1, "none", None),
+        (1, "raw", raw),
+        *((n, "scaled", scaled(raw)) for n in (1, 10, 100)),
+    ]
+    for times, name, weights in cases:
+        rows = np.arange(len(frame))
+        if times > 1:
+            rows = np.random.default_rng(0).choice(rows, times * len(rows))
+        # Repeated rows are no further evidence, so the larger tables keep the total weight.
+        weights = None if weights is None else weights[rows] / times
+        fitted, seconds, megabytes = measure(learner.fit, frame.iloc[rows], None, weights)
+        yield {
+            "rows": f"{len(rows):,}",
+            "weights": name,
+            "seconds": seconds,
+            "MB": f"{megabytes:.0f}",
+            "edges": len(fitted.network_.edges),
+            "P(diabetes)": fitted.network_.query("Diabetes")["Yes"],
+        }
+
+
+def penguins(options: Namespace) -> Iterator[dict]:
+    """The species of penguins, over five repeats of five folds"""
+    if (X := read(options, "penguins")) is None:
+        return
+    y, folds = X.pop("species"), RepeatedStratifiedKFold(n_repeats=5, random_state=0)
+    for continuous in "auto", "numeric":
+        row = {"continuous": continuous}
+        for smoothing in "backoff", "bdeu":
+            model = BayesianNetworkClassifier(ekga(continuous=continuous, smoothing=smoothing))
+            row[smoothing] = cross_val_score(model, X, y, cv=folds).mean()
+        yield row
+
+
+def weights(options: Namespace) -> Iterator[dict]:
+    """Seconds without weights, and with fractional ones"""
+    cases = [("alarm", 500), ("alarm", 5000), ("andes", 5000), ("pigs", 5000), ("alarm", 10**6)]
+    for network, n_rows in [("child", 200)] if options.quick else cases:
+        frame = datasets.sample_network(network, n_rows, 0)[0]
+        drawn = scaled(np.random.default_rng(0).lognormal(0, 0.5, n_rows))
+        plain, weighted = (
+            measure(ekga().fit, frame, None, own, repeats=3).seconds for own in (None, drawn)
+        )
+        row = {"table": f"{network}-{n_rows:,}", "unweighted": plain, "weighted": weighted}
+        yield row | {"ratio": f"{weighted / plain:.1f}"}
+
+
+def by_wave(frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    wave, eighth = np.arange(len(frame)) % 4, rng.permutation(frame.shape[1]) % 8
+    return frame.mask(wave[:, None] == eighth).assign(wave=wave)
+
+
+def at_random(share: float):
+    return lambda frame, rng: frame.mask(rng.random(frame.shape) < share)
+
+
+def blanks(options: Namespace) -> Iterator[dict]:
+    """CPDAG F1 of 5,000 rows with blanks, mean of five samples"""
+    patterns = {"none": at_random(0), "by wave": by_wave}
+    patterns |= {f"{share:.0%} at random": at_random(share) for share in (0.1, 0.3, 0.7)}
+    for network in ["asia"] if options.quick else ["alarm", "insurance"]:
+        for name, make_blanks in patterns.items():
+            results = []
+            for seed in range(1 if options.quick else 5):
+                frame, truth = datasets.sample_network(
+                    network, 300 if options.quick else 5000, seed
+                )
+                holed = make_blanks(frame, np.random.default_rng(seed))
+                fitted, seconds, _ = measure(ekga().fit, holed)
+                found = fitted.network_.edges
+                f1 = metrics.cpdag_f1(truth.edges, found)
+                results.append((f1, sum("wave" in edge for edge in found), seconds))
+            means = zip(["CPDAG F1", "arcs at wave", "seconds"], np.mean(results, 0), strict=True)
+            yield {"network": network, "blanks": name} | dict(means)
+
+
+if __name__ == "__main__":
+    for expected in MeasurementWarning, WeightWarning:
+        warnings.simplefilter("ignore", expected)
+    warm_up = datasets.sample_network("child", 200, random_state=0)[0].shift()
+    for warm_up_weights in None, np.full(200, 0.9):
+        ekga().fit(warm_up, sample_weight=warm_up_weights).network_.query("Age")
+    parts = {part.__name__: part for part in (nhanes, penguins, weights, blanks)}
+    run_parts(__doc__, parts, "a folder with nhanes.csv and penguins.csv, gzipped or not")
