@@ -34,7 +34,7 @@ class MeasurementWarning(SkbnWarning):
 
 
 class SpellingWarning(SkbnWarning):
-    """Values or labels look as if they were meant to be the same, but are not."""
+    """Values or labels look like other spellings of one another, or of a blank."""
 
 
 class UnseenValueWarning(SkbnWarning):

@@ -19,7 +19,7 @@ from skbn import (
     MarkovBlanketSelector,
     metrics,
 )
-from skbn.exceptions import MeasurementWarning, UnseenValueWarning
+from skbn.exceptions import MeasurementWarning, SpellingWarning, UnseenValueWarning
 
 pytestmark = pytest.mark.filterwarnings("error::skbn.exceptions.SkbnWarning")
 
@@ -74,6 +74,7 @@ def test_binning_inside_equals_binning_first(kind, people):
     interval = inside.network_.states["age"][2]
     by_state, by_value = (inside.network_.query("retired", {"age": age}) for age in (interval, 65))
     pd.testing.assert_series_equal(by_state, by_value)
+    assert inside.network_.query("age").loc[70] == first.network_.query("age")[interval]
 
 
 @pytest.mark.parametrize(
@@ -261,6 +262,14 @@ def test_numbers_that_were_read_as_text_get_a_warning(write, message, people):
     with pytest.warns(MeasurementWarning, match=f"'height'.*{message}"):
         learner("ekga").fit(frame)
     assert learner("ekga").fit(frame.astype("category")).network_.bin_edges == {}
+
+
+def test_many_dates_and_spelt_out_blanks_get_a_warning(people):
+    with pytest.warns(MeasurementWarning, match="'day' holds 72 dates"):
+        learner("ekga").fit({"day": pd.to_datetime(people["age"], unit="D")})
+    for text in "", " ", "?", "N/A":
+        with pytest.warns(SpellingWarning, match="'sex' holds .* not as a blank"):
+            learner("ekga").fit({"sex": people["sex"].mask(people["retired"], text)})
 
 
 def test_an_odd_cell_among_numbers_counts_as_missing_but_a_numeral_is_refused(people):

@@ -23,6 +23,8 @@ from skbn._model.tables.fitted import read_fitted_columns, remember_columns
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, all_or_nothing, make_rng
 
+_HISTORY_COLUMNS = pd.Index(["best_fitness", "mean_fitness", "elapsed"])
+
 
 def tag_as_discrete(tags: Tags, missing: Any) -> Tags:
     tags.input_tags.categorical = True
@@ -77,7 +79,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         self.score_ = joined.score + apart.score
         history = np.array(outcome.history or [(joined.score, joined.score, 0.0)])
         history[:, :2] += apart.score
-        self.history_ = pd.DataFrame(history, columns=["best_fitness", "mean_fitness", "elapsed"])
+        self.history_ = pd.DataFrame(history, columns=_HISTORY_COLUMNS.copy())
         self.n_iter_ = max(len(history) - 1, 1)
         self._keep_details(outcome)
         remember_columns(self, expected, plan.encoding.never_blank)

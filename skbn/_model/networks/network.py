@@ -220,10 +220,12 @@ class DiscreteNetwork:
         return RowModel(self._definition)
 
     def _joint_states(self, nodes: Sequence[Hashable]) -> pd.Index:
-        levels = [
-            pd.Index(self._definition[node].states, dtype=object, name=node, tupleize_cols=False)
-            for node in nodes
-        ]
+        levels = []
+        for node in nodes:
+            own = self._definition[node]
+            # An index of intervals also finds the bin of a raw value.
+            dtype = "interval" if own.bins and None not in own.states else object
+            levels.append(pd.Index(own.states, dtype=dtype, name=node, tupleize_cols=False))
         return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
 
     def _read(self, X: Any) -> Columns:

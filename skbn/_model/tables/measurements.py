@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ MOST_CATEGORIES = 10  # a numeric column of more distinct values is likelier a m
 BINNING_HINT = 'If it is a measurement, pass continuous="numeric" to have it binned.'
 # Numbers as people and spreadsheets write them: 1,73 or $1,200.50 or 45 % or (12).
 _NUMERAL = re.compile(r"[\s$€£¥(+−-]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[\s$€£¥%)]*")
+_LARGEST = 1e300  # beyond it, the width of a bin could overflow
 _LEAST_NUMBERS = 0.8  # the share of a column's values for the rest to be odd cells among numbers
 
 
@@ -35,7 +37,7 @@ def is_many_numbers(numbers: Array) -> bool:
 
 
 def reject_infinite(name: Hashable, numbers: Array) -> None:
-    if (infinite := numbers[np.isinf(numbers)]).size:
+    if (infinite := numbers[np.abs(numbers) > _LARGEST]).size:
         raise ValueError(
             f"Column {name!r} holds {infinite[0]}. Replace it by a finite number, or by NaN if "
             "the value is not known."
@@ -85,14 +87,15 @@ def read_measurement(name: Hashable, cells: Cells) -> Array:
     return numbers
 
 
-def warn_of_numbers_as_text(name: Hashable, distinct: Sequence[Any]) -> None:
+def warn_of_numbers_as_text(name: Hashable, distinct: Sequence[Any]) -> bool:
+    """Return whether there was cause to."""
     texts = [value for value in distinct if isinstance(value, str)]
     odd = [text for text in texts if not _NUMERAL.fullmatch(text)]
     n_numerals = len(texts) - len(odd) + sum(map(is_number, distinct))
     has_decimals = any("." in text for text in set(texts).difference(odd))
     looks_measured = n_numerals > MOST_CATEGORIES or (has_decimals and bool(odd))
     if not texts or not looks_measured or n_numerals < _LEAST_NUMBERS * len(distinct):
-        return
+        return False
     if odd:
         cause = f"holds numbers, but also {quote_some(odd)}"
         remedy = f"replace that by NaN, as read_csv(na_values={odd[:5]!r}) does"
@@ -104,6 +107,17 @@ def warn_of_numbers_as_text(name: Hashable, distinct: Sequence[Any]) -> None:
         f"If it is a measurement, {remedy}. If not, give it the 'category' dtype.",
         MeasurementWarning,
     )
+    return True
+
+
+def warn_of_times(name: Hashable, distinct: Sequence[Any]) -> None:
+    if len(distinct) > MOST_CATEGORIES and isinstance(distinct[0], date | timedelta):
+        warn(
+            f"Column {name!r} holds {len(distinct):,} dates or durations, and each is a state of "
+            "its own. To have them binned, turn them into numbers, such as days, and pass "
+            "continuous=\"numeric\". If they are labels, give the column the 'category' dtype.",
+            MeasurementWarning,
+        )
 
 
 def warn_of_whole_numbers(names: Sequence[Hashable]) -> None:

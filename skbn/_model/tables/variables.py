@@ -17,6 +17,9 @@ from skbn._model.tables.table import MISSING, States, Variable
 from skbn._validation import warn
 from skbn.exceptions import SpellingWarning
 
+# "NA" and "None" are left out: they are often real values.
+_PLACEHOLDERS = {"", "?", "n/a", "#n/a", "nan", "<na>", "null"}
+
 
 def is_open_to_guess(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
     """Say whether nothing but its values tells what kind of column this is."""
@@ -89,7 +92,9 @@ def _find_states(name: Hashable, cells: Cells, encoding: Encoding) -> States:
         measurements.reject_fractions(name, cells.distinct)
         states = _sort([_as_state(value) for value in cells.distinct])
         if name != encoding.target:
-            measurements.warn_of_numbers_as_text(name, states)
+            measurements.warn_of_times(name, states)
+            if not measurements.warn_of_numbers_as_text(name, states):
+                _warn_of_placeholders(name, states)
     if len(states) > MAX_STATES:
         raise ValueError(
             f"Column {name!r} has {len(states):,} states, and the limit is {MAX_STATES:,}. "
@@ -108,6 +113,15 @@ def _sort(states: list[Any]) -> States:
         return tuple(sorted(states))
     except TypeError:
         return tuple(sorted(states, key=lambda state: (type(state).__name__, str(state))))
+
+
+def _warn_of_placeholders(name: Hashable, states: States) -> None:
+    if found := [s for s in states if isinstance(s, str) and s.strip().lower() in _PLACEHOLDERS]:
+        warn(
+            f"Column {name!r} holds {measurements.quote_some(found)}, which counts as a state, and "
+            "not as a blank. Replace it by NaN, or give the column the 'category' dtype.",
+            SpellingWarning,
+        )
 
 
 def _warn_of_spellings(name: Hashable, states: States) -> None:
