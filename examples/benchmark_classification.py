@@ -27,11 +27,19 @@ from skbn import BayesianNetworkClassifier, ClassConditionalICA, KernelFisherDis
 MODELS = {
     "GaussianNB": GaussianNB(),
     "KernelICA": make_pipeline(KernelICA(random_state=0), GaussianNB()),
+    "KernelICA, conditional": make_pipeline(
+        KernelICA(contrast="conditional", random_state=0), GaussianNB()
+    ),
     "KernelFisherDiscriminant": make_pipeline(
         KernelFisherDiscriminant(random_state=0), GaussianNB()
     ),
     "ClassConditionalICA": ClassConditionalICA(random_state=0),
 }
+TUNED_SVC = GridSearchCV(
+    make_pipeline(StandardScaler(), SVC()),
+    {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, 1]},
+    cv=StratifiedKFold(shuffle=True, random_state=0),
+)
 
 
 def folds(options: Namespace, n_repeats: int = 3) -> RepeatedStratifiedKFold:
@@ -42,21 +50,15 @@ def folds(options: Namespace, n_repeats: int = 3) -> RepeatedStratifiedKFold:
 def accuracy(options: Namespace) -> Iterator[dict]:
     """Accuracy over 3 × 10 folds (the SVC: 10), with means over the paper's five tables"""
     tables = load_tables([*PAPER_TABLES, "glass"], options.data, options.quick)
-    grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, 1]}
-    svc = GridSearchCV(
-        make_pipeline(StandardScaler(), SVC()),
-        grid,
-        cv=StratifiedKFold(shuffle=True, random_state=0),
-    )
     warnings.filterwarnings("ignore", "The least populated class")
     warnings.filterwarnings("error", category=ConvergenceWarning)  # so a table means all converged
-    for name, model in (MODELS | {"grid-searched SVC": svc}).items():
+    for name, model in (MODELS | {"grid-searched SVC": TUNED_SVC}).items():
         row, means = {"model": name}, []
         for table, (X, y) in tables.items():
             scoring = ["accuracy", "roc_auc", "neg_log_loss"][
-                : 1 if table == "glass" else 2 if model is svc else 3
+                : 1 if table == "glass" else 2 if model is TUNED_SVC else 3
             ]
-            cv = folds(options, 1 if model is svc else 3)
+            cv = folds(options, 1 if model is TUNED_SVC else 3)
             scores = cross_validate(
                 model, X.to_numpy(float), y.to_numpy(), cv=cv, scoring=scoring, error_score="raise"
             )
@@ -68,6 +70,27 @@ def accuracy(options: Namespace) -> Iterator[dict]:
             zip(["accuracy", "AUC", "log loss", "fit seconds"], np.mean(means, axis=0), strict=True)
         )
     warnings.filterwarnings("default", category=ConvergenceWarning)
+
+
+def ten(options: Namespace) -> Iterator[dict]:
+    """Accuracy over five folds of at most 900 rows of ten tables, and seconds for one fit"""
+    names = sorted([*PAPER_TABLES, "digits", "glass", "iris", "letter", "wine"])
+    tables = {}
+    for name, (X, y) in load_tables(names, options.data, options.quick).items():
+        rows = np.random.default_rng(0).permutation(len(y))[: 150 if options.quick else 900]
+        tables[name] = X.to_numpy(float)[rows], y.to_numpy()[rows]
+    cv = StratifiedKFold(2 if options.quick else 5, shuffle=True, random_state=1)
+    for name, model in (MODELS | {"default SVC": make_pipeline(StandardScaler(), SVC())}).items():
+        scoring = ["accuracy", "neg_log_loss"] if hasattr(model, "predict_proba") else ["accuracy"]
+        runs = [cross_validate(model, *own, cv=cv, scoring=scoring) for own in tables.values()]
+        scores = [run["test_accuracy"].mean() for run in runs]
+        loss = -np.mean([run.get("test_neg_log_loss", np.nan) for run in runs])
+        row = {"model": name} | dict(zip(tables, scores, strict=True))
+        yield row | {"mean": np.mean(scores), "log loss": loss}
+    timed = {"conditional": MODELS["KernelICA, conditional"], "grid-searched SVC": TUNED_SVC}
+    for name, model in {} if options.quick else timed.items():
+        seconds = {table: measure(model.fit, *own).seconds for table, own in tables.items()}
+        yield {"model": f"seconds: {name}"} | seconds | {"mean": "", "log loss": ""}
 
 
 def letter(options: Namespace) -> Iterator[dict]:
@@ -102,6 +125,9 @@ def growth(options: Namespace) -> Iterator[dict]:
         X, y = make_classification(n_rows, 16, n_informative=8, random_state=0)
         runs = {
             "KernelICA": measure(KernelICA(random_state=0).fit_transform, X)[1:],
+            "KernelICA, conditional": measure(
+                KernelICA(contrast="conditional", random_state=0).fit_transform, X, y
+            )[1:],
             "KernelFisherDiscriminant": measure(
                 KernelFisherDiscriminant(random_state=0).fit_transform, X, y
             )[1:],
@@ -156,5 +182,5 @@ def categorical(options: Namespace) -> Iterator[dict]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, letter, growth, unmixing, categorical)}
+    parts = {part.__name__: part for part in (ten, accuracy, letter, growth, unmixing, categorical)}
     run_parts(__doc__, parts, FOLDER_HELP)

@@ -31,7 +31,9 @@ def draw_features(folder: Path) -> None:
     X[:, 1] += 0.8 * X[:, 0] ** 2
     models = {
         "GaussianNB alone": GaussianNB(),
-        "KernelICA": make_pipeline(skbn.KernelICA(random_state=0), GaussianNB()),
+        "Conditional KernelICA": make_pipeline(
+            skbn.KernelICA(contrast="conditional", random_state=0), GaussianNB()
+        ),
         "KernelFisherDiscriminant": make_pipeline(skbn.KernelFisherDiscriminant(), GaussianNB()),
         "ClassConditionalICA": skbn.ClassConditionalICA(random_state=0),
     }

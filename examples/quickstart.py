@@ -26,6 +26,8 @@ X, y = load_digits(return_X_y=True)
 print("\nAccuracy on handwritten digits, 5 folds:")
 for name, model in {
     "GaussianNB": GaussianNB(),
-    "KernelICA + GaussianNB": make_pipeline(KernelICA(random_state=0), GaussianNB()),
+    "KernelICA + GaussianNB": make_pipeline(
+        KernelICA(contrast="conditional", random_state=0), GaussianNB()
+    ),
 }.items():
     print(f"{name:26}{cross_val_score(model, X, y, cv=5).mean():.3f}")

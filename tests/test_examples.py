@@ -11,7 +11,7 @@ from skbn import metrics
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
-    "quickstart": ([], r"KernelICA \+ GaussianNB +0\.(8[5-9]|9)"),
+    "quickstart": ([], r"KernelICA \+ GaussianNB +0\.9"),
     "grid_search": ([], "'max_parents': 4"),
     "classify": ([], r"0\.9\d+  KernelICA"),
     "pictures": ([], "alarm.png"),
@@ -28,7 +28,7 @@ EXAMPLES = {
 # For each page of the manual: a pattern of what it prints, and a test of what it leaves behind.
 CLAIMS = {
     "README": (
-        r"LVFAILURE.*\n0\.9\d+\n$",
+        r"LVFAILURE.*\n0\.8\d+ 0\.9\d+\n$",
         lambda page: metrics.cpdag_f1(page.truth, page.bn) > 0.85,
     ),
     "first-network": (
@@ -44,7 +44,7 @@ CLAIMS = {
     "networks": (r"lung\nyes +0\.[5-7]", lambda page: len(page.network.edges) >= 7),
     "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),
     "kernel-features": (
-        r"^(0\.9\d+\n){3}$",
+        r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}$",
         lambda page: page.model.fit(page.X, page.y).score(page.X, page.y) > 0.95,
     ),
 }

@@ -5,12 +5,14 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.linalg import expm
 from sklearn.base import clone, is_classifier
-from sklearn.datasets import load_breast_cancer, load_wine, make_circles, make_moons
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_circles, make_moons
 from sklearn.decomposition import FastICA, KernelPCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -18,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skbn import ClassConditionalICA, KernelFisherDiscriminant, KernelICA
 from skbn._decomposition import density, discriminant
+from skbn._decomposition.calibration import fit_temperature
 from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.kernel import Kernel
 from skbn._decomposition.whitening import whiten
@@ -28,6 +31,7 @@ ALL = [
     KernelICA(random_state=0),
     KernelFisherDiscriminant(random_state=0),
     ClassConditionalICA(random_state=0),
+    KernelICA(contrast="conditional", random_state=0),
 ]
 each_estimator = pytest.mark.parametrize("estimator", ALL, ids=lambda e: type(e).__name__)
 each_solver = pytest.mark.parametrize("solver", ["exact", "low_rank"])
@@ -153,16 +157,91 @@ def test_leave_one_out_equals_refitting_without_each_row():
     rows, labels = X[::5], Y[::5]
     whitening = whiten(rows, Kernel.fit(rows, "rbf", True, {}).with_gamma(0.1), "exact", 0, None)
     fit = discriminant.regress(rows, labels, 3, whitening, 300)
-    features, targets = fit.projection(rows) * np.sqrt(fit.variances), np.eye(3)[labels]
-    residuals = [
-        targets[row]
-        - Ridge(0.5)
+    white, targets = fit.projection(rows), np.eye(3)[labels] - fit.priors
+    features = white * np.sqrt(fit.variances)
+    left_out = [
+        Ridge(0.5)
         .fit(np.delete(features, row, 0), np.delete(targets, row, 0))
-        .predict(features[[row]])
+        .predict(features[[row]])[0]
         for row in range(len(rows))
     ]
-    found = discriminant.measure_errors(rows, labels, fit, np.array([0.5]))[0]
-    assert found == pytest.approx(np.sum(np.square(residuals)) / len(rows))
+    in_sample = Ridge(0.5).fit(features, targets).predict(features)
+    outputs = discriminant.find_discriminants(fit, 0.5)(rows)
+    expected = left_out @ np.linalg.lstsq(in_sample, outputs, rcond=1e-9)[0]
+    np.testing.assert_allclose(
+        discriminant.leave_each_out(white, labels, fit, 0.5), expected, atol=1e-8
+    )
+
+
+def test_the_discriminant_does_not_lose_to_plain_naive_bayes_on_iris():
+    rows, labels = load_iris(return_X_y=True)
+    plain = cross_val_score(GaussianNB(), rows, labels, cv=3).mean()
+    assert accuracy(KernelFisherDiscriminant(), rows, labels) >= plain
+
+
+def test_calibration_mends_the_probabilities_and_changes_no_prediction():
+    rows, labels = load_breast_cancer(return_X_y=True)
+    raw, calibrated = (
+        ClassConditionalICA(calibrate=flag, random_state=0).fit(rows[::2], labels[::2])
+        for flag in (False, True)
+    )
+    assert (raw.temperature_, calibrated.temperature_ > 1.5) == (1, True)
+    np.testing.assert_array_equal(raw.predict(rows), calibrated.predict(rows))
+    losses = [log_loss(labels[1::2], own.predict_proba(rows[1::2])) for own in (raw, calibrated)]
+    assert losses[1] < 0.8 * losses[0]
+
+
+def test_a_known_temperature_is_found():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0, 2, (20_000, 3))
+    labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    assert fit_temperature(7 * scores, labels, np.ones(20_000)) == pytest.approx(7, rel=0.03)
+
+
+@each_estimator
+@pytest.mark.parametrize("wild", [999, -1e12])
+def test_wild_cells_and_rare_indicators_cost_little(estimator, wild):
+    rng = np.random.default_rng(0)
+    labels, rows = np.arange(700) % 2, rng.normal(size=(700, 5))
+    rows[:, 0] += 4 * labels
+    clean, spoilt = accuracy(estimator, rows, labels), rows.copy()
+    spoilt[[0, 351], 0] = wild
+    assert accuracy(estimator, spoilt, labels) > clean - 0.02 > 0.9
+    if wild > 0:
+        one_hot = np.eye(100)[rng.integers(100, size=700)]
+        assert accuracy(estimator, np.hstack([rows, one_hot]), labels) > clean - 0.05
+
+
+@each_estimator
+def test_sparse_input_is_refused_with_the_way_out(estimator):
+    with pytest.raises(TypeError, match=r"sparse.*toarray.*TruncatedSVD"):
+        clone(estimator).fit(sparse.csr_array(X), Y)
+
+
+@pytest.mark.parametrize("contrast", ["logcosh", "conditional"])
+@pytest.mark.parametrize("n_rows", [178, 10])
+def test_the_linear_kernel_has_matrices_and_an_exact_inverse(contrast, n_rows):
+    rows = np.column_stack([X, np.full(178, 3.0)])[:n_rows]
+    rows[0, 0] = 999
+    fitted = KernelICA(kernel="linear", contrast=contrast, random_state=0)
+    found = fitted.fit_transform(rows, np.arange(n_rows) % 2)
+    np.testing.assert_allclose((rows - fitted.mean_) @ fitted.components_.T, found, atol=1e-8)
+    np.testing.assert_allclose(
+        fitted.components_ @ fitted.mixing_, np.eye(found.shape[1]), atol=1e-8
+    )
+    np.testing.assert_allclose(fitted.inverse_transform(found), rows, atol=1e-7)
+    assert not hasattr(fitted.set_params(kernel="rbf").fit(X, Y), "mixing_")
+
+
+@each_solver
+def test_the_learned_inverse_restores_new_rows_and_follows_a_refit(solver):
+    rows = make_moons(600, noise=0.1, random_state=0)[0] * [1, 1000]
+    fitted = KernelICA(eigen_solver=solver, random_state=0)
+    for table in rows, rows[:, :1] + 5:
+        back = fitted.fit(table[:400]).inverse_transform(fitted.transform(table[400:]))
+        assert (np.abs(back - table[400:]).mean(axis=0) < 0.05 * table.std(axis=0)).all()
+    with pytest.raises(ValueError, match="n_components_"):
+        fitted.inverse_transform(np.zeros((1, 99)))
 
 
 def test_densities_integrate_to_one():
@@ -195,7 +274,7 @@ def test_non_linear_classes_are_separated(estimator, solver):
     assert accuracy(clone(estimator).set_params(eigen_solver=solver), turned, labels) > 0.95
 
 
-@pytest.mark.parametrize("estimator", ALL[1:])
+@pytest.mark.parametrize("estimator", ALL[1:3])
 def test_text_labels_and_a_class_of_one(estimator):
     labels = np.array(["a", "b", "c"], object)[Y]
     labels[0] = "rare"

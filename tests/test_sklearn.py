@@ -11,7 +11,11 @@ from sklearn.utils import estimator_checks
 import skbn
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-KERNEL_TRANSFORMERS = [skbn.KernelICA(), skbn.KernelFisherDiscriminant()]
+KERNEL_TRANSFORMERS = [
+    skbn.KernelICA(),
+    skbn.KernelICA(contrast="conditional"),
+    skbn.KernelFisherDiscriminant(),
+]
 ESTIMATORS = [
     *map(learner, LEARNERS),
     learner("ekga", missing="error"),

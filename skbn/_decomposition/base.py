@@ -1,16 +1,17 @@
 """What the three kernel estimators share: their parameters, checks and input."""
 
+from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.kernel import Kernel
 from skbn._decomposition.whitening import Projection, Whitening, check_size, whiten
 from skbn._kernels.jit import Array
@@ -57,12 +58,12 @@ class KernelEstimator(BaseEstimator):
 
     def _read_training(self, X: Any) -> Array:
         self._column_labels = _labels_of(X)
-        return validate_data(self, X, dtype=_DTYPES, ensure_min_samples=2)
+        return validate_data(self, _dense(X), dtype=_DTYPES, ensure_min_samples=2)
 
     def _read_labelled(self, X: Any, y: Any) -> tuple[Array, Array]:
         """Set ``classes_``; return the rows and each one's class as an index into it."""
         self._column_labels = _labels_of(X)
-        X, y = validate_data(self, X, y, dtype=_DTYPES, ensure_min_samples=2)
+        X, y = validate_data(self, _dense(X), y, dtype=_DTYPES, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -74,7 +75,7 @@ class KernelEstimator(BaseEstimator):
         fitted, given = self._column_labels, _labels_of(X)
         if fitted and given:
             check_labels(fitted, given)
-        return validate_data(self, X, dtype=_DTYPES, reset=False)
+        return validate_data(self, _dense(X), dtype=_DTYPES, reset=False)
 
     def _fit_kernel(self, X: Array) -> Kernel:
         check_size(len(X), self.kernel, self.eigen_solver)
@@ -91,6 +92,15 @@ class KernelEstimator(BaseEstimator):
         return "n_components_" in vars(self)
 
 
+def _dense(X: Any) -> Any:
+    if sparse.issparse(X):
+        raise TypeError(
+            "X is sparse, but centring needs dense data. Pass X.toarray(), use "
+            "OneHotEncoder(sparse_output=False), or for many columns put TruncatedSVD first."
+        )
+    return X
+
+
 def _labels_of(X: Any) -> tuple[Any, ...] | None:
     return tuple(X.columns) if hasattr(X, "iloc") and hasattr(X, "columns") else None
 
@@ -101,34 +111,35 @@ class ICAEstimator(KernelEstimator):
     max_iter: int
     tol: float
 
-    def _check_parameters(self) -> None:
+    def _check_parameters(self, contrasts: Collection[str]) -> None:
         self._check_kernel_parameters()
         wanted = self.n_components
         if is_integer(wanted) or not isinstance(wanted, Real):
             check_integer("n_components", wanted, 1, also=["auto"])
         else:
             check_number("n_components, as a share of the variance,", wanted, 0, 1, open_low=True)
-        check_option("contrast", self.contrast, CONTRASTS)
+        check_option("contrast", self.contrast, contrasts)
         check_integer("max_iter", self.max_iter, 1)
         check_number("tol", self.tol, 0)
 
-    def _fit_whitening(
-        self, X: Array, sharpness: float, share: float, most: int, rng: np.random.Generator
-    ) -> Projection:
-        """Set ``gamma_`` and ``n_components_``; "auto" keeps `share`, up to `most` components."""
-        kernel, wanted = self._fit_kernel(X), self.n_components
+    def _choose_kernel(self, X: Array, sharpness: float, rng: np.random.Generator) -> Kernel:
+        """Set ``gamma_``."""
+        kernel = self._fit_kernel(X)
         factor = sharpness if self.kernel in ("rbf", "laplacian") else 1
         self.gamma_ = float(self.gamma or factor * kernel.base_gamma(X, rng))
-        whitening = self._whiten(
-            X, kernel.with_gamma(self.gamma_), rng, 2 * int(wanted) if is_integer(wanted) else 0
-        )
+        return kernel.with_gamma(self.gamma_)
+
+    def _fit_whitening(
+        self, X: Array, kernel: Kernel, share: float, most: int, rng: np.random.Generator
+    ) -> tuple[Whitening, int]:
+        """Also return how many components to take; "auto" keeps `share`, up to `most`."""
+        wanted = self.n_components
+        whitening = self._whiten(X, kernel, rng, 2 * int(wanted) if is_integer(wanted) else 0)
         if not isinstance(wanted, str):
-            self.n_components_ = whitening.count_components(wanted)
-        elif self.kernel == "linear":  # a dropped direction would be a lost source
-            self.n_components_ = len(whitening.variances)
-        else:
-            self.n_components_ = min(whitening.count_components(share), most)
-        return whitening.leading(self.n_components_)
+            return whitening, whitening.count_components(wanted)
+        if self.kernel == "linear":  # a dropped direction would be a lost source
+            return whitening, len(whitening.variances)
+        return whitening, min(whitening.count_components(share), most)
 
 
 class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):

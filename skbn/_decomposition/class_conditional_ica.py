@@ -7,12 +7,22 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 
 from skbn._decomposition.base import ICAEstimator
+from skbn._decomposition.calibration import fit_temperature
+from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.density import fit_densities, log_density
 from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.kernel import sample_rows, split_rows
-from skbn._decomposition.rotation import count_rotation_rows, find_rotation, warn_unless_converged
+from skbn._decomposition.rotation import (
+    Rotation,
+    count_rotation_rows,
+    find_rotation,
+    warn_unless_converged,
+)
 from skbn._kernels.jit import Array
-from skbn._validation import RandomState, all_or_nothing, make_rng
+from skbn._validation import RandomState, all_or_nothing, check_flag, make_rng
+
+# More folds, rows or precision would steady the temperature a little, and each refits the classes.
+_N_FOLDS, _ENOUGH_HELD_OUT, _ROUGH_TOLERANCE = 4, 500, 1e-2
 
 
 class _ClassModel(NamedTuple):
@@ -50,12 +60,19 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         The kernel coefficient, applied after standardising. None is 1 / the median non-zero
         squared distance for "rbf", 1 / the median distance for "laplacian", and else
         1 / n_features.
+    contrast : {"skew", "logcosh", "exp", "cube", "hsic"}, default="skew"
+        How ICA measures independence. "hsic" sees any kind of dependence, and is the slowest.
+    calibrate : bool, default=True
+        Whether to soften the probabilities by a temperature, fitted on held-out rows. It changes
+        no prediction.
     {parameters}
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The labels.
+    temperature_ : float
+        What the log probabilities were divided by.
     n_iter_ : int
         The most iterations that ICA took in any class.
     {attributes}
@@ -79,6 +96,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         coef0: float = 1,
         kernel_params: dict[str, Any] | None = None,
         contrast: str = "skew",
+        calibrate: bool = True,
         standardize: bool = True,
         eigen_solver: str = "auto",
         n_landmarks: int = 300,
@@ -93,6 +111,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         self.coef0 = coef0
         self.kernel_params = kernel_params
         self.contrast = contrast
+        self.calibrate = calibrate
         self.standardize = standardize
         self.eigen_solver = eigen_solver
         self.n_landmarks = n_landmarks
@@ -103,40 +122,70 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit a model of the rows of `X` in each class of `y`."""
         with all_or_nothing(self):
-            self._check_parameters()
+            self._check_parameters(CONTRASTS)
+            check_flag("calibrate", self.calibrate)
             rng, (rows, labels) = make_rng(self.random_state), self._read_labelled(X, y)
-            self._projection = self._fit_whitening(
-                rows, sharpness=1.0, share=0.99, most=20, rng=rng
-            )
+            kernel = self._choose_kernel(rows, 1.0, rng)
+            whitening, self.n_components_ = self._fit_whitening(rows, kernel, 0.99, 20, rng)
+            self._projection = whitening.leading(self.n_components_)
             members = [np.flatnonzero(labels == label) for label in range(len(self.classes_))]
-            most_rows = count_rotation_rows(self.n_components_)
+            most_rows, priors = (
+                count_rotation_rows(self.n_components_),
+                np.bincount(labels) / len(labels),
+            )
             groups = [
                 self._projection(rows[own[sample_rows(len(own), most_rows, rng)]])
                 for own in members
             ]
-            self._fit_classes(groups, np.bincount(labels) / len(labels), rng)
+            self._models, rotations = self._fit_classes(groups, priors, self.tol, rng)
+            warn_unless_converged(rotations, self.max_iter)
+            self.n_iter_ = max(rotation.n_iter for rotation in rotations)
+            self.temperature_ = self._calibrate(groups, priors, rng) if self.calibrate else 1.0
         return self
 
-    def _fit_classes(self, groups: list[Array], priors: Array, rng: np.random.Generator) -> None:
+    def _fit_classes(
+        self, groups: list[Array], priors: Array, tol: float, rng: np.random.Generator
+    ) -> tuple[list[_ClassModel], list[Rotation]]:
         means = np.array([group.mean(axis=0) for group in groups])
         # The whole is white, so what is not between the classes is within them.
         within = np.eye(self.n_components_) - means.T @ (priors[:, None] * means)
         variances, vectors = np.linalg.eigh(within)
         pooled = vectors * np.maximum(variances, 0.01) @ vectors.T
-        self._models, rotations = [], []
+        models, rotations = [], []
         for group, mean, prior in zip(groups, means, priors, strict=True):
             centred = group - mean
             unmixing = _whiten_class(centred, pooled)
             rotations.append(
-                find_rotation(centred @ unmixing, self.contrast, self.max_iter, self.tol, rng)
+                find_rotation(centred @ unmixing, self.contrast, self.max_iter, tol, rng)
             )
             unmixing = unmixing @ rotations[-1].matrix
             log_weight = np.log(prior) + np.linalg.slogdet(unmixing)[1]
-            self._models.append(
+            models.append(
                 _ClassModel(mean, unmixing, fit_densities(centred @ unmixing), log_weight)
             )
-        warn_unless_converged(rotations, self.max_iter)
-        self.n_iter_ = max(rotation.n_iter for rotation in rotations)
+        return models, rotations
+
+    def _calibrate(self, groups: list[Array], priors: Array, rng: np.random.Generator) -> float:
+        """Return the temperature that fits rows which the class models have not seen."""
+        # A class of one row is always fitted on, and never held out.
+        folds = [
+            rng.permutation(len(own)) % _N_FOLDS if len(own) > 1 else np.array([-1])
+            for own in groups
+        ]
+        scores, labels = [], []
+        for fold in range(_N_FOLDS):
+            held_out = [own[part == fold] for own, part in zip(groups, folds, strict=True)]
+            fitted = [own[part != fold] for own, part in zip(groups, folds, strict=True)]
+            models, _ = self._fit_classes(fitted, priors, max(self.tol, _ROUGH_TOLERANCE), rng)
+            white = np.concatenate([own[:_ENOUGH_HELD_OUT] for own in held_out])
+            scores.append(np.column_stack([model.log_joint(white) for model in models]))
+            sizes = [min(len(own), _ENOUGH_HELD_OUT) for own in held_out]
+            labels.append(np.repeat(np.arange(len(groups)), sizes))
+            if sum(map(len, labels)) >= _ENOUGH_HELD_OUT:
+                break
+        known = np.concatenate(labels)
+        weights = priors[known] / np.bincount(known)[known]  # large classes were sampled
+        return fit_temperature(np.concatenate(scores), known, weights)
 
     def predict_log_proba(self, X: Any) -> Array:
         """Return the log probability of each class, of shape (n_samples, n_classes)."""
@@ -144,7 +193,8 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         out = np.empty((len(rows), len(self.classes_)), rows.dtype)
         for chunk in split_rows(len(rows), self.n_components_):
             white = self._projection(rows[chunk])
-            out[chunk] = log_softmax([model.log_joint(white) for model in self._models], axis=0).T
+            scores = np.column_stack([model.log_joint(white) for model in self._models])
+            out[chunk] = log_softmax(scores / self.temperature_, axis=1)
         out[np.exp(out) == 1] = 0  # so that it is the log of predict_proba in float32 too
         return out
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.naive_bayes import GaussianNB
 
 from skbn._decomposition.kernel import split_rows
 from skbn._decomposition.whitening import Projection, Whitening, fix_signs
@@ -40,30 +41,41 @@ def regress(X: Array, labels: Array, n_classes: int, whitening: Whitening, rank:
     )
 
 
-def measure_errors(X: Array, labels: Array, fit: Regression, alphas: Array) -> Array:
-    """Return the mean squared residuals for each alpha: leave-one-out, then in sample."""
-    errors = np.zeros((2, len(alphas)))
-    for rows in split_rows(len(X), max(fit.coefficients.shape)):
-        white, targets = fit.projection(X[rows]), _targets(labels[rows], fit.priors)
-        squares = white * white
-        for index, alpha in enumerate(alphas):
-            shrinkage = fit.shrinkage(alpha)
-            residuals = ((targets - white @ (shrinkage[:, None] * fit.coefficients)) ** 2).sum(
-                axis=1
-            )
-            leverage = (1 + squares @ shrinkage) / len(X)
-            errors[:, index] += (
-                (residuals / np.maximum(1 - leverage, 1e-12) ** 2).sum(),
-                residuals.sum(),
-            )
-    return errors / len(X)
+def _find_directions(fit: Regression, alpha: float) -> tuple[Array, Array]:
+    """Return the map from components to discriminants, and that from predicted classes to them."""
+    root, class_scales = np.sqrt(fit.shrinkage(alpha))[:, None], np.sqrt(fit.priors)
+    class_scales = np.where(class_scales > 0, class_scales, 1)  # a sample may lack a rare class
+    scaled = root * fit.coefficients / class_scales
+    directions, strengths, _ = np.linalg.svd(scaled, full_matrices=False)
+    count = min(len(fit.priors) - 1, max(int((strengths > 1e-8 * strengths[0]).sum()), 1))
+    directions, squares = fix_signs(directions[:, :count]), strengths[:count] ** 2
+    from_classes = scaled.T @ directions / class_scales[:, None] / np.where(squares > 0, squares, 1)
+    return root * directions, from_classes
 
 
 def find_discriminants(fit: Regression, alpha: float) -> Projection:
     """Return the directions that separate the classes, best first: at most classes - 1."""
-    root = np.sqrt(fit.shrinkage(alpha))[:, None]
-    directions, strengths, _ = np.linalg.svd(
-        root * fit.coefficients / np.sqrt(fit.priors), full_matrices=False
-    )
-    count = min(len(fit.priors) - 1, max(int((strengths > 1e-8 * strengths[0]).sum()), 1))
-    return fit.projection.then(root * fix_signs(directions[:, :count]))
+    return fit.projection.then(_find_directions(fit, alpha)[0])
+
+
+def leave_each_out(white: Array, labels: Array, fit: Regression, alpha: float) -> Array:
+    """Return each training row's discriminants, from the regression on all the other rows."""
+    shrinkage, targets = fit.shrinkage(alpha), _targets(labels, fit.priors)
+    residuals = targets - white @ (shrinkage[:, None] * fit.coefficients)
+    leverage = (1 + white**2 @ shrinkage) / len(white)
+    predicted = targets - residuals / np.maximum(1 - leverage, 1e-12)[:, None]
+    return predicted @ _find_directions(fit, alpha)[1]
+
+
+def measure_errors(X: Array, labels: Array, fit: Regression, alphas: Array) -> Array:
+    """Return, for each alpha, the Brier score of naive Bayes on the output, for new rows.
+
+    The fit draws each training row towards its own class, so naive Bayes learns classes that are
+    tighter than new rows will be. It is trained here on those, and tested on the left-out ones.
+    """
+    white, errors = fit.projection(X), []
+    for alpha in alphas:
+        bayes = GaussianNB().fit(white @ _find_directions(fit, alpha)[0], labels)
+        chances = bayes.predict_proba(leave_each_out(white, labels, fit, alpha))
+        errors.append(((chances - (labels[:, None] == bayes.classes_)) ** 2).sum(axis=1).mean())
+    return np.nan_to_num(errors, nan=np.inf)

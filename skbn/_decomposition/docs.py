@@ -10,11 +10,11 @@ _PARAMETERS = {
     "degree": ("float", 'The degree of the "poly" kernel.'),
     "coef0": ("float", 'The constant term of the "poly" and "sigmoid" kernels.'),
     "kernel_params": ("dict or None", "Keyword arguments of a callable kernel."),
-    "contrast": (
-        '{"skew", "logcosh", "exp", "cube", "hsic"}',
-        'How ICA measures independence. "hsic" sees any kind of dependence, and is the slowest.',
+    "standardize": (
+        "bool",
+        "Whether to scale each column to zero mean and unit variance first. Wild cells are pulled "
+        "in to about five standard deviations, and a column that is seldom set gets less variance.",
     ),
-    "standardize": ("bool", "Whether to scale each column to zero mean and unit variance first."),
     "eigen_solver": (
         '{"auto", "exact", "low_rank"}',
         '"exact" decomposes the whole kernel matrix. "low_rank" works through landmarks, in time '
@@ -22,7 +22,11 @@ _PARAMETERS = {
     ),
     "n_landmarks": ("int", "How many rows the low-rank solver keeps."),
     "max_iter": ("int", "The most iterations of ICA."),
-    "tol": ("float", "ICA stops when no rotation of two components has a steeper slope."),
+    "tol": (
+        "float",
+        "ICA stops when no rotation of two components has a steeper slope; conditional ICA, when a "
+        "step gains fewer nats per component.",
+    ),
     "random_state": (
         "int, RandomState, Generator or None",
         "Pass an int to get the same result from every fit.",

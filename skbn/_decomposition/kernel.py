@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from skbn._decomposition.scaling import describe_column
 from skbn._kernels.jit import Array
 
 _CHUNK_ENTRIES = 2**18  # small enough to stay in the cache
@@ -30,30 +31,31 @@ class Kernel:
     metric: Any
     shift: Array
     scale: Array
+    bounds: Array | None  # (2, columns): what wild cells are pulled in to
     gamma: float = 1.0
     options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, X: Array, metric: Any, standardize: bool, options: dict[str, Any]) -> "Kernel":
-        shift, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        if standardize or metric in _SHIFT_INVARIANT:
-            shift = X.mean(axis=0, dtype=np.float64)
+        shift, scale, bounds = np.zeros(X.shape[1]), np.ones(X.shape[1]), None
         if standardize:
-            low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
-            # Dividing by the range first keeps the squares from overflowing or vanishing.
-            constant = high - low <= 4 * np.finfo(X.dtype).eps * np.maximum(-low, high)
-            span = np.where(constant, np.inf, high - low)
-            squares = sum(
-                (((X[rows] - shift) / span) ** 2).sum(axis=0) for rows in split_rows(*X.shape)
-            )
-            scale = span * np.where(constant, 1.0, np.sqrt(squares / len(X)))
-            if metric in ("chi2", "additive_chi2"):  # they need non-negative values
-                shift = np.zeros(X.shape[1])
-        return cls(metric, shift, scale, options=options)
+            centres, scale, *limits = np.array([describe_column(column) for column in X.T]).T
+            if metric not in ("chi2", "additive_chi2"):  # they need non-negative values
+                shift = centres
+            if metric != "linear":  # which must stay linear, and can be inverted
+                bounds = np.array(limits)
+        elif metric in _SHIFT_INVARIANT:
+            shift = X.mean(axis=0, dtype=np.float64)
+        return cls(metric, shift, scale, bounds, options=options)
 
     def prepare(self, X: Array) -> Array:
         """Return the rows as the kernel sees them. Standardising ignores constant columns."""
-        return (X - self.shift) / self.scale
+        return ((X if self.bounds is None else np.clip(X, *self.bounds)) - self.shift) / self.scale
+
+    @property
+    def units(self) -> Array:
+        """What a step of 1 in each prepared column stands for; 0 for a constant one."""
+        return np.where(np.isinf(self.scale), 0, self.scale)
 
     @property
     def has_gamma(self) -> bool:

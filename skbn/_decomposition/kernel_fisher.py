@@ -19,9 +19,6 @@ from skbn._validation import RandomState, all_or_nothing, check_number, make_rng
 
 _SHARPNESSES = 0.25, 1.0, 2.0, 4.0
 _ALPHAS = np.logspace(-1, 2, 7)
-# A fit whose training error is far below its leave-one-out error makes any classifier that is
-# trained on its output overconfident, so it is handicapped past this ratio.
-_MOST_OPTIMISM = 20
 _TUNING_ROWS = 10_000
 
 
@@ -29,9 +26,9 @@ _TUNING_ROWS = 10_000
 class KernelFisherDiscriminant(KernelTransformer):
     """The directions in the feature space of a kernel that best separate the classes.
 
-    There is one fewer than there are classes. The bandwidth and the regularisation are chosen by
-    closed-form leave-one-out error, on at most 10,000 rows. The fit uses the `n_landmarks` leading
-    kernel components, with either solver.
+    There is one fewer than there are classes. The bandwidth and the regularisation are those with
+    which naive Bayes has the best leave-one-out Brier score, in closed form and on at most 10,000
+    rows. The fit uses the `n_landmarks` leading kernel components, with either solver.
 
     Parameters
     ----------
@@ -120,8 +117,7 @@ class KernelFisherDiscriminant(KernelTransformer):
         trials = []
         for gamma in gammas:
             regression = self._regress(rows, labels, kernel.with_gamma(gamma), rng)
-            held_out, fitted = measure_errors(rows, labels, regression, alphas)
-            errors = held_out * np.maximum(held_out / fitted / _MOST_OPTIMISM, 1)
+            errors = measure_errors(rows, labels, regression, alphas)
             trials.append((errors.min(), regression, float(alphas[errors.argmin()])))
         return min(trials, key=lambda trial: trial[0])[1:]
 

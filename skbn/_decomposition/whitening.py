@@ -1,6 +1,5 @@
 """Kernel whitening, shared by all three estimators: exact, or through landmarks."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +7,7 @@ from scipy import linalg
 
 from skbn._decomposition.kernel import Kernel, sample_rows, split_rows
 from skbn._kernels.jit import Array
-from skbn._validation import is_integer
+from skbn._validation import is_integer, warn
 
 AUTO_EXACT_ROWS = 1500
 MAX_EXACT_ROWS = 10_000
@@ -35,11 +34,12 @@ class Projection:
     def __call__(self, X: Array, dtype: type | np.dtype = np.float64) -> Array:
         out = np.empty((len(X), self.n_outputs), dtype)
         for rows in split_rows(len(X), max(len(self.weights), X.shape[1])):
-            features = self.kernel.prepare(X[rows])
-            if self.landmarks is not None:
-                features = self.kernel(features, self.landmarks)
-            out[rows] = features @ self.weights - self.offset
+            out[rows] = self.of_prepared(self.kernel.prepare(X[rows]))
         return out
+
+    def of_prepared(self, rows: Array) -> Array:
+        features = rows if self.landmarks is None else self.kernel(rows, self.landmarks)
+        return features @ self.weights - self.offset
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,10 @@ class Whitening:
                 rank,
             )
         if wanted > rank:
-            warnings.warn(
+            warn(
                 f"n_components={wanted} is more than the rank of the kernel on this table, so "
                 f"only {rank} are returned.",
-                stacklevel=4,
+                UserWarning,
             )
         return min(int(wanted), rank)
 
