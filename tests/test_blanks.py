@@ -167,6 +167,14 @@ def test_a_sparse_table_learns_from_incomplete_rows_too():
     assert (network.impute(holed)["v0"] == frame["v0"]).mean() > 0.99
 
 
+def test_a_sparse_family_that_no_row_has_whole_keeps_the_childs_states_possible():
+    frame = random_frame([14] * 4, 400).astype("category")
+    holed = frame.mask(np.arange(400)[:, None] % 3 == np.arange(4))
+    network = FixedStructureEstimator([(v, "v3") for v in ("v0", "v1", "v2")]).fit(holed).network_
+    assert np.isfinite(network.score_samples(frame)).all()
+    np.testing.assert_allclose(network.query("v3"), 1 / 14)
+
+
 @every_learner
 def test_missing_is_set_for_each_column(kind, asia):
     holed = with_holes(asia).assign(asia=asia["asia"])

@@ -6,11 +6,12 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
-from builders import TREES, edges, every_learner, learner, random_frame
-from hypothesis import given
+from builders import TREES, edges, every_learner, learner, random_frame, with_holes
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skbn import DiscreteNetwork, metrics
+from skbn._model.networks.definition import check_definition
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column")
 tables = st.builds(
@@ -59,6 +60,20 @@ def test_any_table_and_constraints_give_a_legal_graph_and_its_true_score(
     assert not any(a in late and b in early for a, b in found)
     assert max(map(len, fitted.network_.parents.values())) <= limit
     assert fitted.score_ == pytest.approx(naive.graph_score(frame, found, criterion), abs=1e-6)
+
+
+@every_learner
+@settings(max_examples=15)
+@pytest.mark.filterwarnings("ignore::skbn.exceptions.SkbnWarning")
+@given(frame=tables, share=st.floats(0, 1), scale=st.sampled_from([1e-6, 1, 1e6]), data=st.data())
+def test_any_blanks_and_weights_give_a_legal_network(kind, frame, share, scale, data):
+    holed = with_holes(frame.assign(v0=frame["v0"] + 0.5), share)
+    weights = np.random.default_rng(0).random(len(frame)) * scale
+    required = data.draw(dags(list(frame), 1 if kind in TREES else 4))[1]
+    fitted = learner(kind, required_edges=required).fit(holed, sample_weight=weights)
+    check_definition(fitted.network_._definition)
+    assert set(required) <= edges(fitted)
+    assert np.isfinite([fitted.score_, fitted.score(holed)]).all()
 
 
 @given(frame=tables, data=st.data())

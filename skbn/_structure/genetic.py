@@ -154,7 +154,6 @@ class EKGABNStructureEstimator(_GeneticLearner):
             "local_search": False,
             "criterion": "bdeu",
             "equivalent_sample_size": 1.0,
-            "smoothing": "bdeu",
             "arc_penalty": 0.0,
             "max_parents": 4,
         }

@@ -29,7 +29,7 @@ class Effort(NamedTuple):
     budget: float  # the share of the limits that exact inference may use
 
 
-TO_CONVERGENCE = Effort(tolerance=1e-8, most_cycles=200, n_sweeps=60, budget=1.0)
+TO_CONVERGENCE = Effort(tolerance=1e-7, most_cycles=200, n_sweeps=60, budget=1.0)
 # Enough to draw blanks from.
 ROUGHLY = Effort(tolerance=1e-3, most_cycles=4, n_sweeps=6, budget=0.25)
 
@@ -53,6 +53,7 @@ class ExpectationMaximisation:
         self._families, self._total_weight = count_families(table, graph), table.total_weight
         lines = [family.all_lines for family in self._families]
         nodes = zip(table.variables, graph, lines, self._families, strict=True)
+        # Packing the counts in place of probabilities lays them out as the kernels index them.
         self._layout = pack_network(
             {
                 child: Distribution(variable.states, parents, own, family.configurations)
