@@ -1,4 +1,5 @@
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ FORMS = {
     "arrow floats": lambda f: (f == "no").astype(float).astype("float64[pyarrow]"),
     "codes": lambda f: (f == "yes") * 1001 - 1,
     "floats": lambda f: (f == "yes") * 10.0,
+    "sparse floats": lambda f: ((f == "yes") * 1.0).astype(pd.SparseDtype(float, 0.0)),
     "dates": lambda f: (f == "yes").astype(int).apply(pd.to_datetime, unit="D"),
     "mixed": lambda f: f.assign(tub=f["tub"] == "yes", lung=(f["lung"] == "no") * 1.0),
     "array": lambda f: f.to_numpy(str),
@@ -160,6 +162,7 @@ BAD_TABLES = [
     (pd.DataFrame([[0, 1], [1, 0]], columns=["age", "age"]), "'age'"),
     (pd.DataFrame({"a": ["x", 1.5]}), "'a' is read as a measurement.*'x'"),
     (pd.DataFrame({"a": [0.5, np.inf]}), "'a' holds inf"),
+    (pd.DataFrame({"a": [Decimal(0), Decimal("Infinity")]}), "'a' holds inf"),
     (pl.DataFrame({"a": [0, 1]}).lazy(), "Collect"),
     (pl.DataFrame({"a": [[1], [2]]}), "'a'"),
     (pd.DataFrame({"a": [0, np.inf]}), "'a' holds inf"),

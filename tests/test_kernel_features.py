@@ -173,6 +173,13 @@ def test_leave_one_out_equals_refitting_without_each_row():
     )
 
 
+def test_the_tunings_naive_bayes_equals_scikit_learns():
+    labels = np.where(np.arange(89) == 0, 7, Y[::2])
+    expected = GaussianNB().fit(X[::2], labels).predict_proba(X[1::2])
+    found = discriminant.predict_by_naive_bayes(X[::2], labels, X[1::2])
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
 def test_the_discriminant_does_not_lose_to_plain_naive_bayes_on_iris():
     rows, labels = load_iris(return_X_y=True)
     plain = cross_val_score(GaussianNB(), rows, labels, cv=3).mean()

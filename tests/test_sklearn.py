@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from builders import LEARNERS, learner
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -28,7 +29,15 @@ ESTIMATORS = [
 ]
 
 
-@estimator_checks.parametrize_with_checks(ESTIMATORS)
+def faults_of_the_checks(estimator):
+    if sklearn.__version__.startswith("1.6.") and getattr(estimator, "missing", None) == "error":
+        return {
+            "check_positive_only_tag_during_fit": "It fails on its own integers, before any fit."
+        }
+    return {}
+
+
+@estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=faults_of_the_checks)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import sklearn
 from builders import edges, every_learner, learner, random_frame, skeleton, with_holes
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -163,7 +164,8 @@ def test_weights_pass_through_pipelines_and_routing(asia):
         )
         results = cross_validate(routed, asia, cv=2, params={"sample_weight": weights})
         grid = {"bayesiannetworkclassifier__augmented": [True, False]}
-        search = GridSearchCV(make_pipeline(selector, classifier), grid, cv=2)
+        scoring = get_scorer("accuracy").set_score_request(sample_weight=True)
+        search = GridSearchCV(make_pipeline(selector, classifier), grid, scoring=scoring, cv=2)
         best = search.fit(asia, y, sample_weight=weights).best_estimator_
     assert results["test_score"][0] == fold.score(asia.iloc[test], sample_weight=weights[test])
     share = np.average(y == "yes", weights=weights)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.naive_bayes import GaussianNB
+from scipy.special import softmax
 
 from skbn._decomposition.kernel import split_rows
 from skbn._decomposition.whitening import Projection, Whitening, fix_signs
@@ -67,15 +67,29 @@ def leave_each_out(white: Array, labels: Array, fit: Regression, alpha: float) -
     return predicted @ _find_directions(fit, alpha)[1]
 
 
+def predict_by_naive_bayes(features: Array, labels: Array, new: Array) -> Array:
+    """Return what `GaussianNB` would, by matrix products: its loop over many classes is slow."""
+    members = labels[:, None] == np.unique(labels)
+    counts = members.sum(axis=0)
+    means = members.T @ features / counts[:, None]
+    variances = members.T @ (features - members @ means) ** 2 / counts[:, None]
+    variances += max(1e-9 * features.var(axis=0).max(), np.finfo(float).eps)
+    distances = new**2 @ (1 / variances).T - 2 * new @ (means / variances).T
+    constants = (means**2 / variances + np.log(variances)).sum(axis=1)
+    return softmax(np.log(counts) - (distances + constants) / 2, axis=1)
+
+
 def measure_errors(X: Array, labels: Array, fit: Regression, alphas: Array) -> Array:
     """Return, for each alpha, the Brier score of naive Bayes on the output, for new rows.
 
     The fit draws each training row towards its own class, so naive Bayes learns classes that are
     tighter than new rows will be. It is trained here on those, and tested on the left-out ones.
     """
-    white, errors = fit.projection(X), []
+    white, truth, errors = fit.projection(X), labels[:, None] == np.unique(labels), []
     for alpha in alphas:
-        bayes = GaussianNB().fit(white @ _find_directions(fit, alpha)[0], labels)
-        chances = bayes.predict_proba(leave_each_out(white, labels, fit, alpha))
-        errors.append(((chances - (labels[:, None] == bayes.classes_)) ** 2).sum(axis=1).mean())
-    return np.nan_to_num(errors, nan=np.inf)
+        features = white @ _find_directions(fit, alpha)[0]
+        chances = predict_by_naive_bayes(
+            features, labels, leave_each_out(white, labels, fit, alpha)
+        )
+        errors.append(((chances - truth) ** 2).sum(axis=1).mean())
+    return np.array(errors)

@@ -67,7 +67,8 @@ def join_as_array(columns: list[Any], places: list[int]) -> np.ndarray:
 
 def _unwrap(series: pd.Series) -> Any:
     array = series.array
-    return array.to_numpy() if type(array) is pd.arrays.NumpyExtensionArray else array
+    is_plain = type(array) in (pd.arrays.NumpyExtensionArray, pd.arrays.SparseArray)
+    return np.asarray(array) if is_plain else array
 
 
 def _split_pandas(frame: pd.DataFrame) -> list[Any]:

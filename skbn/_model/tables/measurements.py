@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from skbn._validation import warn
 from skbn.exceptions import MeasurementWarning
 
 MOST_CATEGORIES = 10  # a numeric column of more distinct values is likelier a measurement
-BINNING_HINT = 'If it is a measurement, pass continuous="numeric" to have it binned.'
+BINNING_HINT = 'If it is a measurement, pass continuous="numeric" to the learner to have it binned.'
 # Numbers as people and spreadsheets write them: 1,73 or $1,200.50 or 45 % or (12).
 _NUMERAL = re.compile(r"[\s$€£¥(+−-]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[\s$€£¥%)]*")
 _LARGEST = 1e300  # beyond it, the width of a bin could overflow
@@ -49,8 +50,8 @@ def reject_fractions(name: Hashable, values: Iterable[Any]) -> None:
     for value in values:
         if isinstance(value, complex):
             raise ValueError(f"Complex data not supported: column {name!r} holds {value}.")
-        if isinstance(value, float):
-            reject_infinite(name, np.array([value]))
+        if isinstance(value, float | Decimal):
+            reject_infinite(name, np.array([value], float))
         if is_number(value) and value != int(value):
             raise ValueError(
                 f"Column {name!r} holds {value}, which is not a whole number, but is read as "
@@ -124,6 +125,7 @@ def warn_of_whole_numbers(names: Sequence[Hashable]) -> None:
     warn(
         f"These columns hold over {MOST_CATEGORIES} distinct whole numbers, and each number is a "
         f"state of its own: {quote_some(names, 20)}. If they are measurements, pass "
-        "continuous=\"numeric\" to have them binned. If not, give them the 'category' dtype.",
+        'continuous="numeric" to the learner to have them binned (structure__continuous in a '
+        "classifier, selector or bootstrap). If not, give them the 'category' dtype.",
         MeasurementWarning,
     )
