@@ -116,6 +116,10 @@ def test_an_arc_that_no_row_can_inform_gets_a_warning():
             FixedStructureEstimator([edge]).fit(frame)
 
 
+def test_max_iter_bounds_the_moves_of_all_rounds_together(child):
+    assert len(edges(learner("climb", max_iter=5).fit(with_holes(child)))) == 5
+
+
 def slow_em(frame, graph, weights):
     rows, size = frame.fillna(-1).to_numpy(int), frame.nunique().tolist()
     shapes = [[size[member] for member in (*own, child)] for child, own in enumerate(graph)]

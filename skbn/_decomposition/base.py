@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.metrics.pairwise import kernel_metrics
@@ -102,7 +103,7 @@ def _dense(X: Any) -> Any:
 
 
 def _labels_of(X: Any) -> tuple[Any, ...] | None:
-    return tuple(X.columns) if hasattr(X, "iloc") and hasattr(X, "columns") else None
+    return tuple(X.columns) if isinstance(X, pd.DataFrame) else None
 
 
 class ICAEstimator(KernelEstimator):

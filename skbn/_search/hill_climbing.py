@@ -22,7 +22,8 @@ class HillClimbing:
     start_edges: tuple[Edge, ...] = ()
 
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
-        if start is None:
+        # Going on from an earlier search would add its moves to those that `max_iter` allows.
+        if start is None or self.max_iter is not None:
             start = _add_where_legal(problem, self.start_edges)
         return Outcome(climb(problem, start, self.tabu_length, self.n_restarts, self.max_iter))
 

@@ -64,8 +64,8 @@ def read_columns(X: Any) -> Columns:
     if sparse.issparse(X):
         raise TypeError(
             "X is a sparse matrix, but a dense table with one column per variable is required: "
-            "one-hot encodings are not supported. Pass the columns as they were, or use "
-            'KBinsDiscretizer(encode="ordinal").'
+            "one-hot encodings are not supported. Pass the columns as they were: measurements need "
+            'no KBinsDiscretizer, and if you use one it must have encode="ordinal".'
         )
     if (frame := split_frame(X)) is not None:
         columns = Columns(tuple(map(plain, frame[0])), frame[1], True)
