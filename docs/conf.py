@@ -2,11 +2,13 @@ project = "skbn"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["_build"]
 html_theme = "furo"
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,tuple"}
-autodoc_default_options["exclude-members"] = "dag_,get_metadata_routing,set_score_request"
+autodoc_default_options["exclude-members"] = (
+    "dag_,get_metadata_routing,set_fit_request,set_score_request"
+)
 suppress_warnings = ["ref.ref"]  # labels of scikit-learn's own manual, in inherited docstrings
 napoleon_use_ivar = True
