@@ -20,6 +20,8 @@ def count(rows, columns, weights=None):
 def family_score(rows, n_states, child, parents, criterion="bdeu", sample_size=1.0, weights=None):
     cells, totals = count(rows, [*parents, child], weights), count(rows, parents, weights)
     r, q = int(n_states[child]), math.prod(int(n_states[parent]) for parent in parents)
+    if criterion == "adaptive":
+        return adaptive_score(cells, totals, r, q, sample_size) - len(parents)
     if criterion in ("bic", "aic"):
         fit = sum(n * math.log(n / totals[cell[:-1]]) for cell, n in cells.items())
         return fit - q * (r - 1) * (math.log(totals.total()) / 2 if criterion == "bic" else 1)
@@ -29,6 +31,25 @@ def family_score(rows, n_states, child, parents, criterion="bdeu", sample_size=1
     return sum(math.lgamma(prior + n) - math.lgamma(prior) for n in cells.values()) - sum(
         math.lgamma(r * prior + n) - math.lgamma(r * prior) for n in totals.values()
     )
+
+
+def dirichlet_evidence(priors, counts):
+    rises = (math.lgamma(a + n) - math.lgamma(a) for a, n in zip(priors, counts, strict=True))
+    return sum(rises) - math.lgamma(sum(priors) + sum(counts)) + math.lgamma(sum(priors))
+
+
+def adaptive_score(cells, totals, r, q, scale):
+    lines = [[cells[(*line, k)] for k in range(r)] for line in totals]
+    own, total, options = np.sum(lines, axis=0), totals.total(), []
+    for strength in 0.1, 0.4, 1.5, 5:
+        options.append(sum(dirichlet_evidence([scale * strength / r] * r, line) for line in lines))
+    for strength in 3, 10, 30, 100:
+        priors = list(scale * strength * (own + 1 / r) / (total + 1))
+        seen = own / total / (1 / total + 1 / (q * scale * strength))
+        best = sum(n * math.log(n / seen.sum()) for n in seen if n)
+        price = dirichlet_evidence([0.5] * r, seen) - best
+        options.append(price + sum(dirichlet_evidence(priors, line) for line in lines))
+    return logsumexp(options) - math.log(8)
 
 
 def graph_score(frame, edges, criterion="bdeu", sample_size=1.0, weights=None):

@@ -99,7 +99,7 @@ def test_scores_stay_right_when_both_caches_overflow(weighted):
     scorer._local.engine = scorer._engine._replace(cache=tiny)
     sets, rows = naive.subsets(range(1, 38), 3)[::3] * 2, table.codes.T.tolist()
     n_priors = len({np.prod([n_states[p] for p in own]) for own in sets})
-    assert n_priors > len(scorer._engine.terms.priors)
+    assert n_priors > len(scorer._engine.scoring.terms.priors)
     children, wanted = np.zeros(len(sets), np.int64), np.ones((len(sets), 38), bool)
     scores = scorer.score_families(children, pad(sets, 3))
     expected = [

@@ -11,7 +11,8 @@ from skbn._learning.plan import Plan
 from skbn._model.graphs.dag import Graph, list_edges
 from skbn._model.networks.definition import Distribution
 from skbn._model.networks.em import TO_CONVERGENCE, ExpectationMaximisation
-from skbn._model.scores.families import count_families
+from skbn._model.scores.criteria import Criterion
+from skbn._model.scores.families import FamilyCounts, count_families
 from skbn._model.tables.table import MISSING, Table
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
@@ -23,7 +24,10 @@ _COMMON_SHARE, _NO_CHANCE_ROWS = 0.05, 20
 
 class Fitted(NamedTuple):
     distributions: dict[Hashable, Distribution]
-    score: float
+    families: list[FamilyCounts]  # with blanks, of one completion
+
+    def score(self, criterion: Criterion) -> float:
+        return math.fsum(map(criterion.score, self.families))
 
 
 def fit_distributions(plan: Plan, table: Table, graph: Graph, names: Sequence[Hashable]) -> Fitted:
@@ -45,7 +49,7 @@ def fit_distributions(plan: Plan, table: Table, graph: Graph, names: Sequence[Ha
         distributions[name] = Distribution(
             states, parents, probabilities[child], configurations[child], bins
         )
-    return Fitted(distributions, math.fsum(map(plan.criterion.score, families)))
+    return Fitted(distributions, families)
 
 
 def _warn_of_unobserved_arcs(table: Table, graph: Graph) -> None:

@@ -33,7 +33,8 @@ class Resampling(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     encoding: Encoding
-    criterion: Criterion
+    criterion: Criterion  # that the search maximises
+    reported: Criterion  # that the graph is scored by in the end
     constraints: Constraints
     search: Search | None  # None if the constraints are the graph
     smoothing: Smoothing

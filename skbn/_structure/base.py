@@ -76,9 +76,11 @@ class BaseStructureEstimator(BaseEstimator, ABC):
 
         distributions = joined.distributions | apart.distributions
         self.network_ = DiscreteNetwork._of({name: distributions[name] for name in columns.names})
-        self.score_ = joined.score + apart.score
-        history = np.array(outcome.history or [(joined.score, joined.score, 0.0)])
-        history[:, :2] += apart.score
+        self.score_ = joined.score(plan.reported) + apart.score(plan.reported)
+        history = np.array(outcome.history or [(0.0, 0.0, 0.0)])
+        if not outcome.history:
+            history[:, :2] = joined.score(plan.criterion)
+        history[:, :2] += apart.score(plan.criterion)
         self.history_ = pd.DataFrame(history, columns=_HISTORY_COLUMNS.copy())
         self.n_iter_ = max(len(history) - 1, 1)
         self._keep_details(outcome)

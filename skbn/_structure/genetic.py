@@ -91,7 +91,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
         super_structure: str = "pools",
         ci_threshold: float = 0.01,
         local_search: bool = True,
-        criterion: str = "bdeu",
+        criterion: str = "auto",
         equivalent_sample_size: float = 1.0,
         smoothing: str = "backoff",
         arc_penalty: float | str = "auto",

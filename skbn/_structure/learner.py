@@ -46,9 +46,13 @@ class Learner(BaseStructureEstimator):
         check_option("smoothing", self.smoothing, SMOOTHINGS)
         check_jobs_and_verbose(self.n_jobs, self.verbose)
         knowledge = self.required_edges, self.forbidden_edges, self.temporal_order
+        reported = searched = make_criterion(self.criterion, self.equivalent_sample_size)
+        if self.criterion == "auto" and self.arc_penalty == "auto":
+            searched = make_criterion("adaptive", self.equivalent_sample_size)
         return Plan(
             Encoding.read(columns, self.categories, self.missing, self.continuous, self.n_bins),
-            make_criterion(self.criterion, self.equivalent_sample_size),
+            searched,
+            reported,
             Constraints.read(columns.names, *knowledge, self.max_parents),
             search,
             Smoothing(self.smoothing, float(self.equivalent_sample_size)),

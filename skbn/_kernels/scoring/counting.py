@@ -1,7 +1,7 @@
 """Three ways to count one family, a child with its parents.
 
-Each writes the non-zero counts of the cells to `scratch.cells` and those of the parent
-configurations to `scratch.configurations`, and returns how many there are of each.
+Each writes the non-zero counts of the cells to `scratch.cells`, with their states, and those of the
+parent configurations to `scratch.configurations`, and returns how many there are of each.
 """
 
 from skbn._kernels.intrinsics import popcount
@@ -61,7 +61,14 @@ def count_sparsely(
     n_configurations = _gather_non_zero(scratch.histogram[:n_labels], scratch.configurations)
     n_labels = split_labels(scratch, n_labels, codes[child], n_states[child])
     _fill_histogram(statistics, scratch, n_labels)
-    return _gather_non_zero(scratch.histogram[:n_labels], scratch.cells), n_configurations
+    for row in range(len(scratch.labels)):
+        scratch.cell_states[scratch.labels[row]] = codes[child, row]
+    n_cells = 0
+    for label in range(n_labels):
+        scratch.cells[n_cells] = scratch.histogram[label]
+        scratch.cell_states[n_cells] = scratch.cell_states[label]
+        n_cells += scratch.histogram[label] != 0
+    return n_cells, n_configurations
 
 
 @lean_kernel
@@ -76,14 +83,17 @@ def count_by_row_scan(
     n_labels = label_rows(scratch, codes, statistics.n_states, parents)
     n_labels = split_labels(scratch, n_labels, codes[child], n_states)
     _fill_histogram(statistics, scratch, n_labels)
-    n_configurations = 0
+    n_cells = n_configurations = 0
     for first in range(0, n_labels, n_states):
         total = 0
         for state in range(n_states):
-            total += scratch.histogram[as_index(first + state)]
+            count = scratch.histogram[as_index(first + state)]
+            scratch.cells[as_index(n_cells)], scratch.cell_states[as_index(n_cells)] = count, state
+            n_cells += count != 0
+            total += count
         scratch.configurations[as_index(n_configurations)] = total
         n_configurations += total != 0
-    return _gather_non_zero(scratch.histogram[:n_labels], scratch.cells), n_configurations
+    return n_cells, n_configurations
 
 
 @helper
@@ -133,7 +143,7 @@ def count_by_bitsets(
                 if state < n_states[child] - 1:
                     count = _count_common(mask, bitsets[first_bitset[child] + state])
                 if count:
-                    scratch.cells[n_cells] = count
+                    scratch.cells[n_cells], scratch.cell_states[n_cells] = count, state
                     n_cells += 1
                 remaining -= count
                 state += 1

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, as_index, as_int, helper, lean_kernel
-from skbn._kernels.parent_sets import WIDTH_STEP, count_configurations, count_parents
+from skbn._kernels.jit import Array, Out, as_index, helper, lean_kernel
+from skbn._kernels.parent_sets import WIDTH_STEP, count_parents
 from skbn._kernels.scoring.counting import count_family
-from skbn._kernels.scoring.formula import Formula, prior_counts
 from skbn._kernels.scoring.labels import Scratch
+from skbn._kernels.scoring.scorings import Scoring, score_counted
 from skbn._kernels.scoring.statistics import Statistics
-from skbn._kernels.scoring.terms import Terms, find_table, sum_terms
 
 _PROBES = 4  # more would lose fewer entries from a full cache, and slow down every miss
 _SLOTS_PER_VARIABLE_BITS, _MOST_SLOT_BITS = 10, 20  # more slots spare recounts, and cost memory
@@ -29,9 +28,8 @@ class Engine(NamedTuple):
     """All that one thread needs to score families."""
 
     statistics: Statistics
-    formula: Formula
     scratch: Scratch
-    terms: Terms
+    scoring: Scoring
     cache: Cache
 
 
@@ -42,18 +40,6 @@ def new_cache(n_variables: int) -> Cache:
     return Cache(
         np.zeros(n_slots, np.uint64), np.empty(n_slots), tokens[:n_variables], tokens[n_variables:]
     )
-
-
-@helper
-def _sum_with_prior(
-    terms: Terms,
-    prior: float,
-    counts: Array,  # uint32 (any,)
-) -> float:
-    largest = as_int(0)
-    for index in range(len(counts)):
-        largest = max(largest, as_int(counts[index]))
-    return sum_terms(terms, find_table(terms, prior, largest, as_int(1)), counts, largest)
 
 
 @helper
@@ -90,17 +76,10 @@ def score_family(
 ) -> float:
     slot, found = _find_slot(engine.cache, child, parents)
     if not found:
-        formula, scratch, n_states = engine.formula, engine.scratch, engine.statistics.n_states
-        n_cells, n_observed = count_family(engine.statistics, scratch, child, parents)
-        n_configurations = count_configurations(n_states, parents)
-        n_sharing = float(n_observed) if formula.observed_only else n_configurations
-        cell_prior, configuration_prior = prior_counts(formula, n_sharing, n_states[child])
-        engine.cache.scores[slot] = (
-            _sum_with_prior(engine.terms, cell_prior, scratch.cells[:n_cells])
-            - _sum_with_prior(
-                engine.terms, configuration_prior, scratch.configurations[:n_observed]
-            )
-            - formula.parameter_cost * n_configurations * (n_states[child] - 1)
+        statistics, scratch = engine.statistics, engine.scratch
+        n_cells, n_observed = count_family(statistics, scratch, child, parents)
+        engine.cache.scores[slot] = score_counted(
+            engine.scoring, statistics.n_states, scratch, child, parents, n_cells, n_observed
         )
     return engine.cache.scores[slot]
 

@@ -19,6 +19,7 @@ class Scratch(NamedTuple):
     histogram: Array  # uint32 (most labels,): a count for each label
     quarters: Array  # uint32 (4 * most labels,): the same for each quarter of the rows
     cells: Array  # uint32 (rows + 1,): the non-zero counts of a family's cells
+    cell_states: Array  # uint16 (most labels,): the child's state in each of those
     configurations: Array  # uint32 (rows + 1,): those of its parents' configurations
     hashed_keys: Array  # uint64 (slots,): a (label, state) pair plus one, or 0 if free
     hashed_labels: Array  # uint32 (slots,): the new label of that pair
@@ -33,6 +34,7 @@ def new_scratch(n_rows: int) -> Scratch:
         histogram=np.empty(most_labels, np.uint32),
         quarters=np.empty(N_QUARTERS * most_labels, np.uint32),
         cells=np.empty(n_rows + 1, np.uint32),
+        cell_states=np.empty(most_labels, np.uint16),
         configurations=np.empty(n_rows + 1, np.uint32),
         hashed_keys=np.empty(n_slots, np.uint64),
         hashed_labels=np.empty(n_slots, np.uint32),

@@ -9,6 +9,7 @@ from skbn._kernels.jit import Array, InOut, as_int, by_class, lean_kernel
 from skbn._kernels.scoring.statistics import MAX_PACKED_STATES, Counts, Statistics, WeightedCounts
 
 _BLOCK = 1024  # rows whose words stay in the cache while every lane, or every word, is visited
+CONFIGURATION = -1  # in place of a state, for counts that are summed over the child's states
 
 
 class Lanes(NamedTuple):

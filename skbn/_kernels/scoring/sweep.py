@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, InOut, Out, Work, as_bool, as_int, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, Out, Work, as_bool, as_int, helper, inlined, lean_kernel
 from skbn._kernels.parent_sets import count_configurations, count_parents
 from skbn._kernels.scoring.family import Engine, score_family
-from skbn._kernels.scoring.formula import prior_counts
 from skbn._kernels.scoring.labels import label_rows, sort_rows, split_labels
-from skbn._kernels.scoring.lanes import Lanes, tally_rows
+from skbn._kernels.scoring.lanes import CONFIGURATION, Lanes, tally_rows
+from skbn._kernels.scoring.scorings import Scoring, add_counts, begin_sweep, end_sweep
 from skbn._kernels.scoring.statistics import MAX_PACKED_STATES
-from skbn._kernels.scoring.terms import Terms, add_terms, find_table
 
 
 class Costs(NamedTuple):
@@ -30,10 +29,7 @@ class Costs(NamedTuple):
 
 
 class Sweeper(NamedTuple):
-    """The shared lanes, with one thread's working memory.
-
-    Arrays of shape (packed,) follow `lanes.variables`.
-    """
+    """The shared lanes, with one thread's working memory."""
 
     lanes: Lanes
     costs: Costs
@@ -41,11 +37,7 @@ class Sweeper(NamedTuple):
     cell_counts: Array  # uint32 (lanes,): of the cell at hand
     configuration_counts: Array  # uint32 (lanes,): of its configuration
     unvisited_counts: Array  # uint32 (lanes,): of the rows in no cell so far
-    last_counts: Array  # uint32 (packed,): of each variable's last state
-    cell_tables: Array  # uint32 (packed,): where the terms of its cells are
-    configuration_tables: Array  # uint32 (packed,): and those of its configurations
-    cell_sums: Array  # float64 (packed,): of the terms so far
-    configuration_sums: Array  # float64 (packed,)
+    last_counts: Array  # uint32 (packed,): of the last state of each of the lanes' variables
     extended_set: Array  # int32 (variables + 1,): the parents and one more
 
 
@@ -59,23 +51,18 @@ def new_sweeper(lanes: Lanes, costs: Costs, n_variables: int) -> Sweeper:
         configuration_counts=np.empty(n_lanes, np.uint32),
         unvisited_counts=np.empty(n_lanes, np.uint32),
         last_counts=np.empty(n_packed, np.uint32),
-        cell_tables=np.empty(n_packed, np.uint32),
-        configuration_tables=np.empty(n_packed, np.uint32),
-        cell_sums=np.empty(n_packed),
-        configuration_sums=np.empty(n_packed),
         extended_set=np.empty(n_variables + 1, np.int32),
     )
 
 
 @helper
 def _add_split_terms(
-    terms: Terms,
+    scoring: Scoring,
     layer_lengths: Array,  # int64 (layers,): of the lanes
     counts: Array,  # uint32 (lanes,): of one cell or configuration
     total: int,  # its own count
-    tables: Array,  # uint32 (packed,): where each variable's terms are
+    state: int,  # the child's in it, or CONFIGURATION
     last_counts: Work,  # uint32 (packed,)
-    sums: InOut,  # float64 (packed,): added to
 ) -> None:
     """Add the terms of the parts into which each variable splits one cell or configuration."""
     for index in range(len(last_counts)):
@@ -85,15 +72,16 @@ def _add_split_terms(
         layer = counts[start : start + length]
         for index in range(length):
             last_counts[index] -= layer[index]
-        add_terms(terms, tables, layer, total, sums)
+        add_counts(scoring, state, layer, total)
         start += length
-    add_terms(terms, tables, last_counts, total, sums)
+    add_counts(scoring, state, last_counts, total)
 
 
 @helper
 def _sweep_groups(
     engine: Engine,
     sweeper: Sweeper,
+    child: int,
     n_labels: int,
     group_size: int,
     as_cells: bool,
@@ -101,7 +89,7 @@ def _sweep_groups(
 ) -> None:
     """Add the terms of every label, as a cell, and of every group of labels, as a configuration."""
     commonest = sort_rows(engine.scratch, n_labels, sweeper.sorted_rows)
-    ends, lanes, terms = engine.scratch.histogram, sweeper.lanes, engine.terms
+    ends, lanes, scoring = engine.scratch.histogram, sweeper.lanes, engine.scoring
     cell, configuration = sweeper.cell_counts, sweeper.configuration_counts
     unvisited, unvisited_total = sweeper.unvisited_counts, lanes.total
     layers, last = lanes.layer_lengths, sweeper.last_counts
@@ -132,33 +120,11 @@ def _sweep_groups(
             unvisited_total -= total
             group_total += total
             if as_cells:
-                tables, sums = sweeper.cell_tables, sweeper.cell_sums
-                _add_split_terms(terms, layers, cell, total, tables, last, sums)
+                state = as_int(engine.statistics.codes[child, sweeper.sorted_rows[start]])
+                _add_split_terms(scoring, layers, cell, total, state, last)
         if as_configurations and group_total:
-            tables, sums = sweeper.configuration_tables, sweeper.configuration_sums
-            _add_split_terms(terms, layers, configuration, group_total, tables, last, sums)
-
-
-@inlined
-def _choose_tables(engine: Engine, sweeper: Sweeper, child: int, n_configurations: float) -> None:
-    """Find the terms for each variable as the added parent, and clear its sums."""
-    n_states, lanes = engine.statistics.n_states, sweeper.lanes
-    n_wanted = 2 * (len(lanes.layer_lengths) + 1)  # two tables for each number of states
-    previous_states = for_cells = for_configurations = as_int(0)
-    for index in range(len(lanes.variables)):
-        added_states = n_states[lanes.variables[index]]
-        if added_states != previous_states:
-            of_cell, of_configuration = prior_counts(
-                engine.formula, n_configurations * added_states, n_states[child]
-            )
-            for_cells = find_table(engine.terms, of_cell, lanes.total, n_wanted)
-            for_configurations = find_table(
-                engine.terms, of_configuration, lanes.total, n_wanted - 1
-            )
-            previous_states, n_wanted = added_states, n_wanted - 2
-        sweeper.cell_tables[index] = for_cells
-        sweeper.configuration_tables[index] = for_configurations
-        sweeper.cell_sums[index] = sweeper.configuration_sums[index] = 0.0
+            no_state = as_int(CONFIGURATION)
+            _add_split_terms(scoring, layers, configuration, group_total, no_state, last)
 
 
 @inlined
@@ -171,19 +137,16 @@ def _sweep(
 ) -> None:
     codes, n_states = engine.statistics.codes, engine.statistics.n_states
     n_configurations = count_configurations(n_states, parents)
-    _choose_tables(engine, sweeper, child, n_configurations)
+    begin_sweep(engine.scoring, n_states, sweeper.lanes, child, n_configurations)
     n_labels = label_rows(engine.scratch, codes, n_states, parents)
     dense = n_labels * n_states[child] < len(engine.scratch.histogram)
     if not dense:
         # Sparse labels do not say which configuration a cell is in, so those get a pass first.
-        _sweep_groups(engine, sweeper, n_labels, as_int(1), as_bool(False), as_bool(True))
+        _sweep_groups(engine, sweeper, child, n_labels, as_int(1), as_bool(False), as_bool(True))
     n_labels = split_labels(engine.scratch, n_labels, codes[child], n_states[child])
-    _sweep_groups(engine, sweeper, n_labels, n_states[child] if dense else 1, as_bool(True), dense)
-    cost = engine.formula.parameter_cost * n_configurations * (n_states[child] - 1)
-    for index in range(len(sweeper.lanes.variables)):
-        variable = sweeper.lanes.variables[index]
-        fit = sweeper.cell_sums[index] - sweeper.configuration_sums[index]
-        out[variable] = fit - cost * n_states[variable]
+    group_size = n_states[child] if dense else 1
+    _sweep_groups(engine, sweeper, child, n_labels, group_size, as_bool(True), dense)
+    end_sweep(engine.scoring, n_states, sweeper.lanes, child, parents, out)
 
 
 @lean_kernel
@@ -203,9 +166,7 @@ def score_additions(
             n_wanted += wanted[base, variable]
             wanted_states += wanted[base, variable] * n_states[variable]
         n_cells = count_configurations(n_states, parents) * n_states[child] * wanted_states
-        pays = costs.family * n_wanted + costs.cell * n_cells > costs.sweep
-        # A prior that depends on the counts cannot be chosen ahead of a sweep.
-        swept = pays and not engine.formula.observed_only
+        swept = costs.family * n_wanted + costs.cell * n_cells > costs.sweep
         if swept:
             _sweep(engine, sweeper, child, parents, out[base])
         for index in range(size):

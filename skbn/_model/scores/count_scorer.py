@@ -2,45 +2,51 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from skbn._kernels.jit import Array
 from skbn._kernels.scoring import family, sweep
-from skbn._kernels.scoring.formula import Formula
 from skbn._kernels.scoring.labels import new_scratch
 from skbn._kernels.scoring.lanes import Lanes, pack_lanes
+from skbn._kernels.scoring.scorings import Scoring
 from skbn._kernels.scoring.statistics import Counts, Statistics, pack_counts, pack_weighted_counts
-from skbn._kernels.scoring.term_curve import new_term_curve
-from skbn._kernels.scoring.term_tables import new_term_tables
-from skbn._kernels.scoring.terms import Terms
 from skbn._model.tables.canonical import sample_evenly
 from skbn._model.tables.table import Table
+
+
+class CountScoring(Protocol):
+    """What a criterion tells the engine."""
+
+    @property
+    def can_sweep(self) -> bool:
+        """Whether its priors are known before a family is counted."""
+
+    def prepare(self, table: Table, unit: float | None, grid: float) -> Callable[[], Scoring]:
+        """Return what makes one thread's scoring. `unit` is that of the weights, if any."""
 
 
 class CountScorer:
     """Scores the families of a table without blanks. Each thread gets working memory of its own."""
 
-    def __init__(self, table: Table, make_formula: Callable[[float], Formula]) -> None:
-        """`make_formula` takes the table's total weight."""
-        self._table, self._make_formula, self.n_rows = table, make_formula, table.n_rows
+    def __init__(self, table: Table, criterion: CountScoring) -> None:
+        self._table, self._criterion, self.n_rows = table, criterion, table.n_rows
         # No sum of terms outgrows this, so sums on the grid stay within a double's 53 bits.
         largest_sum = max(int(table.total_weight), table.n_rows) * (32 * len(table.codes) + 1024)
         self.grid = 2.0 ** (largest_sum.bit_length() - 52)
-        formula = make_formula(table.total_weight)
-        parameter_cost = round(formula.parameter_cost / self.grid) * self.grid
-        self._formula = formula._replace(parameter_cost=parameter_cost)
         self._statistics: Statistics = (
             pack_counts(table.codes, table.n_states)
             if table.weights is None
             else pack_weighted_counts(table.codes, table.n_states, table.weights)
         )
+        unit = None if isinstance(self._statistics, Counts) else self._statistics.unit
+        self._new_scoring = criterion.prepare(table, unit, self.grid)
         self._lanes: Lanes | None = None
         self._lock, self._local = threading.Lock(), threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CountScorer, (self._table, self._make_formula)
+        return CountScorer, (self._table, self._criterion)
 
     @property
     def sweep_cost(self) -> float:
@@ -61,22 +67,14 @@ class CountScorer:
         return scores
 
     def on_fewer_rows(self, n_rows: int) -> "CountScorer":
-        return CountScorer(sample_evenly(self._table, n_rows), self._make_formula)
+        return CountScorer(sample_evenly(self._table, n_rows), self._criterion)
 
     @property
     def _engine(self) -> family.Engine:
         if not hasattr(self._local, "engine"):
             scratch, cache = new_scratch(self.n_rows), family.new_cache(len(self._table.codes))
-            self._local.engine = family.Engine(
-                self._statistics, self._formula, scratch, self._new_terms(), cache
-            )
+            self._local.engine = family.Engine(self._statistics, scratch, self._new_scoring(), cache)
         return self._local.engine
-
-    def _new_terms(self) -> Terms:
-        if isinstance(self._statistics, Counts):
-            return new_term_tables(self.n_rows, self.grid)
-        has_prior = self._formula.cell_prior + self._formula.shared_prior > 0
-        return new_term_curve(has_prior, self._statistics.unit, self.grid)
 
     @property
     def _sweeper(self) -> sweep.Sweeper:
@@ -90,6 +88,8 @@ class CountScorer:
         return self._local.sweeper
 
     def _estimate_costs(self) -> sweep.Costs:
+        if not self._criterion.can_sweep:
+            return sweep.Costs(sweep=np.inf, family=0.0, cell=0.0)
         if isinstance(self._statistics, Counts):  # alone, a family costs a pass per cell, on bits
             n_words = self._statistics.bitsets.shape[1]
             return sweep.Costs(sweep=3000.0 + 7 * self.n_rows, family=400.0, cell=n_words / 3 + 8)

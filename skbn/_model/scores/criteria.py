@@ -5,7 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from skbn._kernels.scoring.by_formula import new_formula_scoring
 from skbn._kernels.scoring.formula import Formula, score_counts
+from skbn._kernels.scoring.scorings import Scoring
+from skbn._kernels.scoring.term_curve import new_term_curve
+from skbn._kernels.scoring.term_tables import new_term_tables
+from skbn._kernels.scoring.terms import Terms
+from skbn._model.scores.adaptive import AdaptiveCriterion
 from skbn._model.scores.count_scorer import CountScorer
 from skbn._model.scores.families import FamilyCounts
 from skbn._model.scores.protocol import Scorer
@@ -35,7 +41,22 @@ class CountCriterion:
         return self.formula._replace(parameter_cost=self.formula.parameter_cost + further_cost)
 
     def make_scorer(self, table: Table) -> Scorer:
-        return CountScorer(table, self.formula_for)
+        return CountScorer(table, self)
+
+    @property
+    def can_sweep(self) -> bool:
+        return not self.formula.observed_only
+
+    def prepare(self, table: Table, unit: float | None, grid: float) -> Callable[[], Scoring]:
+        formula = self.formula_for(table.total_weight)
+        formula = formula._replace(parameter_cost=round(formula.parameter_cost / grid) * grid)
+
+        def new_terms() -> Terms:
+            if unit is None:
+                return new_term_tables(table.n_rows, grid)
+            return new_term_curve(formula.cell_prior + formula.shared_prior > 0, unit, grid)
+
+        return lambda: new_formula_scoring(formula, new_terms(), len(table.codes))
 
     def score(self, family: FamilyCounts) -> float:
         formula = self.formula_for(family.counts.sum())
@@ -49,10 +70,12 @@ CRITERIA: dict[str, Callable[[float], Criterion]] = {
     "aic": lambda size: CountCriterion(Formula(parameter_cost=1.0)),
     "k2": lambda size: CountCriterion(Formula(cell_prior=1.0)),
     "bds": lambda size: CountCriterion(Formula(shared_prior=size, observed_only=True)),
+    "adaptive": AdaptiveCriterion,
 }
 
 
 def make_criterion(name: Any, equivalent_sample_size: Any) -> Criterion:
-    check_option("criterion", name, CRITERIA)
+    """Return the criterion of that name. "auto" reports BDeu, whatever it searches by."""
+    check_option("criterion", name, ["auto", *CRITERIA])
     check_number("equivalent_sample_size", equivalent_sample_size, 1e-6, 1e6)
-    return CRITERIA[name](float(equivalent_sample_size))
+    return CRITERIA["bdeu" if name == "auto" else name](float(equivalent_sample_size))

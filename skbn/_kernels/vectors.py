@@ -1,0 +1,214 @@
+"""Eight doubles that kernels compute with at once, as one register or a few.
+
+A `Vector` takes `+`, `-`, `*` and `/`, with another or with a number. In memory it is a row of a
+float64 matrix of eight columns.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from skbn._kernels.jit import Array, helper
+
+WIDTH = 8
+Vector = Any
+
+_intrinsic: Any = intrinsic  # callers leave out the typing context
+_DOUBLES, _WORDS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
+_MATRIX = types.float64[:, ::1]
+_MANTISSA_BITS, _BIAS = 52, 1023
+_WHOLE = 2.0**_MANTISSA_BITS  # added to a small whole number, it leaves that in the lowest bits
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="skbn.Vector")
+
+
+_VECTOR = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _DOUBLES)
+
+
+def new_vectors(count: int) -> Array:
+    """Return (count, WIDTH) doubles, with each row within one line of the cache."""
+    memory = np.empty((count + 1) * WIDTH)
+    start = -memory.ctypes.data // memory.itemsize % WIDTH
+    return memory[start : start + count * WIDTH].reshape(count, WIDTH)
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _DOUBLES:
+        return value
+    first = builder.insert_element(_DOUBLES(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    signature = ir.FunctionType(_DOUBLES, [_DOUBLES] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v8f64")
+    return builder.call(function, vectors)
+
+
+def _bits(number: float) -> int:
+    return int(np.float64(number).view(np.int64))
+
+
+def _define(operation: Any, instruction: str) -> None:
+    operands = [(_VECTOR, _VECTOR), (_VECTOR, types.float64), (types.float64, _VECTOR)]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*(_spread(builder, own) for own in arguments))
+
+    def find_type(left: Any, right: Any) -> Any:
+        return _VECTOR if (left, right) in operands else None
+
+    type_callable(operation)(lambda context: find_type)
+    for left, right in operands:
+        lower_builtin(operation, left, right)(generate)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), _instruction)
+    _define(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _address(context: Any, builder: Any, arguments: Any) -> Any:
+    matrix = context.make_array(_MATRIX)(context, builder, arguments[0])
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, arguments[1], builder.extract_value(matrix.shape, 0))
+    first = builder.gep(matrix.data, [builder.mul(arguments[1], ir.IntType(64)(WIDTH))])
+    return builder.bitcast(first, _DOUBLES.as_pointer())
+
+
+@_intrinsic
+def load(typing_context: Any, matrix: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, arguments), align=8)
+
+    return _VECTOR(_MATRIX, types.int64), generate
+
+
+@_intrinsic
+def store(typing_context: Any, matrix: Any, row: Any, vector: Any) -> Any:
+    """Write a vector, or eight times a number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(_spread(builder, arguments[2]), _address(context, builder, arguments), align=8)
+        return context.get_dummy_value()
+
+    return types.void(_MATRIX, types.int64, vector), generate
+
+
+def _take_larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _reduction(combine: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        for distance in 4, 2, 1:
+            partners = ir.VectorType(ir.IntType(32), WIDTH)([i ^ distance for i in range(WIDTH)])
+            vector = combine(builder, vector, builder.shuffle_vector(vector, vector, partners))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float64(_VECTOR), generate
+
+
+@_intrinsic
+def largest(typing_context: Any, vector: Any) -> Any:
+    return _reduction(_take_larger)
+
+
+@_intrinsic
+def total(typing_context: Any, vector: Any) -> Any:
+    return _reduction(ir.IRBuilder.fadd)
+
+
+@_intrinsic
+def _evaluate(typing_context: Any, coefficients: Any, vector: Any) -> Any:
+    """Return a polynomial, by Horner's rule. Its highest coefficient comes first."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, *others = (_spread(builder, c) for c in cgutils.unpack_tuple(builder, arguments[0]))
+        for coefficient in others:
+            value = _call(builder, "fmuladd", value, arguments[1], coefficient)
+        return value
+
+    return _VECTOR(coefficients, _VECTOR), generate
+
+
+@_intrinsic
+def _split_off_exponent(typing_context: Any, vector: Any) -> Any:
+    """Return `m` between √½ and √2 and a whole `e`, so that a positive vector is `m * 2**e`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        least = _bits(math.sqrt(0.5))
+        bits = builder.add(builder.bitcast(arguments[0], _WORDS), _WORDS(_bits(1.0) - least))
+        mantissa = builder.add(builder.and_(bits, _WORDS(2**_MANTISSA_BITS - 1)), _WORDS(least))
+        biased = builder.or_(builder.lshr(bits, _WORDS(_MANTISSA_BITS)), _WORDS(_bits(_WHOLE)))
+        exponent = builder.fsub(builder.bitcast(biased, _DOUBLES), _DOUBLES(_WHOLE + _BIAS))
+        parts = builder.bitcast(mantissa, _DOUBLES), exponent
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(_VECTOR, 2)(_VECTOR), generate
+
+
+@_intrinsic
+def _split_off_power(typing_context: Any, vector: Any) -> Any:
+    """Return `f` between -½ and ½ and a power of two `p`, so that `2**vector` is `2**f * p`.
+
+    Values below -100 count as that.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        exponent = _take_larger(builder, arguments[0], _DOUBLES(-100.0))
+        biased = builder.fadd(exponent, _DOUBLES(_WHOLE + _BIAS))
+        fraction = builder.fsub(exponent, builder.fsub(biased, _DOUBLES(_WHOLE + _BIAS)))
+        power = builder.shl(builder.bitcast(biased, _WORDS), _WORDS(_MANTISSA_BITS))
+        parts = fraction, builder.bitcast(power, _DOUBLES)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(_VECTOR, 2)(_VECTOR), generate
+
+
+_LOG_2 = math.log(2)
+_POWER_SERIES = tuple(_LOG_2**power / math.factorial(power) for power in range(7, -1, -1))
+_ATANH_SERIES = tuple(2 / power for power in range(15, 0, -2))
+_STIRLING_SERIES = (-1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_STIRLING_CONSTANT = math.log(2 * math.pi) / 2
+
+
+@helper
+def log_sum_exp(vector: Vector) -> float:
+    """The error is below 1e-8."""
+    peak = largest(vector)
+    fraction, power = _split_off_power((vector - peak) * (1 / _LOG_2))
+    return peak + math.log(total(_evaluate(_POWER_SERIES, fraction) * power))
+
+
+@helper
+def _log(vector: Vector) -> Vector:
+    mantissa, exponent = _split_off_exponent(vector)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    return exponent * _LOG_2 + ratio * _evaluate(_ATANH_SERIES, ratio * ratio)
+
+
+@helper
+def log_gamma(vector: Vector) -> Vector:
+    """Stirling's series, four steps further up. The error is below 1e-8, or 1e-13 of the value."""
+    shifted, outer_steps = vector + 4.0, vector * (vector + 3.0)
+    inverse = 1.0 / shifted
+    series = _STIRLING_CONSTANT + inverse * _evaluate(_STIRLING_SERIES, inverse * inverse)
+    steps = outer_steps * (outer_steps + 2.0)
+    return (shifted - 0.5) * _log(shifted) - shifted + series - _log(steps)
