@@ -35,7 +35,7 @@ def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
     problem = pose(random_table([2, 3, 2, 3, 2, 2, 3], 300), arc_penalty=0.5)
     n_states = problem.rules.n_states
     rows = random_codes(n_states, 300).T.tolist()
-    for child, pool in enumerate(listed(Pools.build(problem))):
+    for child, pool in enumerate(listed(Pools.build(problem, 1.0))):
         sets = naive.subsets([v for v in range(7) if v != child], 3)
         score = {
             own: naive.family_score(rows, n_states, child, own) - 0.5 * len(own) for own in sets
@@ -51,7 +51,7 @@ def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
 
 def test_growth_covers_every_single_change_to_the_graph():
     problem = pose(random_table([3] * 150, 400))
-    pools = Pools.build(problem)
+    pools = Pools.build(problem, 1.0)
     graph = pad([(v - 2, v - 1) if v > 1 else () for v in range(150)], 4)
     assert pools.grow(graph)
     assert not pools.grow(graph)
@@ -64,7 +64,7 @@ def test_growth_covers_every_single_change_to_the_graph():
 @pytest.mark.parametrize("temperatures", [(), (5.0, 1.0)])
 @pytest.mark.parametrize("seed", range(3))
 def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, temperatures):
-    pools = Pools.build(pose(random_table([2, 3] * 6, 300, seed)))
+    pools = Pools.build(pose(random_table([2, 3] * 6, 300, seed)), 1.0)
     order, graph, scores = improve(pools, seed, temperatures)
     entries = listed(pools)
     assert all(order.index(a) < order.index(b) for a, b in edges_of(graph))
@@ -79,7 +79,7 @@ def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, tempera
 
 
 def test_dynamic_programming_equals_trying_every_order():
-    pools = Pools.build(pose(random_table([2, 3, 2, 4, 2, 3], 300)))
+    pools = Pools.build(pose(random_table([2, 3, 2, 4, 2, 3], 300)), 1.0)
     entries = listed(pools)
     best = max(naive.order_score(entries, order) for order in permutations(range(6)))
     assert naive.order_score(entries, find_best_order(pools.index).tolist()) == pytest.approx(best)

@@ -81,9 +81,9 @@ def test_a_new_criterion_needs_no_change_to_a_search(kind, monkeypatch):
 
 def test_an_unknown_criterion_is_an_error_everywhere(asia):
     for criterion in "likelihood", "BDeu", None:
-        with pytest.raises(ValueError, match="criterion must be one of 'bdeu'"):
+        with pytest.raises(ValueError, match="criterion must be one of 'auto', 'bdeu'"):
             metrics.structure_score([], asia, criterion=criterion)
-        with pytest.raises(ValueError, match="criterion must be one of 'bdeu'"):
+        with pytest.raises(ValueError, match="criterion must be one of 'auto', 'bdeu'"):
             FixedStructureEstimator([], criterion=criterion).fit(asia)
 
 

@@ -1,11 +1,25 @@
 """Single passes over whole columns of codes, in which -1 marks a missing cell."""
 
+from typing import Any
+
 import numpy as np
 
-from skbn._kernels.jit import Array, InOut, Work, lean_kernel
+from skbn._kernels.jit import Array, InOut, Work, helper, lean_kernel
 from skbn._kernels.random import mix
 
 N_COUNTERS = 4  # rows take turns among them, so that equal cells do not wait on one
+_MOST_COMPARED_CELLS = 17  # up to here, one pass of vector comparisons for each cell is quicker
+
+
+@helper
+def _count_equal(
+    cells: Array,  # int32 (rows,)
+    wanted: Any,
+) -> int:
+    count = np.int32(0)
+    for row in range(len(cells)):
+        count = np.int32(count + np.int32(cells[row] == wanted))
+    return int(count)
 
 
 @lean_kernel
@@ -30,6 +44,14 @@ def count_cells(
             for row in range(len(cells)):
                 incomplete = (cells[row] | column[row]) < 0
                 cells[row] = -1 if incomplete else cells[row] * radix + column[row]
+        if not len(weights) and counts.shape[1] <= _MOST_COMPARED_CELLS:
+            n_incomplete = len(cells)
+            for cell in range(counts.shape[1] - 1):
+                n_found = _count_equal(cells, np.int32(cell))
+                counts[0, cell] += n_found
+                n_incomplete -= n_found
+            counts[0, -1] += n_incomplete
+            continue
         for row in range(len(cells)):
             weight = weights[start + row] if len(weights) else 1.0
             counts[row % N_COUNTERS, cells[row]] += weight

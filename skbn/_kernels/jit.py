@@ -30,17 +30,23 @@ def _fingerprint() -> str:
 
 
 _FINGERPRINT = _fingerprint()
-_SHARED_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SHARED_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "forceinline": False,  # or a callee would inherit it
+}
 
 
 def _compile(function: Any, **options: Any) -> Any:
     # numba names cache files after the function, and would otherwise serve stale code after an
     # edit to a callee in another file or a change of bounds checking.
     function.__qualname__ += f"_{_FINGERPRINT}"
+    options = _SHARED_OPTIONS | options
     try:
-        return numba.njit(cache=True, **_SHARED_OPTIONS, **options)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no directory is writable
-        return numba.njit(**_SHARED_OPTIONS, **options)(function)
+        return numba.njit(**options)(function)
 
 
 def kernel(function: _Function) -> _Function:
@@ -59,14 +65,15 @@ def helper(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """Paste a function into its callers, which spares them copying its tuples of arrays."""
-    return _compile(function, inline="always")
+    """A `helper` that is pasted into its callers, which spares them copying tuples of arrays."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
-def by_class(variants: Mapping[type, Any]) -> Callable[..., Any]:
+def by_class(variants: Mapping[type, Any], forceinline: bool = False) -> Callable[..., Any]:
     """Return a helper that is whichever of `variants` fits the class of its first argument.
 
     The choice is made while compiling, so a fit compiles only the variants that it uses.
+    `forceinline` spares an innermost loop the copying of tuples of arrays.
     """
 
     def dispatch(*arguments: Any) -> Any:
@@ -76,5 +83,6 @@ def by_class(variants: Mapping[type, Any]) -> Callable[..., Any]:
         return variants[argument_types[0].instance_class]
 
     options: Any = _SHARED_OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    options["forceinline"] = forceinline
     overload(dispatch, jit_options=options, strict=False)(choose)
     return dispatch

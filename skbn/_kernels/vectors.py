@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from skbn._kernels.jit import Array, helper
+from skbn._kernels.jit import Array, helper, inlined
 
 WIDTH = 8
 Vector = Any
@@ -86,7 +86,9 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 def _address(context: Any, builder: Any, arguments: Any) -> Any:
     matrix = context.make_array(_MATRIX)(context, builder, arguments[0])
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, arguments[1], builder.extract_value(matrix.shape, 0))
+        cgutils.do_boundscheck(
+            context, builder, arguments[1], builder.extract_value(matrix.shape, 0)
+        )
     first = builder.gep(matrix.data, [builder.mul(arguments[1], ir.IntType(64)(WIDTH))])
     return builder.bitcast(first, _DOUBLES.as_pointer())
 
@@ -101,13 +103,21 @@ def load(typing_context: Any, matrix: Any, row: Any) -> Any:
 
 @_intrinsic
 def store(typing_context: Any, matrix: Any, row: Any, vector: Any) -> Any:
-    """Write a vector, or eight times a number."""
-
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(_spread(builder, arguments[2]), _address(context, builder, arguments), align=8)
+        builder.store(arguments[2], _address(context, builder, arguments), align=8)
         return context.get_dummy_value()
 
-    return types.void(_MATRIX, types.int64, vector), generate
+    return types.void(_MATRIX, types.int64, _VECTOR), generate
+
+
+@_intrinsic
+def spread(typing_context: Any, number: Any) -> Any:
+    """Return eight times the number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _spread(builder, arguments[0])
+
+    return _VECTOR(types.float64), generate
 
 
 def _take_larger(builder: Any, left: Any, right: Any) -> Any:
@@ -131,7 +141,7 @@ def largest(typing_context: Any, vector: Any) -> Any:
 
 
 @_intrinsic
-def total(typing_context: Any, vector: Any) -> Any:
+def add_up(typing_context: Any, vector: Any) -> Any:
     return _reduction(ir.IRBuilder.fadd)
 
 
@@ -186,29 +196,36 @@ _LOG_2 = math.log(2)
 _POWER_SERIES = tuple(_LOG_2**power / math.factorial(power) for power in range(7, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(15, 0, -2))
 _STIRLING_SERIES = (-1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_STIRLING_START = 4.0  # the series is good from here up
 _STIRLING_CONSTANT = math.log(2 * math.pi) / 2
 
 
-@helper
-def log_sum_exp(vector: Vector) -> float:
-    """The error is below 1e-8."""
-    peak = largest(vector)
-    fraction, power = _split_off_power((vector - peak) * (1 / _LOG_2))
-    return peak + math.log(total(_evaluate(_POWER_SERIES, fraction) * power))
+@inlined
+def exp(vector: Vector) -> Vector:
+    """The error is below 1e-8 of the value, or 1e-30."""
+    fraction, power = _split_off_power(vector * (1 / _LOG_2))
+    return _evaluate(_POWER_SERIES, fraction) * power
 
 
-@helper
-def _log(vector: Vector) -> Vector:
+@inlined
+def log(vector: Vector) -> Vector:
+    """The error is below 1e-13."""
     mantissa, exponent = _split_off_exponent(vector)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     return exponent * _LOG_2 + ratio * _evaluate(_ATANH_SERIES, ratio * ratio)
 
 
-@helper
-def log_gamma(vector: Vector) -> Vector:
-    """Stirling's series, four steps further up. The error is below 1e-8, or 1e-13 of the value."""
-    shifted, outer_steps = vector + 4.0, vector * (vector + 3.0)
-    inverse = 1.0 / shifted
+@inlined
+def _stirling(vector: Vector) -> Vector:
+    inverse = 1.0 / vector
     series = _STIRLING_CONSTANT + inverse * _evaluate(_STIRLING_SERIES, inverse * inverse)
-    steps = outer_steps * (outer_steps + 2.0)
-    return (shifted - 0.5) * _log(shifted) - shifted + series - _log(steps)
+    return (vector - 0.5) * log(vector) - vector + series
+
+
+@helper
+def log_gamma(vector: Vector, least: float) -> Vector:
+    """No entry is below `least`. The error is below 1e-8, or 1e-13 of the value."""
+    if least >= _STIRLING_START:
+        return _stirling(vector)
+    outer_steps = vector * (vector + 3.0)  # of the four from there up
+    return _stirling(vector + _STIRLING_START) - log(outer_steps * (outer_steps + 2.0))

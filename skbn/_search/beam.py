@@ -18,7 +18,7 @@ from skbn._search.problem import Objective
 _LEVEL_BUDGET = 7e7  # sets the width of the beam
 _ALL_PAIRS_BUDGET = 6e7  # within it, every pair of parents is tried
 _ALL_SETS_BUDGET = 1e7  # and within this, every larger set
-_WIDTHS = 8, 24  # the least and the most
+_LEAST_WIDTH, _MOST_WIDTH = 8, 24
 _SINGLES_KEPT = 64  # of one variable's possible first parents
 _ADDITIONS_KEPT = 12  # of each set's possible further ones
 _SLACK = 4.0  # nats that a set may lose and stay in the beam, since a next parent may redeem it
@@ -101,11 +101,14 @@ class Level(NamedTuple):
     slack: float  # how far they may score below the best set that they were built from
 
 
-def plan_levels(objective: Objective) -> list[Level]:
-    """Try every set, or every pair, while that is cheap: only so are pure interactions found."""
+def plan_levels(objective: Objective, thoroughness: float) -> list[Level]:
+    """Try every set, or every pair, while that is cheap: only so are pure interactions found.
+
+    Beyond that, `thoroughness` is the share of the budget that the beam gets.
+    """
     n_variables, max_parents = len(objective.rules.n_states), objective.rules.max_parents
     n_others, cost = n_variables - 1, objective.scorer.sweep_cost * n_variables
-    width = int(np.clip(_LEVEL_BUDGET / cost, *_WIDTHS))
+    width = max(int(thoroughness * min(_LEVEL_BUDGET / cost, _MOST_WIDTH)), _LEAST_WIDTH)
     levels = [Level(_ADDITIONS_KEPT, width, _SLACK)] * max_parents
     levels[:1] = [level._replace(n_kept=min(n_others, _SINGLES_KEPT)) for level in levels[:1]]
     for size in range(1, max_parents):

@@ -33,6 +33,10 @@ def _batches(problem: Problem, items: Sequence[_Item]) -> list[Sequence[_Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
+def _drop_each(parents: tuple[int, ...]) -> list[tuple[int, ...]]:
+    return list(combinations(parents, len(parents) - 1)) if parents else []
+
+
 class Pools:
     """For each variable, the parent sets that beat all their known subsets, best first."""
 
@@ -45,14 +49,14 @@ class Pools:
         self._replace(parts)
 
     @classmethod
-    def build(cls, problem: Problem) -> "Pools":
+    def build(cls, problem: Problem, thoroughness: float) -> "Pools":
         objective, monitor = problem.objective, problem.monitor
         deadlines = (
             monitor.wall_clock_at(_LATER_LEVELS_SHARE),
             monitor.wall_clock_at(_FIRST_LEVEL_SHARE),
         )
         batches = _batches(problem, range(problem.n_variables))
-        shared = objective, beam.plan_levels(objective), deadlines
+        shared = objective, beam.plan_levels(objective, thoroughness), deadlines
         monitor.begin("variables", problem.n_variables)
         parts = []
         for batch, part in zip(
@@ -73,12 +77,16 @@ class Pools:
             near = [own for own in sets if len(set(own).difference(chosen[child])) <= 1]
             small = [own for own in sets if len(own) <= len(self._required[child]) + 1]
             best = (own for group in (sets, near, small) for own in group[:_RESCORED_SETS])
-            kept = sorted(
-                {self._required[child], chosen[child], *best}, key=lambda own: (len(own), own)
-            )
+            required = self._required[child]
+            fewer = (own for own in _drop_each(chosen[child]) if set(required) <= set(own))
+            kept = sorted({required, chosen[child], *best, *fewer}, key=lambda own: (len(own), own))
             return beam.prune([beam.list_families(problem.objective, [child] * len(kept), kept)])
 
-        return Pools(problem, list(problem.threads.map(rescore, range(len(chosen)))))
+        pools = Pools(problem, list(problem.threads.map(rescore, range(len(chosen)))))
+        # More rows may show a further parent. The sample has shown which swaps are worth a look.
+        for child, parents in enumerate(chosen):
+            pools._extended.update((child, base) for base in _drop_each(parents))
+        return pools
 
     def grow(self, graph: Array) -> bool:
         """Add the sets that differ from those of `graph` by one parent added, dropped or swapped.
@@ -89,7 +97,7 @@ class Pools:
         changed = np.flatnonzero((graph != self._last_graph).any(axis=1)).tolist()
         self._last_graph, tasks = graph.copy(), []
         for child, parents in zip(changed, unpad(graph[changed]), strict=True):
-            nearby = dict.fromkeys([*combinations(parents, max(len(parents) - 1, 0)), parents])
+            nearby = [*_drop_each(parents), parents]
             legal = [(child, base) for base in nearby if set(self._required[child]) <= set(base)]
             if bases := [base for base in legal if base not in self._extended]:
                 self._extended.update(bases)

@@ -10,6 +10,9 @@ from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState, check_flag, check_integer, check_number, check_option
 
+# The default's graphs are sparse, and a wider beam than this hardly makes them more accurate.
+_DEFAULT_THOROUGHNESS = 0.4
+
 
 class _GeneticLearner(Learner):
     population_size: int
@@ -172,6 +175,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
             selection=self.selection,
             tournament_size=self.tournament_size,
             knowledge_mutation=self.knowledge_mutation,
+            thoroughness=_DEFAULT_THOROUGHNESS if self._chooses_criterion() else 1.0,
         )
         return self._plan_for(columns, search)
 

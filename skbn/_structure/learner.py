@@ -40,6 +40,9 @@ class Learner(BaseStructureEstimator):
     def _seed(self) -> RandomState:
         return self.random_state
 
+    def _chooses_criterion(self) -> bool:
+        return self.criterion == "auto" and self.arc_penalty == "auto"
+
     def _plan_for(self, columns: Columns, search: Search | None) -> Plan:
         check_number("arc_penalty", self.arc_penalty, 0, also=["auto"])
         check_number("max_time", self.max_time, 0, open_low=True, also=[None])
@@ -47,7 +50,7 @@ class Learner(BaseStructureEstimator):
         check_jobs_and_verbose(self.n_jobs, self.verbose)
         knowledge = self.required_edges, self.forbidden_edges, self.temporal_order
         reported = searched = make_criterion(self.criterion, self.equivalent_sample_size)
-        if self.criterion == "auto" and self.arc_penalty == "auto":
+        if self._chooses_criterion():
             searched = make_criterion("adaptive", self.equivalent_sample_size)
         return Plan(
             Encoding.read(columns, self.categories, self.missing, self.continuous, self.n_bins),

@@ -8,15 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, as_int, helper
+from skbn._kernels.jit import Array, InOut, Out, as_index, as_int, helper, inlined
 from skbn._kernels.parent_sets import count_configurations
 from skbn._kernels.scoring.labels import Scratch
 from skbn._kernels.scoring.lanes import CONFIGURATION, Lanes
-from skbn._kernels.vectors import Vector, load, log_gamma, log_sum_exp, new_vectors, store
+from skbn._kernels.vectors import (
+    WIDTH,
+    Vector,
+    add_up,
+    exp,
+    largest,
+    load,
+    log,
+    log_gamma,
+    new_vectors,
+    spread,
+    store,
+)
 
 ARC_COST = 1.0  # nats: under the strongest prior a useless parent would otherwise be nearly free
 CENTRE_PRIOR = 0.5  # the prior count of each state, when the centre itself is paid for
 LOG_PRIOR_CHANCE = -math.log(8)
+# A table grows by this many terms for each use, as the child may change before a whole one pays.
+_FILLS_PER_LANE = 8
 _LARGEST_TABULATED_COUNT = 2**14  # more would spare some log_gamma, and cost cache misses
 
 
@@ -46,7 +60,9 @@ class AdaptiveScoring(NamedTuple):
     child: Array  # int64 (1,)
     terms: Array  # float64 (any, 8): a table by count for configurations, and one for each state
     filled: Array  # int64 (states + 1,): how many terms each table has so far
-    sums: Array  # float64 (variables, 8): of a sweep's terms so far, in the order of the lanes
+    sums: Array  # float64 (packed, 8): of a sweep's terms so far, for the lanes' variables
+    peaks: Array  # float64 (packed / 8, 8): the largest of each of those, eight to a vector
+    relative_sums: Array  # float64 (packed / 8, 8): the sum of its likelihoods over the largest
 
 
 def lay_out_tables(state_counts: list[Array]) -> tuple[Array, Array]:
@@ -59,16 +75,24 @@ def lay_out_tables(state_counts: list[Array]) -> tuple[Array, Array]:
     return np.append(starts + lengths[-1], 0), lengths
 
 
-def new_adaptive_scoring(priors: Priors) -> AdaptiveScoring:
+def new_adaptive_scoring(priors: Priors, n_packed: int) -> AdaptiveScoring:
     terms = new_vectors((priors.table_starts + priors.table_lengths).max())
-    filled, sums = np.zeros(len(priors.counts), np.int64), new_vectors(len(priors.entropies))
-    return AdaptiveScoring(priors, np.zeros(1, np.int64), terms, filled, sums)
+    child, filled = np.zeros(1, np.int64), np.zeros(len(priors.counts), np.int64)
+    peaks, relative_sums = np.ones((2, math.ceil(n_packed / WIDTH), WIDTH))
+    return AdaptiveScoring(
+        priors, child, terms, filled, new_vectors(n_packed), peaks, relative_sums
+    )
 
 
-@helper
-def _compute_term(prior: Vector, log_gamma_of_prior: Vector, weight: float, grid: float) -> Vector:
+@inlined
+def _round(vector: Vector, grid: float) -> Vector:
     rounder = 1.5 * 2.0**52 * grid  # a sum with it keeps no bits below the grid
-    return (log_gamma(prior + weight) - log_gamma_of_prior + rounder) - rounder
+    return (vector + rounder) - rounder
+
+
+@inlined
+def _compute_term(prior: Vector, log_gamma_of_prior: Vector, weight: float, grid: float) -> Vector:
+    return _round(log_gamma(prior + weight, weight) - log_gamma_of_prior, grid)
 
 
 @helper
@@ -81,7 +105,7 @@ def _sum_terms(
 ) -> Vector:
     whole = len(priors.frequencies)
     prior, base = load(priors.counts, whole), load(priors.log_gammas, whole)
-    sums = prior * 0.0
+    sums = spread(0.0)
     for count in scratch.configurations[:n_observed]:
         sums -= _compute_term(prior, base, count * priors.unit, priors.grid)
     for cell in range(n_cells):
@@ -99,15 +123,18 @@ def _weigh_priors(priors: Priors, child: int, n_configurations: float) -> Vector
     evidence = 1.0 / (1 / priors.total_weight + 1.0 / (strengths * n_configurations))
     all_states = CENTRE_PRIOR * len(frequencies)
     price = math.lgamma(all_states) - len(frequencies) * math.lgamma(CENTRE_PRIOR)
-    price_of_each = price + evidence * priors.entropies[child] - log_gamma(all_states + evidence)
+    price_of_each = (
+        price + evidence * priors.entropies[child] - log_gamma(all_states + evidence, all_states)
+    )
     for frequency in frequencies:
-        price_of_each += log_gamma(CENTRE_PRIOR + evidence * frequency)
+        price_of_each += log_gamma(CENTRE_PRIOR + evidence * frequency, CENTRE_PRIOR)
     return LOG_PRIOR_CHANCE + load(priors.is_centred, 0) * price_of_each
 
 
-@helper
-def _average(log_likelihoods: Vector, n_parents: int, grid: float) -> float:
-    return np.rint((log_sum_exp(log_likelihoods) - ARC_COST * n_parents) * (1 / grid)) * grid
+@inlined
+def _take_log(peaks: Vector, relative_sums: Vector, n_parents: int, grid: float) -> Vector:
+    """Return scores, from each family's best prior and the sum of all eight relative to that."""
+    return _round(peaks + log(relative_sums) - ARC_COST * n_parents, grid)
 
 
 def score_counted(
@@ -121,8 +148,10 @@ def score_counted(
 ) -> float:
     priors = scoring.priors
     sums = _sum_terms(priors, priors.first_states[child], scratch, n_cells, n_observed)
-    weights = _weigh_priors(priors, child, count_configurations(n_states, parents))
-    return _average(sums + weights, len(parents), priors.grid)
+    of_each = sums + _weigh_priors(priors, child, count_configurations(n_states, parents))
+    peak = largest(of_each)
+    relative_sum = add_up(exp(of_each - peak))
+    return largest(_take_log(spread(peak), spread(relative_sum), len(parents), priors.grid))
 
 
 def begin_sweep(
@@ -137,14 +166,40 @@ def begin_sweep(
         for state in range(first_state, first_state + n_states[child]):
             scoring.filled[state] = 0
     for index in range(len(lanes.variables)):
-        store(scoring.sums, index, 0.0)
+        store(scoring.sums, index, spread(0.0))
 
 
-def add_counts(
+@inlined
+def _look_up_parts(
+    terms: Array,  # float64 (counts, 8): one table
+    layer_lengths: Array,  # int64 (layers,): of the lanes
+    counts: Array,  # uint32 (lanes,)
+    total: int,
+    sums: InOut,  # float64 (packed, 8)
+) -> None:
+    n_wide = layer_lengths[1] if len(layer_lengths) > 1 else 0  # with more than two states
+    n_varying = layer_lengths[0] if len(layer_lengths) > 0 else 0
+    for index in range(n_wide):
+        own, rest, lane = load(sums, index), total, index
+        for length in layer_lengths:
+            if index >= length:
+                break
+            count = counts[as_index(lane)]
+            own, rest, lane = own + load(terms, count), rest - count, lane + length
+        store(sums, index, own + load(terms, rest))
+    for index in range(n_wide, n_varying):
+        count = counts[as_index(index)]
+        store(sums, index, load(sums, index) + (load(terms, count) + load(terms, total - count)))
+    for index in range(n_varying, len(sums)):
+        store(sums, index, load(sums, index) + load(terms, total))
+
+
+def add_parts(
     scoring: AdaptiveScoring,
-    state: int,
-    counts: Array,  # uint32 (the first few packed variables,)
-    largest_count: int,
+    layer_lengths: Array,  # int64 (layers,): of the lanes
+    counts: Array,  # uint32 (lanes,): of one cell or configuration
+    total: int,  # its own count
+    state: int,  # the child's in it, or CONFIGURATION
 ) -> None:
     priors, terms, sums = scoring.priors, scoring.terms, scoring.sums
     if state == CONFIGURATION:
@@ -153,21 +208,25 @@ def add_counts(
         table, sign = priors.first_states[scoring.child[0]] + state, 1.0
     prior, base = load(priors.counts, table), load(priors.log_gammas, table)
     start, filled = priors.table_starts[table], scoring.filled[table]
-    if filled <= largest_count < priors.table_lengths[table]:
-        # No more is put into a table than doing without it would cost: the child may change soon.
-        wanted = min(largest_count + 1, filled + len(counts))
+    if filled <= total < priors.table_lengths[table]:
+        wanted = min(total + 1, filled + _FILLS_PER_LANE * len(counts))
         for count in range(filled, wanted):
             term = _compute_term(prior, base, float(count), priors.grid)
             store(terms, start + count, term * (sign if count else 0.0))
         filled = scoring.filled[table] = wanted
-    if largest_count < filled:
-        for index in range(len(counts)):
-            store(sums, index, load(sums, index) + load(terms, start + counts[index]))
-    else:
-        for index in range(len(counts)):
-            if counts[index]:
-                term = _compute_term(prior, base, counts[index] * priors.unit, priors.grid)
+    if total < filled:
+        _look_up_parts(terms[start:], layer_lengths, counts, total, sums)
+        return
+    for index in range(len(sums)):
+        rest, lane, layer = total, index, 0
+        while rest:
+            count = rest  # the last state has whatever is left
+            if layer < len(layer_lengths) and index < layer_lengths[layer]:
+                count, lane = as_int(counts[lane]), lane + layer_lengths[layer]
+            if count:
+                term = _compute_term(prior, base, count * priors.unit, priors.grid)
                 store(sums, index, load(sums, index) + sign * term)
+            rest, layer = rest - count, layer + 1
 
 
 def end_sweep(
@@ -179,10 +238,19 @@ def end_sweep(
     out: Out,  # float64 (variables,)
 ) -> None:
     priors, n_configurations = scoring.priors, count_configurations(n_states, parents)
+    peaks, relative_sums, variables = scoring.peaks, scoring.relative_sums, lanes.variables
     previous_states, weights = as_int(0), load(priors.is_centred, 0)
-    for index in range(len(lanes.variables)):
-        variable = lanes.variables[index]
-        if n_states[variable] != previous_states:
-            previous_states = n_states[variable]
+    for index in range(len(variables)):
+        if n_states[as_index(variables[index])] != previous_states:
+            previous_states = n_states[variables[index]]
             weights = _weigh_priors(priors, child, n_configurations * previous_states)
-        out[variable] = _average(load(scoring.sums, index) + weights, len(parents) + 1, priors.grid)
+        of_each, place = load(scoring.sums, index) + weights, (index // WIDTH, index % WIDTH)
+        peaks[place] = peak = largest(of_each)
+        relative_sums[place] = add_up(exp(of_each - peak))
+    for row in range(len(peaks)):
+        scores = _take_log(
+            load(peaks, row), load(relative_sums, row), len(parents) + 1, priors.grid
+        )
+        store(peaks, row, scores)
+    for index in range(len(variables)):
+        out[as_index(variables[index])] = peaks[index // WIDTH, index % WIDTH]

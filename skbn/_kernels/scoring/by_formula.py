@@ -17,15 +17,16 @@ class FormulaScoring(NamedTuple):
 
     formula: Formula
     terms: Terms
-    cell_tables: Array  # uint32 (variables,): where the terms of its cells are, in a sweep
-    configuration_tables: Array  # uint32 (variables,): and those of its configurations
-    cell_sums: Array  # float64 (variables,): of the terms so far
-    configuration_sums: Array  # float64 (variables,)
+    cell_tables: Array  # uint32 (packed,): where the terms of its cells are, in a sweep
+    configuration_tables: Array  # uint32 (packed,): and those of its configurations
+    cell_sums: Array  # float64 (packed,): of the terms so far
+    configuration_sums: Array  # float64 (packed,)
+    last_counts: Array  # uint32 (packed,): of its last state, in the cell at hand
 
 
-def new_formula_scoring(formula: Formula, terms: Terms, n_variables: int) -> FormulaScoring:
-    tables, sums = np.empty((2, n_variables), np.uint32), np.empty((2, n_variables))
-    return FormulaScoring(formula, terms, tables[0], tables[1], sums[0], sums[1])
+def new_formula_scoring(formula: Formula, terms: Terms, n_packed: int) -> FormulaScoring:
+    integers, sums = np.empty((3, n_packed), np.uint32), np.empty((2, n_packed))
+    return FormulaScoring(formula, terms, integers[0], integers[1], sums[0], sums[1], integers[2])
 
 
 @helper
@@ -85,16 +86,26 @@ def begin_sweep(
         scoring.cell_sums[index] = scoring.configuration_sums[index] = 0.0
 
 
-def add_counts(
+def add_parts(
     scoring: FormulaScoring,
-    state: int,
-    counts: Array,  # uint32 (the first few packed variables,)
-    largest_count: int,
+    layer_lengths: Array,  # int64 (layers,): of the lanes
+    counts: Array,  # uint32 (lanes,): of one cell or configuration
+    total: int,  # its own count
+    state: int,  # the child's in it, or CONFIGURATION
 ) -> None:
-    tables, sums = scoring.cell_tables, scoring.cell_sums
+    tables, sums, last_counts = scoring.cell_tables, scoring.cell_sums, scoring.last_counts
     if state == CONFIGURATION:
         tables, sums = scoring.configuration_tables, scoring.configuration_sums
-    add_terms(scoring.terms, tables, counts, largest_count, sums)
+    for index in range(len(last_counts)):
+        last_counts[index] = total
+    start = 0
+    for length in layer_lengths:
+        layer = counts[start : start + length]
+        for index in range(length):
+            last_counts[index] -= layer[index]
+        add_terms(scoring.terms, tables, layer, total, sums)
+        start += length
+    add_terms(scoring.terms, tables, last_counts, total, sums)
 
 
 def end_sweep(

@@ -73,7 +73,9 @@ def _tally_by_weight(
 
 
 # Adds some rows to the count of each lane, and returns their own count.
-tally_rows = by_class({Counts: _tally_once_each, WeightedCounts: _tally_by_weight})
+tally_rows = by_class(
+    {Counts: _tally_once_each, WeightedCounts: _tally_by_weight}, forceinline=True
+)
 
 
 @lean_kernel

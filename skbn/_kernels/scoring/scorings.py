@@ -10,18 +10,16 @@ from skbn._kernels.scoring.by_formula import FormulaScoring
 Scoring = FormulaScoring | AdaptiveScoring
 
 
-def _of_each_kind(name: str) -> Any:
-    return by_class(
-        {FormulaScoring: getattr(by_formula, name), AdaptiveScoring: getattr(adaptive, name)}
-    )
+def _of_each_kind(name: str, forceinline: bool = False) -> Any:
+    variants = {FormulaScoring: getattr(by_formula, name), AdaptiveScoring: getattr(adaptive, name)}
+    return by_class(variants, forceinline)
 
 
 # Returns the score of the family whose counts are in the scratch memory.
 score_counted = _of_each_kind("score_counted")
 # Clears the sum of each variable that has lanes.
 begin_sweep = _of_each_kind("begin_sweep")
-# Adds the term of each count to its variable's sum. All are of the child's `state`, or are
-# configurations.
-add_counts = _of_each_kind("add_counts")
+# Adds to each sum the terms of the parts into which its variable splits a cell or configuration.
+add_parts = _of_each_kind("add_parts", forceinline=True)
 # Writes the score with each of those variables added to the parents.
 end_sweep = _of_each_kind("end_sweep")

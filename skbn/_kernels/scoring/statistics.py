@@ -32,6 +32,10 @@ class WeightedCounts(NamedTuple):
 Statistics = Counts | WeightedCounts
 
 
+def count_packed(n_states: Array) -> int:
+    return int((n_states <= MAX_PACKED_STATES).sum())
+
+
 def pack_counts(codes: Array, n_states: Array) -> Counts:
     n_rows = codes.shape[1]
     packed_states = np.where(n_states <= MAX_PACKED_STATES, n_states, 0)

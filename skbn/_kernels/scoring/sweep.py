@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, Work, as_bool, as_int, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, Out, as_bool, as_int, helper, inlined, lean_kernel
 from skbn._kernels.parent_sets import count_configurations, count_parents
 from skbn._kernels.scoring.family import Engine, score_family
 from skbn._kernels.scoring.labels import label_rows, sort_rows, split_labels
 from skbn._kernels.scoring.lanes import CONFIGURATION, Lanes, tally_rows
-from skbn._kernels.scoring.scorings import Scoring, add_counts, begin_sweep, end_sweep
+from skbn._kernels.scoring.scorings import add_parts, begin_sweep, end_sweep
 from skbn._kernels.scoring.statistics import MAX_PACKED_STATES
 
 
@@ -37,12 +37,11 @@ class Sweeper(NamedTuple):
     cell_counts: Array  # uint32 (lanes,): of the cell at hand
     configuration_counts: Array  # uint32 (lanes,): of its configuration
     unvisited_counts: Array  # uint32 (lanes,): of the rows in no cell so far
-    last_counts: Array  # uint32 (packed,): of the last state of each of the lanes' variables
     extended_set: Array  # int32 (variables + 1,): the parents and one more
 
 
 def new_sweeper(lanes: Lanes, costs: Costs, n_variables: int) -> Sweeper:
-    n_lanes, n_packed = len(lanes.totals), len(lanes.variables)
+    n_lanes = len(lanes.totals)
     return Sweeper(
         lanes,
         costs,
@@ -50,31 +49,8 @@ def new_sweeper(lanes: Lanes, costs: Costs, n_variables: int) -> Sweeper:
         cell_counts=np.empty(n_lanes, np.uint32),
         configuration_counts=np.empty(n_lanes, np.uint32),
         unvisited_counts=np.empty(n_lanes, np.uint32),
-        last_counts=np.empty(n_packed, np.uint32),
         extended_set=np.empty(n_variables + 1, np.int32),
     )
-
-
-@helper
-def _add_split_terms(
-    scoring: Scoring,
-    layer_lengths: Array,  # int64 (layers,): of the lanes
-    counts: Array,  # uint32 (lanes,): of one cell or configuration
-    total: int,  # its own count
-    state: int,  # the child's in it, or CONFIGURATION
-    last_counts: Work,  # uint32 (packed,)
-) -> None:
-    """Add the terms of the parts into which each variable splits one cell or configuration."""
-    for index in range(len(last_counts)):
-        last_counts[index] = total
-    start = 0
-    for length in layer_lengths:
-        layer = counts[start : start + length]
-        for index in range(length):
-            last_counts[index] -= layer[index]
-        add_counts(scoring, state, layer, total)
-        start += length
-    add_counts(scoring, state, last_counts, total)
 
 
 @helper
@@ -92,7 +68,6 @@ def _sweep_groups(
     ends, lanes, scoring = engine.scratch.histogram, sweeper.lanes, engine.scoring
     cell, configuration = sweeper.cell_counts, sweeper.configuration_counts
     unvisited, unvisited_total = sweeper.unvisited_counts, lanes.total
-    layers, last = lanes.layer_lengths, sweeper.last_counts
     for lane in range(len(cell)):
         unvisited[lane] = lanes.totals[lane]
     n_groups = n_labels // group_size
@@ -121,10 +96,10 @@ def _sweep_groups(
             group_total += total
             if as_cells:
                 state = as_int(engine.statistics.codes[child, sweeper.sorted_rows[start]])
-                _add_split_terms(scoring, layers, cell, total, state, last)
+                add_parts(scoring, lanes.layer_lengths, cell, total, state)
         if as_configurations and group_total:
             no_state = as_int(CONFIGURATION)
-            _add_split_terms(scoring, layers, configuration, group_total, no_state, last)
+            add_parts(scoring, lanes.layer_lengths, configuration, group_total, no_state)
 
 
 @inlined

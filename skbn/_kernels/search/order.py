@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, InOut, Out, as_int, helper, kernel
+from skbn._kernels.jit import Array, InOut, Out, as_index, as_int, helper, inlined, kernel
+from skbn._kernels.parent_sets import WIDTH_STEP
 from skbn._kernels.random import below, uniform
 from skbn._kernels.search.rules import LEAST_GAIN
 
@@ -28,10 +29,10 @@ class PoolIndex(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    order: Array  # int64 (variables,)
-    position: Array  # int64 (variables + 1,): in the order; the last is -1, for the padding
+    position: Array  # int16 (variables + 1,): in the order; the last is -1, for the padding
     choice: Array  # int64 (variables,): the entry that each takes
     stakes: Array  # int64 (variables, 3): a user, its entry with the moving variable, and without
+    links: Array  # uint32 (variables,): those of the moving variable that may be at stake
 
 
 @kernel
@@ -72,11 +73,11 @@ def index_uses(
     return first_user[:-1], users, first_use, uses
 
 
-@helper
+@inlined
 def _latest_member(
     members: Array,  # uint16 (entries, width): of the pools
     entry: int,
-    position: Array,  # int64 (variables + 1,): of the layout
+    position: Array,  # int16 (variables + 1,): of the layout
 ) -> int:
     row = np.uint64(entry)
     latest = max(
@@ -85,15 +86,15 @@ def _latest_member(
     )
     for column in range(4, members.shape[1]):  # the matrix is never narrower than four
         latest = max(latest, position[members[row, column]])
-    return latest
+    return as_int(latest)
 
 
-@helper
+@inlined
 def _first_feasible(
     pools: PoolIndex,
     variable: int,
     start: int,
-    position: Array,  # int64 (variables + 1,): of the layout
+    position: Array,  # int16 (variables + 1,): of the layout
 ) -> int:
     """Return the first entry from `start` whose members all precede `variable`, or -1."""
     for entry in range(start, pools.starts[variable + 1]):
@@ -102,12 +103,30 @@ def _first_feasible(
     return -1
 
 
-@helper
+@inlined
+def _list_open_links(pools: PoolIndex, layout: _Layout, variable: int) -> int:
+    """List the users that have `variable` as a parent, or precede it and might prefer to.
+
+    This takes no branch, since most would be mispredicted.
+    """
+    here, n_open = layout.position[variable], 0
+    for link in range(pools.first_user[variable], pools.first_user[variable + 1]):
+        user = pools.users[as_index(link)]
+        entry, is_parent = as_index(layout.choice[user]), pools.members.shape[1] > WIDTH_STEP
+        for column in range(WIDTH_STEP):
+            is_parent |= pools.members[entry, column] == variable
+        has_better = pools.uses[pools.first_use[as_index(link)]] < entry
+        layout.links[as_index(n_open)] = link
+        n_open += is_parent | (has_better & (layout.position[user] < here))
+    return n_open
+
+
+@inlined
 def _list_stakes(pools: PoolIndex, layout: _Layout, variable: int) -> int:
     """List the variables whose choice depends on which side of them `variable` is."""
     position, choice, stakes = layout.position, layout.choice, layout.stakes
     here, n_stakes = position[variable], 0
-    for link in range(pools.first_user[variable], pools.first_user[variable + 1]):
+    for link in layout.links[: _list_open_links(pools, layout, variable)]:
         user = pools.users[link]
         with_it = without_it = choice[user]
         if position[user] > here:
@@ -131,16 +150,17 @@ def _list_stakes(pools: PoolIndex, layout: _Layout, variable: int) -> int:
     return n_stakes
 
 
-@helper
+@inlined
 def _shift(layout: _Layout, variable: int, gap: int) -> None:
     """Move `variable` to just before whatever now has position `gap`."""
-    order, position = layout.order, layout.position
+    position = layout.position
     here = position[variable]
-    step, target = (1, gap - 1) if gap > here else (-1, gap)
-    for place in range(here, target, step):
-        order[place] = order[place + step]
-        position[order[place]] = place
-    order[target], position[variable] = variable, target
+    first, last, step = (here, gap - 1, -1) if gap > here else (gap, here, 1)
+    first, last, change = np.int16(first), np.int16(last), np.int16(step)
+    for other in range(len(position)):  # all at once, in vectors, is quicker than those between
+        is_between = (position[other] >= first) & (position[other] <= last)
+        position[other] = np.int16(position[other] + (change if is_between else np.int16(0)))
+    position[variable] = last if step < 0 else first
 
 
 @helper
@@ -194,10 +214,11 @@ def improve_order(
 ) -> None:
     """Move every variable once at each temperature, and then until no move gains."""
     n_variables = len(order)
-    position = np.empty(n_variables + 1, np.int64)
+    position = np.empty(n_variables + 1, np.int16)
     visits: Array = np.empty(n_variables, np.int64)
     choice = np.empty(n_variables, np.int64)
-    layout = _Layout(order, position, choice, np.empty((n_variables, 3), np.int64))
+    stakes, links = np.empty((n_variables, 3), np.int64), np.empty(n_variables, np.uint32)
+    layout = _Layout(position, choice, stakes, links)
     position[n_variables] = -1
     for place in range(n_variables):
         position[order[place]] = place
@@ -217,6 +238,7 @@ def improve_order(
         turn += 1
 
     for variable in range(n_variables):
+        order[position[variable]] = variable
         fitness[variable] = pools.fitness[choice[variable]]
         for column in range(graph.shape[1]):
             member = n_variables

@@ -21,6 +21,7 @@ from skbn._kernels.jit import Array
 from skbn._kernels.scoring import adaptive
 from skbn._kernels.scoring.adaptive import ARC_COST, CENTRE_PRIOR, LOG_PRIOR_CHANCE
 from skbn._kernels.scoring.scorings import Scoring
+from skbn._kernels.scoring.statistics import count_packed
 from skbn._model.scores.count_scorer import CountScorer
 from skbn._model.scores.families import FamilyCounts
 from skbn._model.scores.protocol import Scorer
@@ -83,7 +84,7 @@ class AdaptiveCriterion:
             unit=1.0 if unit is None else unit,
             grid=grid,
         )
-        return partial(adaptive.new_adaptive_scoring, priors)
+        return partial(adaptive.new_adaptive_scoring, priors, count_packed(table.n_states))
 
 
 def _log_rise(start: Array | float, steps: Array) -> Array:

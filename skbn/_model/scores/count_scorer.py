@@ -73,7 +73,9 @@ class CountScorer:
     def _engine(self) -> family.Engine:
         if not hasattr(self._local, "engine"):
             scratch, cache = new_scratch(self.n_rows), family.new_cache(len(self._table.codes))
-            self._local.engine = family.Engine(self._statistics, scratch, self._new_scoring(), cache)
+            self._local.engine = family.Engine(
+                self._statistics, scratch, self._new_scoring(), cache
+            )
         return self._local.engine
 
     @property

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from skbn._kernels.scoring.by_formula import new_formula_scoring
 from skbn._kernels.scoring.formula import Formula, score_counts
 from skbn._kernels.scoring.scorings import Scoring
+from skbn._kernels.scoring.statistics import count_packed
 from skbn._kernels.scoring.term_curve import new_term_curve
 from skbn._kernels.scoring.term_tables import new_term_tables
 from skbn._kernels.scoring.terms import Terms
@@ -56,7 +57,7 @@ class CountCriterion:
                 return new_term_tables(table.n_rows, grid)
             return new_term_curve(formula.cell_prior + formula.shared_prior > 0, unit, grid)
 
-        return lambda: new_formula_scoring(formula, new_terms(), len(table.codes))
+        return lambda: new_formula_scoring(formula, new_terms(), count_packed(table.n_states))
 
     def score(self, family: FamilyCounts) -> float:
         formula = self.formula_for(family.counts.sum())
