@@ -49,6 +49,8 @@ def adaptive_score(cells, totals, r, q, scale):
         best = sum(n * math.log(n / seen.sum()) for n in seen if n)
         price = dirichlet_evidence([0.5] * r, seen) - best
         options.append(price + sum(dirichlet_evidence(priors, line) for line in lines))
+    if list(totals) == [()]:
+        options += [dirichlet_evidence([count] * r, own) for count in (0.5, 4)]
     return logsumexp(options) - math.log(8)
 
 

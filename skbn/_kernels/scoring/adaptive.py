@@ -46,6 +46,7 @@ class Priors(NamedTuple):
     is_centred: Array  # float64 (1, 8): 1 for the priors that follow the child's frequencies, or 0
     frequencies: Array  # float64 (states,)
     entropies: Array  # float64 (variables,)
+    lone_fits: Array  # float64 (variables,): log likelihood of the priors that need no parents
     total_weight: float
     table_starts: Array  # int64 (states + 1,): where a state's terms are, while it is the child's
     table_lengths: Array  # int64 (states + 1,): 0 with weights, whose counts are too many
@@ -149,8 +150,9 @@ def score_counted(
     priors = scoring.priors
     sums = _sum_terms(priors, priors.first_states[child], scratch, n_cells, n_observed)
     of_each = sums + _weigh_priors(priors, child, count_configurations(n_states, parents))
-    peak = largest(of_each)
-    relative_sum = add_up(exp(of_each - peak))
+    lone_fit = priors.lone_fits[child] if len(parents) == 0 else -np.inf
+    peak = max(largest(of_each), lone_fit)
+    relative_sum = add_up(exp(of_each - peak)) + math.exp(lone_fit - peak)
     return largest(_take_log(spread(peak), spread(relative_sum), len(parents), priors.grid))
 
 

@@ -8,6 +8,9 @@ for parents that only shift them.
 Those frequencies come from the data, so a centred prior pays what learning them would cost: their
 marginal likelihood over their best likelihood, on as many rows as the lines can tell of the centre.
 That is `s` for each line, and never more than there are.
+
+A child without parents gets two more even priors, which grow with its number of states. Without
+them a useless parent of many states would be the only way to say that those are evenly filled.
 """
 
 from collections.abc import Callable
@@ -29,6 +32,7 @@ from skbn._model.tables.table import Table
 
 _STRENGTHS = np.array([0.1, 0.4, 1.5, 5.0, 3.0, 10.0, 30.0, 100.0])
 _IS_CENTRED = np.array([0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0])
+_LONE_COUNTS = np.array([CENTRE_PRIOR, 4.0])  # of each state, in the priors of a parentless child
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class AdaptiveCriterion:
         prices += evidence * entr(frequencies).sum()
         prices -= _log_rise(CENTRE_PRIOR * len(of_states), evidence)
         average = np.logaddexp.reduce(fits + _IS_CENTRED * prices) + LOG_PRIOR_CHANCE
+        if not family.shape:
+            average = np.logaddexp(average, _fit_alone(of_states, np.array([len(of_states)]))[0])
         return float(average) - ARC_COST * len(family.shape)
 
     def make_scorer(self, table: Table) -> Scorer:
@@ -78,6 +84,7 @@ class AdaptiveCriterion:
             is_centred=_IS_CENTRED[None],
             frequencies=counts / total,
             entropies=np.add.reduceat(entr(counts / total), first_states[:-1]),
+            lone_fits=_fit_alone(counts, table.n_states),
             total_weight=total,
             table_starts=starts,
             table_lengths=lengths,
@@ -85,6 +92,14 @@ class AdaptiveCriterion:
             grid=grid,
         )
         return partial(adaptive.new_adaptive_scoring, priors, count_packed(table.n_states))
+
+
+def _fit_alone(counts: Array, n_states: Array) -> Array:
+    """Return what the two further priors add for each variable, from its states end to end."""
+    firsts = np.cumsum(n_states) - n_states
+    fits = np.add.reduceat(_log_rise(_LONE_COUNTS, counts[:, None]), firsts)
+    fits -= _log_rise(_LONE_COUNTS * n_states[:, None], np.add.reduceat(counts, firsts)[:, None])
+    return np.logaddexp.reduce(fits, axis=1) + LOG_PRIOR_CHANCE
 
 
 def _log_rise(start: Array | float, steps: Array) -> Array:
