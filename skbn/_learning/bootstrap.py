@@ -16,14 +16,24 @@ from skbn._search.parallel import run_in_order
 from skbn._search.problem import Outcome
 
 
+# A bootstrap sample has this share of the rows too, but its repeats would look like dependence.
+_SHARE_DRAWN = 1 - 1 / math.e
+
+
+def _draw_resample(table: Table, rng: np.random.Generator) -> Table:
+    if table.weights is None:
+        n_drawn = math.ceil(_SHARE_DRAWN * table.n_rows)
+        return table.take_rows(np.sort(rng.choice(table.n_rows, n_drawn, replace=False)))
+    # A weight of 2.5 is two rows and half a row, each drawn or not.
+    wholes, fractions = np.divmod(table.weights, 1)
+    drawn = rng.binomial(wholes.astype(np.int64), _SHARE_DRAWN)
+    drawn = drawn + fractions * (rng.random(table.n_rows) < _SHARE_DRAWN)
+    return table.reweighted(drawn) if drawn.any() else table
+
+
 def _learn_resample(learn: Callable[..., Outcome], plan: Plan, table: Table, seed: int) -> Outcome:
     rng = np.random.default_rng(seed)
-    if table.weights is None:
-        return learn(plan, table.take_rows(rng.integers(table.n_rows, size=table.n_rows)), rng)
-    # A weight of 2 is two rows: as many are drawn as the weights add up to.
-    n_drawn = max(round(table.total_weight), 1)
-    counts = rng.multinomial(n_drawn, table.weights / table.total_weight)
-    return learn(plan, table.reweighted(counts.astype(float)), rng)
+    return learn(plan, _draw_resample(table, rng), rng)
 
 
 def find_consensus(

@@ -18,9 +18,10 @@ from skbn._validation import RandomState, check_integer, check_jobs_and_verbose,
 class BootstrapStructureEstimator(StructureWrapper, BaseStructureEstimator):
     """Measure how stable each edge is, and keep the stable ones.
 
-    The criterion, constraints, bins and treatment of blanks are those of `structure`. With weights,
-    a resample draws as many rows as they add up to, each with a chance that follows its weight. In
-    ``history_``, each step is a resample, and its fitness that of its graph on that resample.
+    A resample holds 63% of the rows, as a bootstrap sample does, but each of them once: repeated
+    rows would look like dependence. A row of weight 2 is drawn as two rows are. The criterion,
+    constraints, bins and treatment of blanks are those of `structure`. In ``history_``, each step
+    is a resample, and its fitness that of its graph on that resample.
 
     Parameters
     ----------
