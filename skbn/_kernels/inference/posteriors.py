@@ -16,11 +16,12 @@ from skbn._kernels.inference.bucket_tree import (
     starts_new_pattern,
 )
 from skbn._kernels.inference.lookup import PackedNetwork, advance, find_line
-from skbn._kernels.inference.sampling import draw_state, pick_state
+from skbn._kernels.inference.sampling import pick_state
 from skbn._kernels.jit import Array, InOut, Out, as_index, helper, lean_kernel
 from skbn._kernels.random import uniform
 
 _RESCALE_BELOW = 1e-100  # far enough from underflow for any one factor, and seldom reached
+_LATTICE_STEPS = tuple(math.sqrt(prime) % 1 for prime in (2, 3, 5, 7, 11, 13, 17, 19))
 
 
 class Beliefs(NamedTuple):
@@ -30,12 +31,13 @@ class Beliefs(NamedTuple):
     offsets: Array  # int64 (variables,): the network's entry that each family's map counts from
     potentials: Array  # float64 (cost,): the entries of all cliques
     message: Array  # float64 (cost,): over one clique without its own variable
+    levels: Array  # float64 (variables,): the uniform numbers behind its draws, in their order
 
 
 def new_beliefs(n_variables: int, largest_cost: int) -> Beliefs:
     values, offsets = np.empty((2, n_variables), np.int64)
     potentials, message = np.empty((2, largest_cost))
-    return Beliefs(values, offsets, potentials, message)
+    return Beliefs(values, offsets, potentials, message, np.empty(n_variables))
 
 
 @helper
@@ -71,7 +73,7 @@ def _collect(
     if starts_new_pattern(rows, row):
         plan_cliques(network, rows[row], tree)
         plan_maps(network, tree)
-    values, offsets, potentials, message = beliefs
+    values, offsets, potentials, message, _ = beliefs
     starts, sizes, hidden = tree.starts, tree.sizes, tree.hidden[: tree.lengths[0]]
     for variable in range(len(values)):
         values[variable] = max(rows[row, variable], 0)
@@ -158,6 +160,25 @@ def add_expected_counts(
     return log_likelihood
 
 
+@helper
+def _choose_levels(
+    rows: Array,  # int16 (rows, variables): -1 where missing
+    row: int,
+    stream: InOut,
+    levels: InOut,  # float64 (variables,): gets one for each missing cell
+) -> None:
+    """Copies of a row step through a lattice, so that together they are close to its posterior."""
+    is_copy, n_missing = row > 0, 0
+    for variable in range(rows.shape[1]):
+        n_missing += rows[row, variable] < 0
+        is_copy = is_copy and rows[row, variable] == rows[row - 1, variable]
+    for draw in range(n_missing):
+        if is_copy and draw < len(_LATTICE_STEPS):
+            levels[draw] = (levels[draw] + _LATTICE_STEPS[draw]) % 1
+        else:
+            levels[draw] = uniform(stream)
+
+
 @lean_kernel
 def draw_missing(
     network: PackedNetwork,  # without a probability of zero
@@ -170,7 +191,9 @@ def draw_missing(
     values, n_states = beliefs.values, network.n_states
     for row in range(len(rows)):
         _collect(network, rows, row, tree, beliefs)
-        for place in range(tree.lengths[0] - 1, -1, -1):
+        _choose_levels(rows, row, stream, beliefs.levels)
+        n_drawn = tree.lengths[0]
+        for place in range(n_drawn - 1, -1, -1):
             clique, rest = tree.hidden[place], 0
             for member in tree.members[clique][1 : tree.n_members[clique]]:
                 rest = rest * n_states[member] + values[member]
@@ -180,8 +203,11 @@ def draw_missing(
             )
             for state in range(len(line)):
                 line[state] = beliefs.potentials[tree.starts[clique] + state * length + rest]
-            values[clique] = pick_state(line, uniform(stream))
+            values[clique] = pick_state(line, beliefs.levels[place])
         for variable in network.order:
             if tree.kinds[variable] == IRRELEVANT:
-                values[variable] = draw_state(network, variable, values, stream)
+                start = find_line(network, variable, values)
+                line = network.probabilities[start : start + n_states[variable]]
+                values[variable] = pick_state(line, beliefs.levels[n_drawn])
+                n_drawn += 1
             completed[row, variable] = values[variable]
