@@ -21,6 +21,7 @@ EXAMPLES = {
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
     "benchmark_peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),
+    "benchmark_probabilities": (["--quick"], r"(?s)default \| 0\.9.*1000 \| [01]\.\d+"),
     "benchmark_real_tables": (["--quick"], r"asia \| by wave \| 0\.\d+ \| 0\.000"),
     "benchmark_structure": (["--quick"], r"pgmpy \| \d"),
     "benchmark_classification": (["--quick"], r"HSIC \| 0\.0"),
