@@ -4,12 +4,15 @@ from skbn._docstrings import share_docs
 
 _PARAMETERS = {
     "criterion": (
-        '{"bdeu", "bic", "aic", "k2", "bds"}',
-        "The score of a graph, in nats; higher is better.",
+        '{"auto", "adaptive", "bdeu", "bic", "aic", "k2", "bds"}',
+        'The score of a graph, in nats; higher is better. "adaptive" lets each family choose its '
+        'prior, and finds the best graphs from few rows. "auto" searches by that if `arc_penalty` '
+        'is "auto" too, and else by BDeu; either way it reports BDeu.',
     ),
     "equivalent_sample_size": (
         "float",
-        "The weight of the prior in BDeu and BDs, and in the smoothed tables of ``network_``.",
+        "The weight of the prior in BDeu and BDs, and in the smoothed tables of ``network_``. It "
+        "multiplies the strengths that the adaptive score chooses among.",
     ),
     "smoothing": (
         '{"backoff", "bdeu"}',
@@ -71,12 +74,12 @@ dag_ : pgmpy.base.DAG
 network_ : DiscreteNetwork
     The graph with smoothed probability tables.
 score_ : float
-    The criterion of the graph on the training data, without the arc penalty. With missing
-    cells, on one completion drawn from the network.
+    The criterion of the graph on the training data, without the arc penalty; BDeu under
+    ``criterion="auto"``. With missing cells, on one completion drawn from the network.
 history_ : pandas.DataFrame
     ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
-    generation or step. Fitness includes the arc penalty. With missing cells, of the search
-    that found the graph.
+    generation or step. Fitness is the score that the search maximised, less the arc penalty.
+    With missing cells, of the search that found the graph.
 n_iter_ : int
     The number of generations or steps, at least 1.
 n_features_in_ : int
