@@ -1,5 +1,6 @@
 """Measure the structure learners: accuracy, growth, threads, design choices, and missing values."""
 
+import math
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from support.measure import measure, run_parts
 from support.peers import BDEU_IN_R, is_installed, run_bnlearn
+from support.tables import EIGHT_NETWORKS
 
 from skbn import DiscreteNetwork, EKGABNStructureEstimator, datasets, metrics
 
@@ -35,21 +37,45 @@ def five_samples(options: Namespace, network: str) -> list[tuple[pd.DataFrame, D
     ]
 
 
+def default_fitness(network: DiscreteNetwork, frame: pd.DataFrame) -> float:
+    arc_penalty = max(2, math.log(frame.shape[1] / 6))
+    score = metrics.structure_score(network, frame, criterion="adaptive")
+    return score - arc_penalty * len(network.edges)
+
+
 def judge(fit, samples) -> dict:
     rows = []
     for frame, truth in samples:
         fitted, seconds, _ = measure(fit, frame)
         true_score = metrics.structure_score(truth, frame)
+        true_fitness = default_fitness(truth, frame)
         rows.append(
             {
                 "arc F1": metrics.arc_f1(truth, fitted),
                 "CPDAG F1": metrics.cpdag_f1(truth, fitted),
                 "BDeu − true": fitted.score_ - true_score,
-                "fitness − true": fitted.history_["best_fitness"].iloc[-1] - true_score,
+                "fitness − true": default_fitness(fitted.network_, frame) - true_fitness,
                 "seconds": seconds,
             }
         )
     return pd.DataFrame(rows).mean().to_dict()
+
+
+def few_rows(options: Namespace) -> Iterator[dict]:
+    """CPDAG F1 by the score that is searched, mean of ten samples"""
+    networks, n_samples = (["sachs"], 1) if options.quick else (EIGHT_NETWORKS, 10)
+    for n_rows in 200, 500, 3000:
+        for criterion in "auto", "bdeu":
+            f1 = {}
+            for network in networks:
+                samples = (datasets.sample_network(network, n_rows, s) for s in range(n_samples))
+                f1[network] = np.mean(
+                    [
+                        metrics.cpdag_f1(truth, ekga(criterion=criterion).fit(frame))
+                        for frame, truth in samples
+                    ]
+                )
+            yield {"rows": n_rows, "criterion": criterion} | f1 | {"mean": np.mean([*f1.values()])}
 
 
 def accuracy(options: Namespace) -> Iterator[dict]:
@@ -79,7 +105,9 @@ def ablation(options: Namespace) -> Iterator[dict]:
     fits = {
         "default": ekga(**endless).fit,
         "restarts of the local search": restarts,
-        "no arc penalty": ekga(**endless, arc_penalty=0).fit,
+        "no arc penalty": ekga(**endless, criterion="adaptive", arc_penalty=0).fit,
+        "BDeu": ekga(**endless, criterion="bdeu").fit,
+        "BDeu, no arc penalty": ekga(**endless, arc_penalty=0).fit,
         "paper()": ekga().paper(**endless, random_state=0).fit,
     }
     for name, fit in fits.items():
@@ -118,7 +146,8 @@ def penalty(options: Namespace) -> Iterator[dict]:
         for network in networks[: 1 if options.quick else None]:
             for seed in range(3):
                 frame, truth = datasets.sample_network(network, n_rows + 2000, seed)
-                fits = [ekga(arc_penalty=value).fit(frame[:n_rows]) for value in penalties]
+                learners = (ekga(criterion="adaptive", arc_penalty=value) for value in penalties)
+                fits = [learner.fit(frame[:n_rows]) for learner in learners]
                 results.append(
                     [
                         (metrics.cpdag_f1(truth, f), f.score(frame[n_rows:]) / frame.shape[1])
@@ -173,9 +202,10 @@ def files(options: Namespace) -> Iterator[dict]:
 
 if __name__ == "__main__":
     warm_up = datasets.sample_network("child", 200, random_state=0)[0]
-    for learner in ekga(), ekga().paper(n_generations=2):
+    for learner in ekga(), ekga(criterion="bdeu"), ekga().paper(n_generations=2):
         learner.fit(warm_up.shift())
-    parts = {part.__name__: part for part in (accuracy, ablation, growth, penalty, missing, files)}
+    measurements = few_rows, accuracy, ablation, growth, penalty, missing, files
+    parts = {part.__name__: part for part in measurements}
     run_parts(
         __doc__, parts, "a folder of samples NETWORK-ROWS-SEED.csv.gz; by default they are drawn"
     )

@@ -39,7 +39,8 @@ def dirichlet_evidence(priors, counts):
 
 
 def adaptive_score(cells, totals, r, q, scale):
-    lines = [[cells[(*line, k)] for k in range(r)] for line in totals]
+    states = list({cell[-1] for cell in cells})
+    lines = [[cells[(*line, k)] for k in states] + [0] * (r - len(states)) for line in totals]
     own, total, options = np.sum(lines, axis=0), totals.total(), []
     for strength in 0.1, 0.4, 1.5, 5:
         options.append(sum(dirichlet_evidence([scale * strength / r] * r, line) for line in lines))

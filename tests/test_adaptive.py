@@ -42,7 +42,8 @@ def test_the_default_maximises_the_adaptive_score_and_reports_bdeu(child):
 )
 def test_a_numeric_penalty_and_the_paper_search_by_bdeu(kind, options, child):
     default, explicit = (
-        learner(kind, **options, **criterion).fit(child) for criterion in ({}, {"criterion": "bdeu"})
+        learner(kind, **options, **criterion).fit(child)
+        for criterion in ({}, {"criterion": "bdeu"})
     )
     assert (edges(default), default.score_) == (edges(explicit), explicit.score_)
     assert edges(default) != edges(learner(kind, **options, criterion="adaptive").fit(child))
