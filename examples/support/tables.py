@@ -8,7 +8,16 @@ from sklearn.datasets import fetch_openml, load_breast_cancer, load_digits, load
 
 FOLDER_HELP = "a folder of NAME.csv or NAME.csv.gz, label last; by default they come from OpenML"
 PAPER_TABLES = ["diabetes", "ionosphere", "heart", "breast_cancer", "sonar"]
-EIGHT_NETWORKS = "alarm child hailfinder hepar2 insurance sachs water win95pts".split()
+EIGHT_NETWORKS = [
+    "alarm",
+    "child",
+    "hailfinder",
+    "hepar2",
+    "insurance",
+    "sachs",
+    "water",
+    "win95pts",
+]
 _BUNDLED = {
     "breast_cancer": load_breast_cancer,
     "digits": load_digits,

@@ -15,7 +15,6 @@ from skbn._search.monitor import Monitor
 from skbn._search.parallel import run_in_order
 from skbn._search.problem import Outcome
 
-
 # A bootstrap sample has this share of the rows too, but its repeats would look like dependence.
 _SHARE_DRAWN = 1 - 1 / math.e
 
