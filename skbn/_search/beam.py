@@ -9,7 +9,7 @@ import numpy as np
 
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
-from skbn._kernels.search.pools import drop_dominated, keep_best_additions, take_distinct
+from skbn._kernels.search.pools import choose_best, drop_dominated, keep_best_additions
 from skbn._search.exact import MAX_EXACT_VARIABLES
 from skbn._search.problem import Objective
 
@@ -142,7 +142,8 @@ def search_beam(
         inherited = to_beat[origins]
         parts.append(found.take(np.flatnonzero(found.fitness > inherited)))
         if depth < len(levels) - 1:
-            ranking, kept = found.rank(), np.empty(len(origins), np.int64)
-            chosen = ranking[kept[: take_distinct(*found.take(ranking), level.width, kept)]]
-            beam, to_beat = found.take(chosen), np.maximum(found.fitness, inherited)[chosen]
+            kept = np.empty(len(origins), np.int64)
+            chosen = kept[: choose_best(*found, level.width, kept)]
+            beam = found.take(chosen)
+            to_beat = np.maximum(beam.fitness, inherited[chosen])
     return prune(parts)

@@ -39,7 +39,9 @@ class Threads:
 
     def __init__(self, n_jobs: int | None) -> None:
         self.n_jobs = n_jobs
-        count = min(_count_workers(n_jobs), max(cpu_count(), 2))
+        count = _count_workers(n_jobs)
+        if count > 2:
+            count = min(count, max(cpu_count(), 2))
         self._executor = ThreadPoolExecutor(count) if count > 1 else None
         self.count = count
 

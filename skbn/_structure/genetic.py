@@ -10,27 +10,31 @@ from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState, check_flag, check_integer, check_number, check_option
 
-# The default's graphs are sparse, and a wider beam than this hardly makes them more accurate.
-_DEFAULT_THOROUGHNESS = 0.4
+# The default's graphs are sparse. A wider beam, or more generations without a gain, hardly make them
+# more accurate.
+_DEFAULT_THOROUGHNESS, _DEFAULT_PATIENCE, _OTHER_PATIENCE = 0.4, 3, 6
 
 
 class _GeneticLearner(Learner):
     population_size: int
     n_generations: int
-    n_iter_no_change: int | None
+    n_iter_no_change: int | str | None
     elite_threshold: float
     ci_threshold: float
 
     def _read_shared_settings(self) -> dict[str, Any]:
         check_integer("population_size", self.population_size, 2)
         check_integer("n_generations", self.n_generations, 1)
-        check_integer("n_iter_no_change", self.n_iter_no_change, 1, also=[None])
+        check_integer("n_iter_no_change", self.n_iter_no_change, 1, also=["auto", None])
         check_number("elite_threshold", self.elite_threshold, 0, 1)
         check_number("ci_threshold", self.ci_threshold, 0, 1)
+        patience = self.n_iter_no_change
+        if patience == "auto":
+            patience = _DEFAULT_PATIENCE if self._chooses_criterion() else _OTHER_PATIENCE
         return {
             "population_size": self.population_size,
             "n_generations": self.n_generations,
-            "n_iter_no_change": self.n_iter_no_change,
+            "n_iter_no_change": patience,
             "elite_threshold": self.elite_threshold,
             "ci_threshold": self.ci_threshold,
         }
@@ -49,8 +53,9 @@ class EKGABNStructureEstimator(_GeneticLearner):
         The survivors of each generation. Each has one child.
     n_generations : int, default=100
         The most generations to run.
-    n_iter_no_change : int or None, default=6
-        Stop after this many generations without a better graph. None never stops early.
+    n_iter_no_change : int, "auto" or None, default="auto"
+        Stop after this many generations without a better graph. None never stops early. "auto" is
+        3 while `criterion` and `arc_penalty` are "auto" too, and else 6.
     tournament_size : int, default=2
         The entrants of each tournament.
     elite_threshold : float, default=0.5
@@ -86,7 +91,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
         *,
         population_size: int = 10,
         n_generations: int = 100,
-        n_iter_no_change: int | None = 6,
+        n_iter_no_change: int | str | None = "auto",
         tournament_size: int = 2,
         elite_threshold: float = 0.5,
         selection: str = "diversity",

@@ -89,23 +89,28 @@ def drop_dominated(
 
 
 @lean_kernel
-def take_distinct(
-    children: Array,  # int64 (sets,): grouped, and within a group the best set first
+def choose_best(
+    children: Array,  # int64 (sets,): grouped
     sets: Array,  # int32 (sets, width): padded, and all of one size for a child
     fitness: Array,  # float64 (sets,)
     n_wanted: int,
     kept: Out,  # int64 (sets,): starts with the indices of those kept, whose number is returned
 ) -> int:
-    """Keep each child's first `n_wanted` distinct sets. Only exact ties can be equal."""
+    """Keep each child's `n_wanted` best distinct sets, best first. Only exact ties can be equal."""
     n_kept = first = 0
     for entry in range(len(sets)):
         if entry > 0 and children[entry] != children[entry - 1]:
             first = n_kept
-        fresh, rival = n_kept - first < n_wanted, n_kept - 1
-        while fresh and rival >= first and fitness[kept[rival]] == fitness[entry]:
-            fresh = not _is_subset(sets[kept[rival]], sets[entry])
+        place = n_kept
+        while place > first and fitness[kept[place - 1]] < fitness[entry]:
+            place -= 1
+        is_wanted, rival = place - first < n_wanted, place - 1
+        while is_wanted and rival >= first and fitness[kept[rival]] == fitness[entry]:
+            is_wanted = not _is_subset(sets[kept[rival]], sets[entry])
             rival -= 1
-        if fresh:
-            kept[n_kept] = entry
-            n_kept += 1
+        if is_wanted:
+            n_kept = min(n_kept + 1, first + n_wanted)
+            for later in range(n_kept - 1, place, -1):
+                kept[later] = kept[later - 1]
+            kept[place] = entry
     return n_kept

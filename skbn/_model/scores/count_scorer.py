@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -48,7 +49,7 @@ class CountScorer:
     def __reduce__(self) -> tuple[Any, ...]:
         return CountScorer, (self._table, self._criterion)
 
-    @property
+    @cached_property
     def sweep_cost(self) -> float:
         # Fitted to timings: a fixed part, sorting and tallying each row, and the terms of each
         # lane in the cells of a typical family, a child with one parent.
