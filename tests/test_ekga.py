@@ -141,6 +141,17 @@ def test_xor_among_noise_is_found(seed):
     assert any(set(parents[node]) == trio - {node} for node in trio)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_an_interaction_gets_its_true_child_whichever_the_screen_tried(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.integers(2, size=(1000, 30))).add_prefix("v")
+    frame["a"], frame["b"] = frame["v0"] & frame["v1"], frame["v2"] & frame["v3"]
+    # Given `a`, the chance of `c` is about 0.3 either way, and likewise given `b`.
+    chances = np.array([[0.4, 0.0], [0.0, 1.0]])
+    frame["c"] = rng.random(1000) < chances[frame["a"], frame["b"]]
+    assert set(learner("ekga").fit(frame).network_.parents["c"]) == {"a", "b"}
+
+
 def test_wide_noise_gets_no_arcs():
     frame = pd.DataFrame(np.random.default_rng(0).integers(50, size=(1000, 12)))
     assert edges(learner("ekga", max_parents=8).fit(frame)) == set()

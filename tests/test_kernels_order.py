@@ -8,6 +8,7 @@ from builders import pose, random_codes, random_table, stream
 from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.search.graft import graft
 from skbn._kernels.search.order import improve_order
+from skbn._kernels.search.pools import choose_best
 from skbn._search.exact import find_best_order
 from skbn._search.pools import Pools
 
@@ -35,7 +36,7 @@ def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
     problem = pose(random_table([2, 3, 2, 3, 2, 2, 3], 300), arc_penalty=0.5)
     n_states = problem.rules.n_states
     rows = random_codes(n_states, 300).T.tolist()
-    for child, pool in enumerate(listed(Pools.build(problem, 1.0))):
+    for child, pool in enumerate(listed(Pools.build(problem, is_quick=False))):
         sets = naive.subsets([v for v in range(7) if v != child], 3)
         score = {
             own: naive.family_score(rows, n_states, child, own) - 0.5 * len(own) for own in sets
@@ -49,9 +50,26 @@ def test_small_pools_hold_exactly_the_sets_that_beat_their_subsets():
         assert [value for _, value in pool] == pytest.approx([score[own] for own, _ in pool])
 
 
+@pytest.mark.parametrize("n_wanted", [1, 4, 100])
+def test_the_beam_takes_the_best_distinct_sets_of_each_child(n_wanted):
+    rng = np.random.default_rng(0)
+    children = np.sort(rng.integers(5, size=200))
+    sets = np.sort(rng.integers(6, size=(200, 2), dtype=np.int32))
+    sets[:, 1] += 1
+    fitness, kept = (sets @ [3.0, 5.0] + children) % 7, np.empty(200, np.int64)
+    expected = []
+    for child in range(5):
+        ranked = sorted(np.flatnonzero(children == child), key=lambda entry: -fitness[entry])
+        firsts = {}
+        for entry in ranked:
+            firsts.setdefault(tuple(sets[entry]), entry)
+        expected += list(firsts.values())[:n_wanted]
+    assert kept[: choose_best(children, sets, fitness, n_wanted, kept)].tolist() == expected
+
+
 def test_growth_covers_every_single_change_to_the_graph():
     problem = pose(random_table([3] * 150, 400))
-    pools = Pools.build(problem, 1.0)
+    pools = Pools.build(problem, is_quick=False)
     graph = pad([(v - 2, v - 1) if v > 1 else () for v in range(150)], 4)
     assert pools.grow(graph)
     assert not pools.grow(graph)
@@ -64,7 +82,7 @@ def test_growth_covers_every_single_change_to_the_graph():
 @pytest.mark.parametrize("temperatures", [(), (5.0, 1.0)])
 @pytest.mark.parametrize("seed", range(3))
 def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, temperatures):
-    pools = Pools.build(pose(random_table([2, 3] * 6, 300, seed)), 1.0)
+    pools = Pools.build(pose(random_table([2, 3] * 6, 300, seed)), is_quick=False)
     order, graph, scores = improve(pools, seed, temperatures)
     entries = listed(pools)
     assert all(order.index(a) < order.index(b) for a, b in edges_of(graph))
@@ -79,7 +97,7 @@ def test_local_search_scores_its_order_and_ends_at_a_local_optimum(seed, tempera
 
 
 def test_dynamic_programming_equals_trying_every_order():
-    pools = Pools.build(pose(random_table([2, 3, 2, 4, 2, 3], 300)), 1.0)
+    pools = Pools.build(pose(random_table([2, 3, 2, 4, 2, 3], 300)), is_quick=False)
     entries = listed(pools)
     best = max(naive.order_score(entries, order) for order in permutations(range(6)))
     assert naive.order_score(entries, find_best_order(pools.index).tolist()) == pytest.approx(best)

@@ -19,6 +19,7 @@ _LEVEL_BUDGET = 7e7  # sets the width of the beam
 _ALL_PAIRS_BUDGET = 6e7  # within it, every pair of parents is tried
 _ALL_SETS_BUDGET = 1e7  # and within this, every larger set
 _LEAST_WIDTH, _MOST_WIDTH = 8, 24
+_QUICK_WIDTHS = 8, 6, 3  # for one parent, two, and more
 _SINGLES_KEPT = 64  # of one variable's possible first parents
 _ADDITIONS_KEPT = 12  # of each set's possible further ones
 _SLACK = 4.0  # nats that a set may lose and stay in the beam, since a next parent may redeem it
@@ -99,25 +100,52 @@ class Level(NamedTuple):
     n_kept: int  # additions per set
     width: int  # sets in the next beam
     slack: float  # how far they may score below the best set that they were built from
+    screens: bool = False  # whether the beam also takes the single parents of `_is_screened`
 
 
-def plan_levels(objective: Objective, thoroughness: float) -> list[Level]:
+def plan_levels(objective: Objective, is_quick: bool) -> list[Level]:
     """Try every set, or every pair, while that is cheap: only so are pure interactions found.
 
-    Beyond that, `thoroughness` is the share of the budget that the beam gets.
+    A quick plan has a narrower beam, and screens the pairs if any variable may be the child.
     """
-    n_variables, max_parents = len(objective.rules.n_states), objective.rules.max_parents
+    rules = objective.rules
+    n_variables, max_parents = len(rules.n_states), rules.max_parents
     n_others, cost = n_variables - 1, objective.scorer.sweep_cost * n_variables
-    width = max(int(thoroughness * min(_LEVEL_BUDGET / cost, _MOST_WIDTH)), _LEAST_WIDTH)
-    levels = [Level(_ADDITIONS_KEPT, width, _SLACK)] * max_parents
+    widths = [max(int(min(_LEVEL_BUDGET / cost, _MOST_WIDTH)), _LEAST_WIDTH)] * max_parents
+    if is_quick:
+        widths = [_QUICK_WIDTHS[min(depth, len(_QUICK_WIDTHS) - 1)] for depth in range(max_parents)]
+    levels = [Level(_ADDITIONS_KEPT, width, _SLACK) for width in widths]
     levels[:1] = [level._replace(n_kept=min(n_others, _SINGLES_KEPT)) for level in levels[:1]]
+    is_free = not rules.required.any() and rules.allowed.sum() == n_variables * n_others
     for size in range(1, max_parents):
         n_sets = math.comb(n_others, size)
         budget = _ALL_PAIRS_BUDGET if size == 1 else _ALL_SETS_BUDGET
         if n_variables > MAX_EXACT_VARIABLES and n_sets * cost > budget:
+            if size == 2 and is_quick and is_free:
+                levels[0] = levels[0]._replace(width=widths[0], screens=True)
             return levels
         levels[size - 1] = Level(n_others, n_sets, np.inf)
     return levels[:-1] + [level._replace(n_kept=n_others) for level in levels[-1:]]
+
+
+def _is_screened(singles: Families) -> Array:
+    """Mark a quarter of the single parents, so that extending them tries every three variables.
+
+    Of any three, two are both even or both odd, and the lower of those is tried as the child.
+    """
+    distances = singles.sets[:, 0] - singles.children
+    return (distances > 0) & (distances % 2 == 0)
+
+
+def find_interactions(families: Families, n_variables: int) -> list[tuple[int, int]]:
+    """Return (child, parent) for the pairs of parents in `families` that help only together."""
+    sizes = np.count_nonzero(families.sets >= 0, axis=1)
+    singles, pairs = (families.take(np.flatnonzero(sizes == size)) for size in (1, 2))
+    helps_alone = np.zeros((n_variables, n_variables), bool)
+    helps_alone[singles.children, singles.sets[:, 0]] = True
+    is_pure = ~helps_alone[pairs.children[:, None], pairs.sets[:, :2]].any(axis=1)
+    pure = zip(pairs.children[is_pure].tolist(), pairs.sets[is_pure, :2].tolist(), strict=True)
+    return sorted({(child, parent) for child, parents in pure for parent in parents})
 
 
 def search_beam(
@@ -144,6 +172,8 @@ def search_beam(
         if depth < len(levels) - 1:
             kept = np.empty(len(origins), np.int64)
             chosen = kept[: choose_best(*found, level.width, kept)]
+            if level.screens:
+                chosen = np.union1d(chosen, np.flatnonzero(_is_screened(found)))
             beam = found.take(chosen)
             to_beat = np.maximum(beam.fitness, inherited[chosen])
     return prune(parts)

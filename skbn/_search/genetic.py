@@ -36,7 +36,7 @@ class GeneticSearch:
     selection: str = "diversity"
     tournament_size: int = 4
     knowledge_mutation: bool = False
-    thoroughness: float = 1.0  # of the beam search for the first pools
+    quick_beam: bool = False  # for the first pools
 
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         return Outcome(Evolution(problem, self, start).run())
@@ -107,14 +107,14 @@ class Evolution:
 
     def _build_pools(self, problem: Problem) -> tuple[Pools, Array | None]:
         """With very many rows, take the pools and a first order from a search on a sample."""
-        thoroughness = self.settings.thoroughness
+        quick_beam = self.settings.quick_beam
         if problem.scorer.n_rows <= 3 * _SCREENING_ROWS or problem.n_variables <= _NEVER_SCREENED:
-            return Pools.build(problem, thoroughness), None
+            return Pools.build(problem, quick_beam), None
         sample = problem.scorer.on_fewer_rows(_SCREENING_ROWS)
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2
         trial = Evolution(
             replace(problem, scorer=sample, monitor=Monitor(None, 0.0, halfway)),
-            replace(_SCREENING, thoroughness=thoroughness),
+            replace(_SCREENING, quick_beam=quick_beam),
             None,
         )
         order = _order_of(trial.run())

@@ -22,6 +22,7 @@ _LATER_LEVELS_SHARE, _FIRST_LEVEL_SHARE = 0.4, 0.8
 _BATCH_COST = 1e6  # of one sweep per item: long enough to hide Python, short enough for Ctrl-C
 
 _Item = TypeVar("_Item")
+_Base = tuple[int, tuple[int, ...]]  # a child, and parents to add one more to
 
 
 def _batches(problem: Problem, items: Sequence[_Item]) -> list[Sequence[_Item]]:
@@ -42,21 +43,22 @@ class Pools:
 
     def __init__(self, problem: Problem, parts: Sequence[Families]) -> None:
         self._problem, self._pools = problem, dict[int, Families]()
-        self._extended: set[tuple[int, tuple[int, ...]]] = set()
+        self._extended: set[_Base] = set()
         self._required = problem.required_graph()
         self._last_graph = np.full((problem.n_variables, problem.width), -2)
         self.pairs = np.zeros_like(problem.rules.allowed)
         self._replace(parts)
 
     @classmethod
-    def build(cls, problem: Problem, thoroughness: float) -> "Pools":
+    def build(cls, problem: Problem, is_quick: bool) -> "Pools":
         objective, monitor = problem.objective, problem.monitor
         deadlines = (
             monitor.wall_clock_at(_LATER_LEVELS_SHARE),
             monitor.wall_clock_at(_FIRST_LEVEL_SHARE),
         )
         batches = _batches(problem, range(problem.n_variables))
-        shared = objective, beam.plan_levels(objective, thoroughness), deadlines
+        levels = beam.plan_levels(objective, is_quick)
+        shared = objective, levels, deadlines
         monitor.begin("variables", problem.n_variables)
         parts = []
         for batch, part in zip(
@@ -66,7 +68,12 @@ class Pools:
         ):
             parts.append(part)
             monitor.advance(len(batch))
-        return cls(problem, parts)
+        pools = cls(problem, parts)
+        if any(level.screens for level in levels):
+            # The screen tried one of each three variables as the child. It may be another.
+            interactions = beam.find_interactions(beam.join(parts), problem.n_variables)
+            pools._extend([(parent, (child,)) for child, parent in interactions])
+        return pools
 
     def rescored(self, problem: Problem, graph: Array) -> "Pools":
         """Return the best sets, and the best near `graph`, scored on the rows of `problem`."""
@@ -95,19 +102,26 @@ class Pools:
         allows. Growth looks where the search really is. Returns whether anything was new.
         """
         changed = np.flatnonzero((graph != self._last_graph).any(axis=1)).tolist()
-        self._last_graph, tasks = graph.copy(), []
+        self._last_graph, bases = graph.copy(), []
         for child, parents in zip(changed, unpad(graph[changed]), strict=True):
             nearby = [*_drop_each(parents), parents]
-            legal = [(child, base) for base in nearby if set(self._required[child]) <= set(base)]
-            if bases := [base for base in legal if base not in self._extended]:
-                self._extended.update(bases)
-                tasks.append(bases)
+            bases += [(child, base) for base in nearby if set(self._required[child]) <= set(base)]
+        return self._extend(bases)
+
+    def _extend(self, bases: Sequence[_Base]) -> bool:
+        """Add what one more parent makes of the new `bases`, and say whether that was anything."""
+        of_child: dict[int, list[_Base]] = {}
+        for base in bases:
+            if base not in self._extended:
+                of_child.setdefault(base[0], []).append(base)
+        self._extended.update(bases)
+        tasks = list(of_child.values())
         grown = self._problem.threads.map(self._grow, _batches(self._problem, tasks))
         if parts := [part for part in grown if part is not None]:
             self._replace(parts)
         return bool(parts)
 
-    def _grow(self, tasks: Sequence[list[tuple[int, tuple[int, ...]]]]) -> Families | None:
+    def _grow(self, tasks: Sequence[list[_Base]]) -> Families | None:
         objective, monitor = self._problem.objective, self._problem.monitor
         if monitor.out_of_time:
             return None

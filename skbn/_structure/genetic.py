@@ -10,9 +10,8 @@ from skbn._structure.docs import with_shared_docs
 from skbn._structure.learner import Learner
 from skbn._validation import RandomState, check_flag, check_integer, check_number, check_option
 
-# The default's graphs are sparse. A wider beam, or more generations without a gain, hardly make them
-# more accurate.
-_DEFAULT_THOROUGHNESS, _DEFAULT_PATIENCE, _OTHER_PATIENCE = 0.4, 3, 6
+# The default's graphs are sparse: more patience, or a wider beam, hardly makes them more accurate.
+_DEFAULT_PATIENCE, _OTHER_PATIENCE = 3, 6
 
 
 class _GeneticLearner(Learner):
@@ -180,7 +179,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
             selection=self.selection,
             tournament_size=self.tournament_size,
             knowledge_mutation=self.knowledge_mutation,
-            thoroughness=_DEFAULT_THOROUGHNESS if self._chooses_criterion() else 1.0,
+            quick_beam=self._chooses_criterion(),
         )
         return self._plan_for(columns, search)
 
