@@ -48,7 +48,7 @@ def test_small_tables_get_the_exact_optimum(seed, max_parents):
     "change",
     [
         {"population_size": 7},
-        {"n_generations": 3},
+        {"n_generations": 2},
         {"tournament_size": 6},
         {"elite_threshold": 0.99},
         {"selection": "tournament"},
@@ -96,6 +96,13 @@ def test_history_never_falls_and_ends_at_the_penalised_score(child):
     assert best.iloc[-1] == pytest.approx(fitted.score_ - 1.5 * len(edges(fitted)))
     assert len(best) == fitted.n_iter_ + 1 < 100
     assert best.iloc[-4:].nunique() == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "patience"), [({}, 3), ({"criterion": "bdeu"}, 6), ({"arc_penalty": 0}, 6)]
+)
+def test_only_the_default_search_stops_after_three_idle_generations(options, patience, asia):
+    assert learner("ekga", **options).fit(asia).n_iter_ == patience
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
