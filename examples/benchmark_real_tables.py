@@ -115,6 +115,7 @@ if __name__ == "__main__":
         warnings.simplefilter("ignore", expected)
     warm_up = datasets.sample_network("child", 200, random_state=0)[0].shift()
     for warm_up_weights in None, np.full(200, 0.9):
-        ekga().fit(warm_up, sample_weight=warm_up_weights).network_.query("Age")
+        fitted = ekga().fit(warm_up.mask(np.eye(*warm_up.shape, dtype=bool)), None, warm_up_weights)
+        fitted.network_.query("Age")
     parts = {part.__name__: part for part in (nhanes, penguins, weights, blanks)}
     run_parts(__doc__, parts, "a folder with nhanes.csv and penguins.csv, gzipped or not")

@@ -140,6 +140,18 @@ def test_screening_on_a_sample_keeps_the_result_and_ignores_row_order(monkeypatc
     assert edges(learner("ekga").fit(frame[::-1])) == edges(screened)
 
 
+@pytest.mark.filterwarnings("ignore::skbn.exceptions.WeightWarning")
+@pytest.mark.parametrize("scale", [1e-4, 1.0, 2.0])
+def test_screening_a_weighted_table_keeps_the_result_and_ignores_row_order(scale, monkeypatch):
+    frame = datasets.sample_network("child", 3000, random_state=0)[0]
+    weights = np.random.default_rng(0).uniform(0.2, 1.2, len(frame)) * scale
+    full = learner("ekga").fit(frame, sample_weight=weights)
+    monkeypatch.setattr(genetic, "_MOST_WEIGHTED_COST", 0)
+    screened = learner("ekga").fit(frame, sample_weight=weights)
+    assert skeleton(screened) == skeleton(full)
+    assert edges(learner("ekga").fit(frame[::-1], sample_weight=weights[::-1])) == edges(screened)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_xor_among_noise_is_found(seed):
     frame = pd.DataFrame(np.random.default_rng(seed).integers(2, size=(1000, 22))).add_prefix("v")

@@ -46,7 +46,7 @@ class FewestErrors:
 
     def __init__(self, table=None):
         self.table, self.grid, self.sweep_cost = table, 0.0, 1e5
-        self.n_rows = 0 if table is None else table.n_rows
+        self.n_rows, self.sum_of_weights = 0 if table is None else table.n_rows, None
 
     def score(self, family):
         return family.counts.max(axis=1).sum() - family.counts.sum()

@@ -1,5 +1,6 @@
 """The genetic algorithm: one loop for EKGA as published, for its default, and for AESL-GA."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from skbn._search.problem import Outcome, Problem
 
 _SCREENING_ROWS = 10_000  # more would see weaker arcs in the first search, and take longer
 _NEVER_SCREENED = 8  # variables: their exact optimum is affordable with any number of rows
+_MOST_WEIGHTED_COST = 1e7  # of a sweep for each variable, above which weights slow it severalfold
 # Nats of noise in the first sweeps of a local search, from a random graph and from a child.
 _FIRST_TEMPERATURES = np.geomspace(8.0, 0.5, 8)
 _LATER_TEMPERATURES = np.array([2.0])
@@ -50,6 +52,19 @@ _SCREENING = GeneticSearch(
     local_search=True,
     tournament_size=2,
 )
+
+
+def _count_screening_rows(problem: Problem) -> int | None:
+    """Return the size of an unweighted sample to search first, if that saves time."""
+    scorer = problem.scorer
+    if problem.n_variables <= _NEVER_SCREENED:
+        return None
+    if scorer.n_rows > 3 * _SCREENING_ROWS:
+        return _SCREENING_ROWS
+    is_large = scorer.sweep_cost * problem.n_variables > _MOST_WEIGHTED_COST
+    if scorer.sum_of_weights is not None and is_large:
+        return min(math.ceil(scorer.sum_of_weights), _SCREENING_ROWS)
+    return None
 
 
 def _order_of(graph: Graph) -> Array:
@@ -106,11 +121,12 @@ class Evolution:
         return evaluator
 
     def _build_pools(self, problem: Problem) -> tuple[Pools, Array | None]:
-        """With very many rows, take the pools and a first order from a search on a sample."""
+        """Where scoring is dear, take the pools and a first order from a search on a sample."""
         quick_beam = self.settings.quick_beam
-        if problem.scorer.n_rows <= 3 * _SCREENING_ROWS or problem.n_variables <= _NEVER_SCREENED:
+        n_sampled = _count_screening_rows(problem)
+        if n_sampled is None:
             return Pools.build(problem, quick_beam), None
-        sample = problem.scorer.on_fewer_rows(_SCREENING_ROWS)
+        sample = problem.scorer.on_fewer_rows(n_sampled)
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2
         trial = Evolution(
             replace(problem, scorer=sample, monitor=Monitor(None, 0.0, halfway)),

@@ -33,6 +33,7 @@ class CountScorer:
 
     def __init__(self, table: Table, criterion: CountScoring) -> None:
         self._table, self._criterion, self.n_rows = table, criterion, table.n_rows
+        self.sum_of_weights = None if table.weights is None else table.total_weight
         # No sum of terms outgrows this, so sums on the grid stay within a double's 53 bits.
         largest_sum = max(int(table.total_weight), table.n_rows) * (32 * len(table.codes) + 1024)
         self.grid = 2.0 ** (largest_sum.bit_length() - 52)

@@ -18,6 +18,10 @@ class Scorer(Protocol):
         """The rows that scoring passes over. This is its cost, and not its weight of evidence."""
 
     @property
+    def sum_of_weights(self) -> float | None:
+        """None if each row counts once."""
+
+    @property
     def grid(self) -> float:
         """A power of two that all scores are multiples of, so that their sums tie exactly; or 0."""
 
@@ -32,7 +36,7 @@ class Scorer(Protocol):
         """Return (sets, variables): the score with that variable added, or -inf unless `wanted`."""
 
     def on_fewer_rows(self, n_rows: int) -> "Scorer":
-        """Return the same on a sample of the rows, which must not depend on their order."""
+        """Return the same on an unweighted sample, which must not depend on the rows' order."""
 
 
 class IndependenceTest(Protocol):
