@@ -38,13 +38,17 @@ def draw(network: str, n_rows: int) -> pd.DataFrame:
     return frame.loc[:, frame.nunique() > 1]
 
 
+def is_small(frame: pd.DataFrame) -> bool:
+    return frame.size < 200_000 and frame.shape[1] < 100
+
+
 def work(name: str, frame: pd.DataFrame, pipe: Any) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # so that a timeout also stops R
     learn = PEERS.get(name, partial(run_ours, name))
     learn(draw("asia" if name in PEERS else "child", 200), 1)
     pipe.send("warm")
-    pipe.send(learn(frame, 5 if frame.size < 200_000 and frame.shape[1] < 100 else 1))
+    pipe.send(learn(frame, 5 if is_small(frame) else 1))
 
 
 def run_apart(name: str, frame: pd.DataFrame, timeout: float) -> Run | str:
@@ -93,6 +97,26 @@ def compare(cases: list[str], learners: list[str], timeout: float) -> Iterator[d
             yield row
 
 
+def race(cases: list[str]) -> Iterator[dict[str, Any]]:
+    """Let the default and PyBNesian take turns, so that a busy machine slows both alike."""
+    learners = {
+        "skbn": partial(run_ours, "skbn EKGA"),
+        "PyBNesian": PEERS["PyBNesian hill climbing"],
+    }
+    for learn in learners.values():
+        learn(draw("child", 200), 1)
+    for case in cases:
+        network, n_rows = case.rsplit("-", 1)
+        frame = draw(network, int(n_rows))
+        turns = [
+            {name: learn(frame, 1).seconds for name, learn in learners.items()}
+            for _ in range(41 if is_small(frame) else 5)
+        ]
+        seconds = pd.DataFrame(turns).median()
+        ratio = seconds["PyBNesian"] / seconds["skbn"]
+        yield {"table": case, **seconds, "skbn's speed": f"{ratio:.2f}"}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES.split(), help="such as alarm-500")
@@ -102,7 +126,13 @@ def main() -> None:
     parser.add_argument(
         "--timeout", type=float, default=60, help="seconds for each learner and table"
     )
+    parser.add_argument(
+        "--race", action="store_true", help="only time the default and PyBNesian, in turns"
+    )
     options = parser.parse_args()
+    if options.race:
+        print_table("Median seconds", race(options.cases))
+        return
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
     learners = []
     for name in [*OURS, *PEERS]:
