@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from skbn import EKGABNStructureEstimator, KernelICA, datasets, metrics
 
-print("Learning Asia from 5,000 rows. The very first run compiles for about half a minute.\n")
+print("Learning Asia from 5,000 rows. The very first run compiles for about a minute or less.\n")
 frame, truth = datasets.sample_network("asia", 5000, random_state=0)
 learner = EKGABNStructureEstimator(random_state=0).fit(frame)
 
