@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skbn._kernels.jit import Array
-from skbn._model.networks.inference import log_posterior_weights
+from skbn._model.networks.inference.row_weights import log_posterior_weights
 from skbn._model.tables.columns import Columns, plain
 from skbn._model.tables.fitted import read_fitted_columns
 from skbn._structure.wrapper import SupervisedWrapper
@@ -79,7 +79,7 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         used = [place for place, name in enumerate(features) if name in linked] or [0]
         names, values = tuple(features[i] for i in used), [columns.values[i] for i in used]
         codes = model.encode(Columns(names, values, labelled=True))
-        weights = log_posterior_weights(model.packed, codes, len(features))
+        weights = log_posterior_weights(model.engine, codes, len(features))
         place = {state: index for index, state in enumerate(network.states[target])}
         return log_softmax(weights[:, [place[plain(label)] for label in self.classes_]], axis=1)
 

@@ -50,6 +50,11 @@ def check_number(
         raise _refuse(name, value, f"a number in {interval}", also)
 
 
+def check_level(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise _refuse(name, value, "a level between 0 and 1, such as 0.95,", [None])
+
+
 def check_option(name: str, value: Any, options: Collection[Any]) -> None:
     if not _is_one_of(value, options):
         raise _refuse(name, value, f"one of {', '.join(map(repr, options))}", ())

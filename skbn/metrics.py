@@ -5,16 +5,17 @@ list of (parent, child) pairs. As in scikit-learn, the truth comes first.
 """
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
-from skbn._model.graphs.dag import Parents, find_reversible, list_edges, read_graph
+from skbn._model.graphs.dag import Edge, Parents, list_edges, read_graph
+from skbn._model.graphs.equivalence import find_reversible, list_stated
 from skbn._model.scores.criteria import make_criterion
 from skbn._model.scores.families import count_families
 from skbn._model.tables.columns import read_columns
 from skbn._model.tables.encode import encode
 from skbn._model.tables.encoding import Encoding
-from skbn._validation import check_names, check_option
+from skbn._validation import check_flag, check_names, check_option
 
 __all__ = [
     "CPDAG",
@@ -36,21 +37,34 @@ class CPDAG(NamedTuple):
     undirected: frozenset[frozenset[Hashable]]
     """The pairs that equivalent graphs join in either direction."""
 
+    def __repr__(self) -> str:
+        arcs = sorted(f"{parent} -> {child}" for parent, child in self.directed)
+        lines = sorted(" -- ".join(sorted(map(str, pair))) for pair in self.undirected)
+        title = f"CPDAG: {len(arcs)} directed, {len(lines)} undirected"
+        return "\n  ".join([title, *arcs, *lines])
 
-def cpdag(graph: Any) -> CPDAG:
+
+def cpdag(graph: Any, *, with_knowledge: bool = False) -> CPDAG:
     """Return the equivalence class of `graph`.
+
+    `with_knowledge` also orients what follows from a learner's tiers, order, and required or
+    forbidden edges.
 
     Examples
     --------
     >>> from skbn.metrics import cpdag
-    >>> sorted(cpdag([("a", "c"), ("b", "c")]).directed)
-    [('a', 'c'), ('b', 'c')]
+    >>> cpdag([("a", "c"), ("b", "c"), ("a", "d")])
+    CPDAG: 2 directed, 1 undirected
+      a -> c
+      b -> c
+      a -- d
     """
-    return _to_cpdag(read_graph(graph, "graph"))
+    check_flag("with_knowledge", with_knowledge)
+    return _to_cpdag(read_graph(graph, "graph"), list_stated(graph) if with_knowledge else ())
 
 
-def _to_cpdag(parents: Parents) -> CPDAG:
-    reversible = find_reversible(parents)
+def _to_cpdag(parents: Parents, stated: Collection[Edge] = ()) -> CPDAG:
+    reversible = find_reversible(parents, stated)
     return CPDAG(frozenset(list_edges(parents)) - reversible, frozenset(map(frozenset, reversible)))
 
 

@@ -79,6 +79,27 @@ def pose(table, criterion="bdeu", max_parents=3, arc_penalty=0.0):
     return Problem(table.names, constraints, scorer, GSquared(table), rules, *surroundings)
 
 
+def random_tables(seed, size=7, n_states=(1, 4), zeros=0.0):
+    """Return each variable's parents, and its table with one axis for each member."""
+    rng = np.random.default_rng(seed)
+    sizes, order = rng.integers(*n_states, size).tolist(), rng.permutation(size).tolist()
+    drawn = {
+        v: tuple(rng.permutation(order[:i])[: rng.integers(4)].tolist())
+        for i, v in enumerate(order)
+    }
+    graph = [drawn[v] for v in range(size)]
+    tables = [rng.dirichlet([0.7] * sizes[v], [sizes[p] for p in graph[v]]) for v in range(size)]
+    for table in tables:
+        table *= (rng.random(table.shape) >= zeros) | (table == table.max(axis=-1, keepdims=True))
+        table /= table.sum(axis=-1, keepdims=True)
+    return graph, tables
+
+
+def make_network(graph, tables):
+    states = {v: list(range(table.shape[-1])) for v, table in enumerate(tables)}
+    return skbn.DiscreteNetwork(states, dict(enumerate(graph)), dict(enumerate(tables)))
+
+
 def with_holes(frame, share=0.05, seed=0):
     return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
 

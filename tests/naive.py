@@ -235,6 +235,35 @@ def completions(tables, parents, row):
     }
 
 
+def joint_table(tables, parents, evidence=(), do=()):
+    """The probability of each complete row and the evidence, with one axis for each variable."""
+    factors = [(table, [*parents[v], v]) for v, table in enumerate(tables) if v not in do]
+    for variable, states in (dict(evidence) | dict(do)).items():
+        allowed = list(states) if isinstance(states, set) else [states]
+        factors.append((np.isin(range(tables[variable].shape[-1]), allowed), [variable]))
+    return np.einsum(*(part for factor in factors for part in factor), range(len(tables)))
+
+
+def marginal(joint, variables):
+    return np.einsum(joint, range(joint.ndim), variables).ravel() / joint.sum()
+
+
+def eliminate_by_weighted_fill(families, n_states, order):
+    """Yield, for each step of `order`, its fill, the least fill of any, and its clique's size."""
+    graph = nx.empty_graph(order)
+    for family in families:
+        graph.add_edges_from(combinations(set(family) & set(order), 2))
+
+    def fill(v):
+        pairs = combinations(graph[v], 2)
+        return sum(n_states[a] * n_states[b] for a, b in pairs if not graph.has_edge(a, b))
+
+    for v in order:
+        yield fill(v), min(map(fill, graph)), math.prod(n_states[w] for w in [v, *graph[v]])
+        graph.add_edges_from(combinations(graph[v], 2))
+        graph.remove_node(v)
+
+
 def expected_counts(tables, parents, rows, weights):
     """Each family's counts under the rows' posteriors, and the log-likelihood.
 

@@ -22,7 +22,7 @@ from skbn import (
     metrics,
 )
 from skbn._learning import fitting
-from skbn._model.networks import incomplete_rows
+from skbn._model import limits
 from skbn.exceptions import ApproximationWarning
 
 pytestmark = pytest.mark.filterwarnings("error::skbn.exceptions.SkbnWarning")
@@ -149,7 +149,7 @@ def test_the_tables_are_what_plain_em_converges_to():
 def test_rows_too_costly_for_exact_em_are_sampled_with_a_warning(monkeypatch):
     frame = with_holes(random_frame([2, 2, 3, 2], 3000), 0.3)
     exact = FixedStructureEstimator(DIAMOND_EDGES).fit(frame).network_
-    monkeypatch.setattr(incomplete_rows, "MAX_ROW_ENTRIES", 8)
+    monkeypatch.setattr(limits, "EM_ROW_WORK", 10)
     with pytest.warns(ApproximationWarning, match="rows lack too many cells"):
         sampled = FixedStructureEstimator(DIAMOND_EDGES).fit(frame).network_
     assert 0 < max((sampled.table(v) - exact.table(v)).abs().max(axis=None) for v in frame) < 0.05

@@ -20,6 +20,7 @@ EXAMPLES = {
         ["--quick"],
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
+    "benchmark_inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
     "benchmark_peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),
     "benchmark_probabilities": (["--quick"], r"(?s)default \| 0\.9.*1000 \| [01]\.\d+"),
     "benchmark_real_tables": (["--quick"], r"asia \| by wave \| 0\.\d+ \| 0\.000"),

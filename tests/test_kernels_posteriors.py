@@ -5,24 +5,12 @@ from collections import Counter
 import naive
 import numpy as np
 import pytest
-from builders import make_table
+from builders import make_table, random_tables
 
-from skbn._model.networks import incomplete_rows
+from skbn._model import limits
 from skbn._model.networks.definition import Distribution
 from skbn._model.networks.incomplete_rows import IncompleteRows, RowPosteriors
-from skbn._model.networks.inference import pack_network
-
-
-def random_network(seed, size=7):
-    rng = np.random.default_rng(seed)
-    n_states, order = rng.integers(1, 4, size).tolist(), rng.permutation(size).tolist()
-    drawn = {
-        v: tuple(rng.permutation(order[:i])[: rng.integers(4)].tolist())
-        for i, v in enumerate(order)
-    }
-    graph = [drawn[v] for v in range(size)]
-    shapes = [[n_states[parent] for parent in own] for own in graph]
-    return graph, [rng.dirichlet([0.7] * r, s) for r, s in zip(n_states, shapes, strict=True)]
+from skbn._model.networks.inference.packing import pack_network
 
 
 def pack(graph, tables, sparse=False):
@@ -35,19 +23,19 @@ def pack(graph, tables, sparse=False):
     return pack_network(definition)
 
 
-def posteriors_of(codes, graph, tables, network, weights=None):
+def posteriors_of(codes, tables, network, weights=None):
     table = make_table(codes, [table.shape[-1] for table in tables], weights)
-    return RowPosteriors(IncompleteRows(table), graph, network)
+    return RowPosteriors(IncompleteRows(table), network)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("seed", range(12))
 def test_expected_counts_equal_enumeration(seed, sparse):
-    (graph, tables), rng = random_network(seed), np.random.default_rng(seed)
+    (graph, tables), rng = random_tables(seed), np.random.default_rng(seed)
     codes = np.array([rng.integers(table.shape[-1], size=30) for table in tables])
     codes = np.where(rng.random((7, 10)).repeat(3, axis=1) < np.linspace(0, 1, 30), -1, codes)
     network, weights = pack(graph, tables, sparse), rng.random(30)
-    found, log_likelihood = posteriors_of(codes, graph, tables, network, weights).expect(network)
+    found, log_likelihood = posteriors_of(codes, tables, network, weights).expect(network)
 
     counts, expected = naive.expected_counts(tables, graph, codes.T, weights)
     for child, parents in enumerate(graph):
@@ -65,11 +53,11 @@ def test_expected_counts_equal_enumeration(seed, sparse):
 @pytest.mark.parametrize("seed", range(4))
 def test_draws_follow_the_posterior(seed, by_gibbs, monkeypatch):
     if by_gibbs:
-        monkeypatch.setattr(incomplete_rows, "MAX_ROW_ENTRIES", 0)
-    graph, tables = random_network(seed)
+        monkeypatch.setattr(limits, "EM_ROW_WORK", 0)
+    graph, tables = random_tables(seed)
     observed = [v for v in range(7) if graph[v]][-2:]
     row, network = [0 if v in observed else -1 for v in range(7)], pack(graph, tables)
-    posteriors = posteriors_of(np.tile(row, (20_000, 1)).T, graph, tables, network)
+    posteriors = posteriors_of(np.tile(row, (20_000, 1)).T, tables, network)
     assert posteriors.n_costly == 20_000 * by_gibbs
     drawn = Counter(map(tuple, posteriors.complete(network, np.random.default_rng(0)).codes.T))
     joint = naive.completions(tables, graph, row)
@@ -82,7 +70,7 @@ def test_a_hidden_parent_of_thousands_does_not_underflow():
     graph, line = [(), *[(0,)] * 3000], np.array([[0.1, 0.9], [0.1001, 0.8999]])
     tables = [np.array([0.5, 0.5]), *[line] * 3000]
     network, codes = pack(graph, tables), np.array([[-1]] + [[0]] * 3000)
-    counts, log_likelihood = posteriors_of(codes, graph, tables, network).expect(network)
+    counts, log_likelihood = posteriors_of(codes, tables, network).expect(network)
     joint = np.log(0.5) + 3000 * np.log(line[:, 0])
     assert log_likelihood == pytest.approx(np.logaddexp(*joint))
     np.testing.assert_allclose(counts[:2], np.exp(joint - np.logaddexp(*joint)))

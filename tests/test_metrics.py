@@ -1,8 +1,14 @@
+from itertools import combinations
+
+import naive
 import networkx as nx
+import numpy as np
 import pytest
 from builders import learner
 
 from skbn import metrics
+from skbn._model.graphs.dag import from_edges
+from skbn._model.graphs.equivalence import find_reversible
 
 TRUE = [("a", "c"), ("b", "c"), ("c", "d")]
 LEARNED = [("a", "c"), ("c", "b"), ("a", "d")]
@@ -17,6 +23,15 @@ def test_metrics_equal_a_count_by_eye():
     assert metrics.shd(TRUE, LEARNED) == 4
     assert metrics.shd(TRUE, LEARNED, up_to_equivalence=False) == 3
     assert metrics.arc_f1([], []) == metrics.sensitivity([], []) == metrics.specificity([], []) == 1
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_stated_arcs_orient_what_enumeration_says(seed):
+    rng = np.random.default_rng(seed)
+    edges = [pair for pair in combinations(range(5), 2) if rng.random() < 0.7]
+    stated = {edge for edge in edges if rng.random() < 0.25}
+    graphs = [graph for graph in naive.equivalent_graphs(edges) if graph >= stated]
+    assert find_reversible(from_edges(edges), stated) == set(edges) - set.intersection(*graphs)
 
 
 def test_isolated_nodes_count_towards_specificity():

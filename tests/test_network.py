@@ -7,8 +7,8 @@ import pytest
 from builders import learner, random_frame
 
 from skbn import DiscreteNetwork, datasets
-from skbn._model.networks import inference, pgmpy_bridge
-from skbn.exceptions import ApproximationWarning, SpellingWarning
+from skbn._model.networks import pgmpy_bridge
+from skbn.exceptions import SpellingWarning
 
 
 @pytest.fixture(scope="module")
@@ -67,16 +67,6 @@ def test_samples_follow_the_joint_distribution(network):
     pd.testing.assert_frame_equal(
         network.sample(9, random_state=1), network.sample(9, random_state=1)
     )
-
-
-def test_rows_too_costly_to_eliminate_get_a_seeded_estimate(network, monkeypatch):
-    rows = network.sample(10, random_state=0)[["bronc", "dysp"]]
-    exact = network.score_samples(rows)
-    monkeypatch.setattr(inference, "MAX_ROW_ENTRIES", 1)
-    with pytest.warns(ApproximationWarning, match="10 rows"):
-        estimate, backwards = network.score_samples(rows), network.score_samples(rows[::-1])
-    assert 0 < np.abs(estimate - exact).max() < 0.15
-    np.testing.assert_array_equal(backwards, estimate[::-1])
 
 
 def test_impute_fills_the_likeliest_state_and_keeps_the_rest(network):

@@ -68,6 +68,7 @@ PAST_THE_LIMITS = """
 import gzip, itertools, resource, sys
 import numpy as np, pandas as pd, pytest
 from skbn import *
+from skbn import exceptions
 
 pairs = list(itertools.combinations(range(40), 2))
 tangle = DiscreteNetwork(
@@ -75,7 +76,7 @@ tangle = DiscreteNetwork(
     {pair: pair for pair in pairs},
     dict.fromkeys(range(40), (0.5, 0.5)) | dict.fromkeys(pairs, np.full((4, 2), 0.5)),
 )
-tangle.query(0)
+tangle.posteriors(dict.fromkeys(range(40), 0))
 K2StructureEstimator().fit(np.eye(3))
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, in_use + 2**30))
@@ -95,8 +96,9 @@ refused("'id' has 1,000,000 states", fit, pd.DataFrame({"id": np.arange(10**6)})
 refused("10,001 columns", fit, np.zeros((2, 10_001)))
 wide = np.random.default_rng(0).integers(9000, size=(50_000, 2))
 refused("33,554,432 probabilities", K2StructureEstimator(required_edges=[("x0", "x1")]).fit, wide)
-refused("too large for exact", tangle.query, 0, dict.fromkeys(pairs, 0))
-refused("too large for exact", tangle.query, list(range(40)))
+with pytest.warns(exceptions.ApproximationWarning):
+    tangle.query(0, dict.fromkeys(pairs, 0))
+refused("33,554,432 joint states", tangle.query, list(range(40)))
 refused("low_rank", KernelICA(eigen_solver="exact").fit, np.arange(2e5).reshape(-1, 2))
 refused("256 MiB", load, gzip.compress(b" " * 2**24) * 200)
 refused("never closed", load, "/* " * 10**6)

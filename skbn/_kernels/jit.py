@@ -69,6 +69,11 @@ def inlined(function: _Function) -> _Function:
     return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
+def summing(function: _Function) -> _Function:
+    """A `helper` that may add in any order, and so with vector instructions."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, fastmath={"reassoc"})
+
+
 def by_class(variants: Mapping[type, Any], forceinline: bool = False) -> Callable[..., Any]:
     """Return a helper that is whichever of `variants` fits the class of its first argument.
 

@@ -37,17 +37,18 @@ def fit_distributions(plan: Plan, table: Table, graph: Graph, names: Sequence[Ha
     if table.has_blanks.any():
         _warn_of_unobserved_arcs(table, graph)
         fit = _run_em(plan, table, graph)
-        probabilities, configurations = fit.probabilities(), fit.configurations
+        probabilities, observed = fit.probabilities(), fit.observed
         families = count_families(fit.complete(np.random.default_rng(_SEED)), graph)
     else:
-        families = count_families(table, graph)
+        observed = families = count_families(table, graph)
         probabilities = list(map(plan.smoothing.probabilities, families))
-        configurations = [family.configurations for family in families]
     distributions = {}
     for child, (name, states, bins) in enumerate(table.variables):
         parents = tuple(table.names[parent] for parent in graph[child])
+        configurations, counts = observed[child].configurations, observed[child].all_lines
+        stated = tuple(p for p in parents if plan.constraints.states_direction(p, name))
         distributions[name] = Distribution(
-            states, parents, probabilities[child], configurations[child], bins
+            states, parents, probabilities[child], configurations, bins, counts, stated
         )
     return Fitted(distributions, families)
 

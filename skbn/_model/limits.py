@@ -4,10 +4,13 @@ MAX_STATES = 10_000
 MAX_COLUMNS = 10_000
 MAX_PARENTS = 32
 MAX_PROBABILITIES = 2**25  # stored in one network
-MAX_QUERY_ENTRIES = 2**25  # in all the intermediate tables of one query
-MAX_ROW_ENTRIES = 2**18  # the same for one row of a table, before sampling takes over
-# What one step of EM may multiply in all, or else per row on average, before sampling takes over.
-EM_ENTRIES, EM_ENTRIES_PER_ROW = 2**24, 2**12
+MAX_JOINT_STATES = 2**25  # of the variables in one query
+MAX_TREE_ENTRIES = 2**27  # that one junction tree holds at once, of at most 8 bytes each
+# Work is in multiplications. Past these, an approximation takes over.
+MAX_QUERY_WORK, MAX_ROW_WORK = 2**32, 2**28
+HOPELESS_WORK = 2**36  # for each round of that approximation
+# What one step of EM may take for one row; in all; or else per row on average.
+EM_ROW_WORK, EM_WORK, EM_WORK_PER_ROW = 2**18, 2**24, 2**12
 MAX_FILE_BYTES = 2**28  # after decompression
 MAX_TOTAL_WEIGHT = 1e15  # beyond it, a double no longer tells one more row apart
 

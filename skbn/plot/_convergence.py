@@ -53,6 +53,8 @@ class ConvergenceDisplay:
         ax.set(
             xlabel="seconds" if x == "elapsed" else "generation or step", ylabel="fitness (nats)"
         )
-        for text in ax.legend(self.lines_, list(map(str, self.histories))).get_texts():
-            text.set_parse_math(False)
+        # The labels go in afterwards: matplotlib 3.9 would drop one that starts with an underscore.
+        legend = ax.legend(self.lines_, ["line"] * len(self.lines_))
+        for text, label in zip(legend.get_texts(), self.histories, strict=True):
+            text.set(text=str(label), parse_math=False)
         return self

@@ -30,6 +30,8 @@ class PackedNetwork(NamedTuple):
     entry_starts: Array
     probabilities: Array  # float64 (entries,): line after line
     logarithms: Array  # float64 (entries,): of those
+    floors: Array  # float64 (variables,): each one's least positive probability
+    state_starts: Array  # of the marginals, which have an entry for each state
 
 
 @lean_kernel
@@ -47,7 +49,7 @@ def hash_configurations(
 def find_line(
     network: PackedNetwork,
     variable: int,
-    values: Array,  # int64 (variables,): must hold the parents' states
+    values: Array,  # integers (variables,): must hold the parents' states
 ) -> int:
     """Return the entry at which the distribution of `variable`, given its parents, starts."""
     line, key = 0, np.uint64(0)
@@ -75,9 +77,25 @@ def find_line(
 def log_probability(
     network: PackedNetwork,
     variable: int,
-    values: Array,  # int64 (variables,): must hold the family's states
+    values: Array,  # integers (variables,): must hold the family's states
 ) -> float:
     return network.logarithms[find_line(network, variable, values) + values[variable]]
+
+
+@lean_kernel
+def weigh_observed(
+    network: PackedNetwork,
+    row: Array,  # int16 (variables,): -1 where unobserved
+) -> float:
+    """Return the log probability of the families that are observed whole."""
+    log_weight = 0.0
+    for variable in range(len(row)):
+        is_whole = row[variable] >= 0
+        for link in range(network.parent_starts[variable], network.parent_starts[variable + 1]):
+            is_whole &= row[network.parents[link]] >= 0
+        if is_whole:
+            log_weight += log_probability(network, variable, row)
+    return log_weight
 
 
 @helper

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,14 @@ class Constraints:
             if parent in ranks and child in ranks and ranks[parent] > ranks[child]:
                 return parameter
         return None
+
+    def states_direction(self, parent: Hashable, child: Hashable) -> bool:
+        """Say whether the user ruled out the reverse arc. A root or a hub is no such claim."""
+        return (parent, child) in self._required_set or self.objection(child, parent) is not None
+
+    @cached_property
+    def _required_set(self) -> frozenset[Edge]:
+        return frozenset(self.required)
 
     def check_edges(self, parameter: str, edges: Sequence[Edge]) -> None:
         """Raise unless some legal graph holds all these edges."""

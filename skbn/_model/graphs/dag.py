@@ -81,23 +81,3 @@ def markov_blanket(parents: Parents, node: Hashable) -> set[Hashable]:
         if node in own:
             blanket.update(own, [child])
     return blanket - {node}
-
-
-def find_reversible(parents: Parents) -> set[Edge]:
-    """Return the edges that some equivalent graph points the other way (Chickering, 1995)."""
-    order = sort_topologically(parents)
-    position = {node: place for place, node in enumerate(order)}
-    compelled: dict[Hashable, set[Hashable]] = {node: set() for node in order}
-    for child in order:
-        if not parents[child]:
-            continue
-        own = set(parents[child])
-        last = max(own, key=position.__getitem__)
-        # Either a compelled chain or a v-structure through the last parent settles them all.
-        if compelled[last] - own or own - {last, *parents[last]}:
-            compelled[child] = own
-        else:
-            compelled[child] = set(compelled[last])
-    return {
-        (parent, child) for parent, child in list_edges(parents) if parent not in compelled[child]
-    }

@@ -8,7 +8,7 @@ import numpy as np
 
 from skbn._kernels.jit import Array
 from skbn._model.graphs.dag import sort_topologically
-from skbn._model.limits import MAX_PARENTS, MAX_STATES, check_size
+from skbn._model.limits import MAX_PARENTS, MAX_STATES, MAX_TOTAL_WEIGHT, check_size
 from skbn._model.tables.bins import Bins
 from skbn._model.tables.table import States
 
@@ -28,6 +28,8 @@ class Distribution:
     probabilities: Array  # float64 (lines, states)
     configurations: Array | None = None  # integers (lines - 1, parents): the parents' states
     bins: Bins | None = None  # of a measurement, whose first states are then their intervals
+    counts: Array | None = None  # float64 (lines, states): of the training rows, if they are known
+    stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
 
 
 Definition = Mapping[Hashable, Distribution]
@@ -65,6 +67,7 @@ def check_definition(definition: Definition) -> Definition:
         _check_states(node, distribution)
         _check_parents(definition, node)
         _check_probabilities(node, distribution, parent_shape(definition, node))
+        _check_counts(node, distribution)
         n_entries += distribution.probabilities.size
         check_size(node, n_entries)
     sort_topologically(list_parents(definition), "The network")
@@ -87,9 +90,22 @@ def _check_parents(definition: Definition, node: Hashable) -> None:
     parents = definition[node].parents
     if len(parents) > MAX_PARENTS or len(set(parents)) < len(parents):
         raise ValueError(f"{node!r} must have at most {MAX_PARENTS} parents, all distinct.")
+    if not set(definition[node].stated) <= set(parents):
+        raise ValueError(f"The stated parents of {node!r} must be among its parents.")
     for parent in parents:
         if parent not in definition:
             raise ValueError(f"{node!r} has the parent {parent!r}, which is not a variable.")
+
+
+def _check_counts(node: Hashable, distribution: Distribution) -> None:
+    counts, shape = distribution.counts, distribution.probabilities.shape
+    if counts is not None and (
+        counts.shape != shape or not ((counts >= 0) & (counts <= MAX_TOTAL_WEIGHT)).all()
+    ):
+        raise ValueError(
+            f"The counts of {node!r} must be one number from 0 to {MAX_TOTAL_WEIGHT:g} for each "
+            "probability."
+        )
 
 
 def _check_probabilities(node: Hashable, distribution: Distribution, shape: list[int]) -> None:

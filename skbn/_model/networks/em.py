@@ -16,7 +16,7 @@ from skbn._kernels.jit import Array
 from skbn._model.graphs.dag import Graph
 from skbn._model.networks.definition import Distribution
 from skbn._model.networks.incomplete_rows import IncompleteRows, RowPosteriors
-from skbn._model.networks.inference import pack_network
+from skbn._model.networks.inference.packing import pack_network, with_probabilities
 from skbn._model.scores.families import FamilyCounts, count_families
 from skbn._model.scores.smoothing import Smoothing
 from skbn._model.tables.table import Table
@@ -60,7 +60,7 @@ class ExpectationMaximisation:
                 for child, (variable, parents, own, family) in enumerate(nodes)
             }
         )
-        self.posteriors = RowPosteriors(incomplete, graph, self._layout, effort.budget)
+        self.posteriors = RowPosteriors(incomplete, self._layout, effort.budget)
         self._widths = np.concatenate([np.full(len(own), own.shape[1]) for own in lines])
         self._observed = self._layout.probabilities
         # Backing off from a few complete rows would flatten the tables for good.
@@ -74,8 +74,7 @@ class ExpectationMaximisation:
 
     def _maximise(self, counts: Array) -> PackedNetwork:
         totals = np.add.reduceat(counts, np.cumsum(self._widths) - self._widths)
-        probabilities = counts / totals.repeat(self._widths)
-        return self._layout._replace(probabilities=probabilities, logarithms=np.log(probabilities))
+        return with_probabilities(self._layout, counts / totals.repeat(self._widths))
 
     def _step(self, counts: Array, known: Array) -> _Step:
         network = self._maximise(counts)
@@ -152,8 +151,9 @@ class ExpectationMaximisation:
         return self._split(self._maximise(self._counts).probabilities)
 
     @property
-    def configurations(self) -> list[Array | None]:
-        return [family.configurations for family in self._families]
+    def observed(self) -> list[FamilyCounts]:
+        """The counts of the rows that have each family whole, in the probabilities' lines."""
+        return self._families
 
     def complete(self, rng: np.random.Generator) -> Table:
         """Return the table with a draw from its posterior in every blank."""

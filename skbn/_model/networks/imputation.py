@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from skbn._kernels.jit import Array
-from skbn._model.networks.inference import log_posterior_weights
+from skbn._model.networks.inference.row_weights import log_posterior_weights
 from skbn._model.networks.rows import RowModel
 from skbn._model.tables.bins import Bins
 from skbn._model.tables.columns import Columns
@@ -20,14 +20,14 @@ def impute_columns(model: RowModel, columns: Columns) -> pd.DataFrame:
         name: pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None)
         for name, values in zip(columns.names, columns.values, strict=True)
     }
-    for target in model.packed.order.tolist():
+    for target in model.engine.network.order.tolist():
         node, states, bins = model.variables[target]
         if node not in filled:
             continue
         rows = np.flatnonzero(filled[node].isna().to_numpy() & (codes[target] == MISSING))
         if not rows.size:
             continue
-        weights = log_posterior_weights(model.packed, codes[:, rows], target)
+        weights = log_posterior_weights(model.engine, codes[:, rows], target)
         if (impossible := rows[weights.max(axis=1) == -np.inf]).size:
             raise ValueError(f"Row {impossible[0]} has probability zero, so it cannot be imputed.")
         if bins is None:

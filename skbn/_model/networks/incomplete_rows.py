@@ -1,24 +1,22 @@
 """The rows of a table that have blanks, and what a network expects those to hold."""
 
-import heapq
-import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from skbn._kernels.columns import add_tokens
-from skbn._kernels.inference.bucket_tree import MAX_MEMBERS, measure_costs, new_bucket_tree
+from skbn._kernels.inference.junction_tree import measure_work
 from skbn._kernels.inference.lookup import PackedNetwork
-from skbn._kernels.inference.posteriors import add_expected_counts, draw_missing, new_beliefs
+from skbn._kernels.inference.rows import add_expected_counts, draw_missing
 from skbn._kernels.inference.sampling import redraw_missing
 from skbn._kernels.jit import Array
 from skbn._kernels.random import new_streams
-from skbn._model.graphs.dag import Graph
-from skbn._model.limits import EM_ENTRIES, EM_ENTRIES_PER_ROW, MAX_ROW_ENTRIES
+from skbn._model import limits
+from skbn._model.networks.inference.orders import order_for_rows
+from skbn._model.networks.inference.propagation import WORK_PER_CALL, make_room
 from skbn._model.tables.table import MISSING, Table
 
-_WORK_PER_CALL = 2**23  # in entries: long enough to hide Python, and short enough for Ctrl-C
 _WORK_PER_CELL = 8  # of finding a row's plan, or of a Gibbs step
 _GIBBS_SWEEPS = 20  # per draw; more would forget the start better
 
@@ -46,36 +44,8 @@ class IncompleteRows:
         self.weights = np.bincount(self.kinds, table.weights_of(self.places))
 
 
-def order_elimination(graph: Graph, n_states: Array, has_blanks: Array) -> Array:
-    """Order the variables so that each has a small clique, even if all that can be are missing."""
-    neighbours: list[set[int]] = [set() for _ in graph]
-    for child, parents in enumerate(graph):
-        family = {member for member in (child, *parents) if has_blanks[member]}
-        for member in family:
-            neighbours[member] |= family - {member}
-    log_states = np.log(n_states).tolist()
-
-    def weigh(variable: int) -> float:
-        return math.fsum(log_states[other] for other in neighbours[variable])
-
-    weights, order = list(map(weigh, range(len(graph)))), dict[int, None]()
-    queue = sorted((weight, variable) for variable, weight in enumerate(weights))
-    while queue:
-        weight, variable = heapq.heappop(queue)
-        if variable in order or weight != weights[variable]:
-            continue
-        order[variable] = None
-        if len(neighbours[variable]) > MAX_MEMBERS:  # such rows are sampled, whatever the order
-            continue
-        for other in neighbours[variable]:
-            neighbours[other] = (neighbours[other] | neighbours[variable]) - {other, variable}
-            weights[other] = weigh(other)
-            heapq.heappush(queue, (weights[other], other))
-    return np.array(list(order), np.int64)
-
-
 def _split(work: Array) -> Iterator[slice]:
-    calls = np.cumsum(work) // _WORK_PER_CALL
+    calls = np.cumsum(work) // WORK_PER_CALL
     bounds = [*np.flatnonzero(np.diff(calls, prepend=-1)).tolist(), len(work)]
     return (slice(start, stop) for start, stop in pairwise(bounds))
 
@@ -88,27 +58,26 @@ class RowPosteriors:
     """
 
     def __init__(
-        self, incomplete: IncompleteRows, graph: Graph, layout: PackedNetwork, budget: float = 1.0
+        self, incomplete: IncompleteRows, layout: PackedNetwork, budget: float = 1.0
     ) -> None:
         """`budget` is the share of the limits that exact inference may use."""
         table, rows = incomplete.table, incomplete.rows
-        order = order_elimination(graph, table.n_states, table.has_blanks)
-        costs, base_work = np.empty(len(rows)), _WORK_PER_CELL * len(graph)
-        planner = new_bucket_tree(order, 0)
+        order, nothing = order_for_rows(layout, table.has_blanks), np.zeros(rows.shape[1], bool)
+        costs, base_work = np.empty(len(rows)), _WORK_PER_CELL * rows.shape[1]
+        planner, _ = make_room(layout, order, nothing, 0)
         for part in _split(np.full(len(rows), base_work)):
-            measure_costs(layout, rows[part], planner, costs[part])
-        ranked = np.sort(costs[costs <= MAX_ROW_ENTRIES])
-        most_entries = budget * max(EM_ENTRIES, EM_ENTRIES_PER_ROW * len(rows))
+            measure_work(layout, rows[part], planner, costs[part])
+        ranked = np.sort(costs[costs <= limits.EM_ROW_WORK])
+        most_entries = budget * max(limits.EM_WORK, limits.EM_WORK_PER_ROW * len(rows))
         affordable = ranked[np.cumsum(ranked) <= most_entries]
         largest = int(affordable.max(initial=0))
         if largest in ranked[len(affordable) :]:  # rows of one cost are all exact, or none is
             largest = max(largest - 1, 0)
         self._incomplete, self._is_exact = incomplete, costs <= largest
         self._work = np.where(self._is_exact, costs, 0) + base_work
-        self._tree = new_bucket_tree(order, largest)
-        self._beliefs = new_beliefs(len(graph), largest)
+        self._tree, self._beliefs = make_room(layout, order, nothing, largest)
         # Without hidden variables a row adds nothing to the counts of its observed families.
-        has_hidden = self._is_exact & (costs > 0)
+        has_hidden = self._is_exact & (costs > 1)
         self._exact = rows[has_hidden], incomplete.weights[has_hidden], self._work[has_hidden]
         self._costly_rows = rows[~self._is_exact]
         self._costly_weights = incomplete.weights[~self._is_exact]
@@ -121,13 +90,10 @@ class RowPosteriors:
     def expect(self, network: PackedNetwork) -> tuple[Array, float]:
         """Return the exact rows' expected counts and log-likelihood, in families with a blank."""
         (rows, weights, work), counts = self._exact, np.zeros(len(network.probabilities))
-        log_likelihood = math.fsum(
-            add_expected_counts(
-                network, rows[part], weights[part], self._tree, self._beliefs, counts
-            )
-            for part in _split(work)
-        )
-        return counts, log_likelihood
+        room, of_rows = (self._tree, self._beliefs), np.empty(len(rows))
+        for part in _split(work):
+            add_expected_counts(network, rows[part], weights[part], *room, counts, of_rows[part])
+        return counts, float((weights * of_rows).sum())
 
     def sample_counts(self, network: PackedNetwork, rng: np.random.Generator) -> Array:
         """Move the costly rows' chains on by one sweep, and return the same counts for them."""
@@ -138,11 +104,11 @@ class RowPosteriors:
         incomplete, table = self._incomplete, self._incomplete.table
         codes, is_exact = table.codes.copy(), self._is_exact[incomplete.kinds]
         kinds, places = incomplete.kinds[is_exact], incomplete.places[is_exact]
-        stream = new_streams(rng, 1)[0]
+        stream, levels = new_streams(rng, 1)[0], np.empty(len(codes))
         for part in _split(self._work[kinds]):
             rows = incomplete.rows[kinds[part]]
             completed = np.empty_like(rows)
-            draw_missing(network, rows, stream, self._tree, self._beliefs, completed)
+            draw_missing(network, rows, stream, self._tree, self._beliefs, levels, completed)
             codes[:, places[part]] = completed.T
         if not is_exact.all():
             kinds = incomplete.kinds[~is_exact]

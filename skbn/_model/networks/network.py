@@ -1,31 +1,40 @@
 """The network that users hold: a graph, its states and its probability tables."""
 
-import math
 import os
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
-from skbn._kernels.inference.elimination import eliminate
-from skbn._kernels.inference.sampling import sample_forward
 from skbn._kernels.jit import Array
-from skbn._kernels.random import new_streams
 from skbn._model.graphs import dag
-from skbn._model.limits import MAX_QUERY_ENTRIES
-from skbn._model.networks import formats, pgmpy_bridge
-from skbn._model.networks.definition import Definition, dense_lines, list_parents
+from skbn._model.networks import answers, formats, pgmpy_bridge
+from skbn._model.networks.definition import (
+    Definition,
+    Distribution,
+    densify,
+    list_parents,
+    parent_shape,
+)
 from skbn._model.networks.formats.dot import write_dot
 from skbn._model.networks.imputation import impute_columns
 from skbn._model.networks.rows import RowModel
+from skbn._model.networks.situation import intervene, read_situation
 from skbn._model.networks.typed_tables import read_typed_network
 from skbn._model.tables.columns import Columns, read_columns
 from skbn._model.tables.table import States
-from skbn._validation import RandomState, check_integer, check_names, make_rng
+from skbn._validation import RandomState, check_integer, check_level, check_names, make_rng
+
+Values = Mapping[Hashable, Any]
+
+_WITHOUT_COUNTS = (
+    "Only a learned network has them, and only JSON keeps them. FixedStructureEstimator fits "
+    "this graph to a table."
+)
 
 
 class DiscreteNetwork:
@@ -76,6 +85,19 @@ class DiscreteNetwork:
     def __repr__(self) -> str:
         return f"<DiscreteNetwork: {len(self.nodes)} nodes, {len(self.edges)} edges>"
 
+    def _repr_png_(self) -> tuple[bytes, dict[str, float]] | None:
+        from skbn.plot._notebook import draw_png
+
+        return draw_png(self)
+
+    @property
+    def _is_learned(self) -> bool:
+        return any(own.counts is not None for own in self._definition.values())
+
+    @property
+    def _stated_edges(self) -> list[tuple[Hashable, Hashable]]:
+        return dag.list_edges({node: own.stated for node, own in self._definition.items()})
+
     @property
     def nodes(self) -> list[Hashable]:
         """The variables."""
@@ -120,56 +142,105 @@ class DiscreteNetwork:
     def table(self, node: Hashable) -> pd.DataFrame:
         """Return P(node | parents), with one row per configuration of the parents."""
         check_names("node", [node], self.nodes)
-        probabilities, parents = dense_lines(self._definition, node), self._definition[node].parents
-        index = self._joint_states(parents) if parents else None
-        return pd.DataFrame(probabilities, index, self._joint_states([node]), copy=True)
+        return self._as_frame(node, self._definition[node])
 
-    def query(self, variables: Any, evidence: Mapping[Hashable, Any] | None = None) -> pd.Series:
-        """Return the exact joint distribution of `variables`, given `evidence`.
+    def counts(self, node: Hashable) -> pd.DataFrame:
+        """Return the training rows behind each cell of `table`, or the sum of their weights.
+
+        Only rows that have `node` and all its parents are counted.
+        """
+        check_names("node", [node], self.nodes)
+        own = self._definition[node]
+        if own.counts is None:
+            raise ValueError(f"{node!r} has no counts. {_WITHOUT_COUNTS}")
+        return self._as_frame(node, replace(own, probabilities=own.counts))
+
+    def query(
+        self,
+        variables: Any,
+        evidence: Values | None = None,
+        *,
+        do: Values | None = None,
+        interval: float | None = None,
+    ) -> Any:
+        """Return the joint distribution of `variables`, given `evidence`.
+
+        It is exact, unless an `ApproximationWarning` says otherwise.
 
         Parameters
         ----------
         variables : variable or list of variables
             What to ask about.
         evidence : dict, default=None
-            The observed state of other variables, or for a measurement its value. A missing value
-            observes nothing.
+            The observed state of other variables, or for a measurement its value. A set or list
+            means any of its states. A missing value observes nothing.
+        do : dict, default=None
+            The states that other variables are set to from outside, as in `do`.
+        interval : float, default=None
+            A level such as 0.95, for bounds on each probability. They reflect how few rows the
+            tables rest on, and take the graph for granted.
 
         Returns
         -------
-        pandas.Series
-            Probabilities, indexed by state, or by tuple of states for several variables.
+        pandas.Series or pandas.DataFrame
+            Probabilities, indexed by state, or by tuple of states for several variables. With
+            `interval`, the columns ``probability``, ``lower`` and ``upper``.
         """
         single = isinstance(variables, Hashable) and variables in self._definition
-        asked = (
-            [variables] if single or not pd.api.types.is_list_like(variables) else list(variables)
-        )
-        check_names("variables", asked, self.nodes)
-        row = self._rows.encode_evidence({} if evidence is None else evidence)
-        targets = np.array([self._rows.index[node] for node in asked], np.int64)
-        if not asked or len(set(asked)) < len(asked) or (row[targets] >= 0).any():
-            raise ValueError(
-                f"variables must be one or more, distinct and not in evidence; got {asked}."
-            )
-        size = math.prod(len(self._definition[node].states) for node in asked)
-        weights = np.empty(size if size <= MAX_QUERY_ENTRIES else 0)
-        if not weights.size or not eliminate(
-            self._rows.packed, row, targets, float(MAX_QUERY_ENTRIES), weights
-        ):
-            raise ValueError(
-                f"This query is too large for exact inference: it needs over {MAX_QUERY_ENTRIES:,} "
-                "table entries. Ask for fewer variables, or estimate the answer with sample()."
-            )
-        if weights.max() == -np.inf:
-            raise ValueError(f"The evidence {evidence!r} is impossible: its probability is zero.")
-        return pd.Series(softmax(weights), self._joint_states(asked), name="probability")
+        if single:
+            asked = [variables]
+        else:
+            asked = list(variables) if pd.api.types.is_list_like(variables) else [variables]
+            check_names("variables", asked, self.nodes)
+        if interval is not None:
+            check_level("interval", interval)
+            if not self._is_learned:
+                raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
+        situation = read_situation(self._rows, evidence, do)
+        return answers.answer_query(self._rows, situation, asked, interval)
 
-    def sample(self, n_samples: int = 1, random_state: RandomState = None) -> pd.DataFrame:
-        """Draw rows from the network: categorical columns, and numbers for the measurements."""
+    def posteriors(
+        self, evidence: Values | None = None, *, do: Values | None = None
+    ) -> dict[Hashable, pd.Series]:
+        """Return the distribution of each variable that is neither observed nor set.
+
+        The arguments are those of `query`. One call takes about as long as three queries.
+        """
+        return answers.find_posteriors(self._rows, read_situation(self._rows, evidence, do))
+
+    def most_probable(
+        self, evidence: Values | None = None, *, do: Values | None = None
+    ) -> dict[Hashable, Any]:
+        """Return the likeliest joint state of the variables that are neither observed nor set.
+
+        It need not give each variable its own likeliest state. A measurement's state is its bin.
+        """
+        return answers.find_most_probable(self._rows, read_situation(self._rows, evidence, do))
+
+    def do(self, values: Values) -> Self:
+        """Return the network in which these variables are set from outside, and lose their parents.
+
+        That tells the effect of an action only if the arcs are causal, and no common cause of the
+        variables is unmeasured. A graph learned from observations promises neither.
+        """
+        intervened = intervene(self._definition, "values", values)
+        return self._of({n: replace(own, stated=own.parents) for n, own in intervened.items()})
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        random_state: RandomState = None,
+        *,
+        evidence: Values | None = None,
+        do: Values | None = None,
+    ) -> pd.DataFrame:
+        """Draw rows from the network: categorical columns, and numbers for the measurements.
+
+        With `evidence` or `do`, as in `query`, the rows come from that distribution.
+        """
         check_integer("n_samples", n_samples, 0)
-        codes, rng = np.empty((len(self._definition), n_samples), np.int16), make_rng(random_state)
-        sample_forward(self._rows.packed, new_streams(rng, 1)[0], codes)
-        return self._rows.decode(codes, rng)
+        situation = read_situation(self._rows, evidence, do)
+        return answers.draw_rows(self._rows, situation, n_samples, make_rng(random_state))
 
     def score_samples(self, X: Any) -> Array:
         """Return the log-likelihood of each row.
@@ -219,14 +290,10 @@ class DiscreteNetwork:
     def _rows(self) -> RowModel:
         return RowModel(self._definition)
 
-    def _joint_states(self, nodes: Sequence[Hashable]) -> pd.Index:
-        levels = []
-        for node in nodes:
-            own = self._definition[node]
-            # An index of intervals also finds the bin of a raw value.
-            dtype = "interval" if own.bins and None not in own.states else object
-            levels.append(pd.Index(own.states, dtype=dtype, name=node, tupleize_cols=False))
-        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
+    def _as_frame(self, node: Hashable, distribution: Distribution) -> pd.DataFrame:
+        lines = densify(distribution, parent_shape(self._definition, node), node)
+        index = self._rows.index_states(distribution.parents) if distribution.parents else None
+        return pd.DataFrame(lines, index, self._rows.index_states([node]), copy=True)
 
     def _read(self, X: Any) -> Columns:
         columns = read_columns(X)

@@ -56,6 +56,13 @@ class Bins:
         """Return the bin of each number, or -1 for NaN."""
         return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges[1:-1], numbers, "right"))
 
+    def pinned_at(self, number: float) -> "Bins":
+        """Return the bins in which that of `number` holds no other value."""
+        edges, quantiles = self.edges.copy(), self.quantiles.copy()
+        edges[0], edges[-1] = min(edges[0], number), max(edges[-1], np.nextafter(number, np.inf))
+        quantiles[self.locate(np.array(number))] = number
+        return Bins(edges, quantiles, self.whole)
+
     def log_widths(self, codes: Array) -> Array:
         """Return the logarithm of each code's width; 0 for a blank, missing or as a state."""
         return np.append(np.log(np.diff(self.edges)), 0.0)[codes]

@@ -17,7 +17,7 @@ from skbn._model.tables.columns import plain
 
 _FORMAT = "skbn-network"
 _VERSION = 2
-_READABLE_VERSIONS = 1, 2  # the second only adds bins and decimals
+_READABLE_VERSIONS = 1, 2  # the second only adds optional fields, and decimals
 
 
 def _write_value(value: Any) -> Any:
@@ -76,6 +76,12 @@ def write_json(definition: Definition) -> str:
         }
         if distribution.configurations is not None:
             variable["configurations"] = distribution.configurations.tolist()
+        if (counts := distribution.counts) is not None:
+            variable["counts"] = (
+                counts if (counts % 1).any() else counts.astype(np.int64)
+            ).tolist()
+        if distribution.stated:
+            variable["stated"] = [_write_value(parent) for parent in distribution.stated]
         if (bins := distribution.bins) is not None:
             variable["bins"] = {
                 "edges": bins.edges.tolist(),
@@ -112,8 +118,8 @@ def _read_variable(variable: Any, definition: dict[Hashable, Distribution]) -> N
     match variable:
         case {
             "name": name,
-            "states": list(states),
-            "parents": list(parents),
+            "states": list(listed_states),
+            "parents": list(listed_parents),
             "probabilities": rows,
         }:
             name = _read_value(name)
@@ -126,13 +132,21 @@ def _read_variable(variable: Any, definition: dict[Hashable, Distribution]) -> N
         raise ValueError(f"{name!r} is defined twice.")
     configurations = variable.get("configurations")
     if configurations == []:
-        configurations = np.empty((0, len(parents)), np.int64)
+        configurations = np.empty((0, len(listed_parents)), np.int64)
     elif configurations is not None:
         configurations = _read_matrix(name, "configurations", configurations, {int}, np.int64)
     probabilities = _read_matrix(name, "probabilities", rows, {int, float}, np.float64)
     bins = _read_bins(name, variable["bins"]) if "bins" in variable else None
-    own_states, own_parents = (tuple(map(_read_value, own)) for own in (states, parents))
-    definition[name] = Distribution(own_states, own_parents, probabilities, configurations, bins)
+    counts = None
+    if "counts" in variable:
+        counts = _read_matrix(name, "counts", variable["counts"], {int, float}, np.float64)
+    if not isinstance(listed_stated := variable.get("stated", []), list):
+        raise ValueError(f"The stated parents of {name!r} must be a list.")
+    listed = listed_states, listed_parents, listed_stated
+    states, parents, stated = (tuple(map(_read_value, own)) for own in listed)
+    definition[name] = Distribution(
+        states, parents, probabilities, configurations, bins, counts, stated
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,0 +1,91 @@
+"""What each node's box says: its name, and under evidence its posterior."""
+
+import re
+import unicodedata
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+_LINE_LENGTH, _STATE_LENGTH = 24, 20  # in narrow characters
+_MOST_BARS = 8
+_BREAK = re.compile(r"(?<=[\s_/.,;:-])(?![\s_/.,;:-])|(?<=[a-z])(?=[A-Z][a-z])")
+
+
+class Card(NamedTuple):
+    title: str
+    role: str = "plain"  # or "observed" or "set"
+    bars: tuple[tuple[str, float], ...] = ()  # each state's label and probability
+    is_highlighted: bool = False
+
+
+def _measure(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def wrap(name: Any) -> str:
+    """Break a long name into lines: between its words, or else anywhere."""
+    lines = [""]
+    for word in _BREAK.split(str(name)):
+        for piece in [word] if _measure(word) <= _LINE_LENGTH else word:
+            if _measure(lines[-1].rpartition("\n")[2] + piece.rstrip()) > _LINE_LENGTH:
+                lines[-1] = lines[-1].rstrip()
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(lines)
+
+
+def _shorten(text: str) -> str:
+    """Drop the middle: long states often differ only at their ends."""
+    if _measure(text) <= _STATE_LENGTH:
+        return text
+    half = (_STATE_LENGTH * len(text) // _measure(text) - 1) // 2
+    return f"{text[: half + 1]}…{text[-half:]}"
+
+
+def _name_number(number: float, digits: int) -> str:
+    return f"{number:.0f}" if 1000 <= abs(number) < 1e9 and digits < 5 else f"{number:.{digits}g}"
+
+
+def _name_state(state: Any, digits: int = 4) -> str:
+    if state is None:
+        return "(blank)"
+    if not isinstance(state, pd.Interval) or state.closed != "left":
+        return " ".join(str(state).split())
+    if not pd.api.types.is_number(state.left):
+        return str(state)
+    left, right = _name_number(state.left, digits), _name_number(state.right, digits)
+    if left == right and digits < 17:
+        return _name_state(state, digits + 1)
+    if np.isinf(state.left):
+        return "any" if np.isinf(state.right) else f"< {right}"
+    return f"≥ {left}" if np.isinf(state.right) else f"{left} – {right}"
+
+
+def _list_bars(posterior: pd.Series) -> tuple[tuple[str, float], ...]:
+    """Keep the likeliest states, in their own order, and pool the rest."""
+    labels, chances = list(posterior.index), posterior.to_numpy()
+    n_shown = len(labels) if len(labels) <= _MOST_BARS else _MOST_BARS - 1
+    shown = np.sort(np.argsort(-chances, kind="stable")[:n_shown])
+    bars = [(_shorten(_name_state(labels[place])), float(chances[place])) for place in shown]
+    if n_shown < len(labels):
+        bars.append((f"({len(labels) - n_shown:,} others)", float(np.delete(chances, shown).sum())))
+    return tuple(bars)
+
+
+def write_posterior_cards(network: Any, evidence: Any, do: Any) -> dict[Hashable, Card]:
+    posteriors, cards = network.posteriors(evidence, do=do), {}
+    observed, settings = (dict({} if values is None else values) for values in (evidence, do))
+    for node in network.nodes:
+        if node in posteriors:
+            is_restricted = pd.api.types.is_list_like(observed.get(node))
+            role = "observed" if is_restricted else "plain"
+            cards[node] = Card(wrap(node), role, _list_bars(posteriors[node]))
+        else:
+            role, value = (
+                ("set", settings[node]) if node in settings else ("observed", observed[node])
+            )
+            value = None if pd.isna(value) is True else value
+            cards[node] = Card(f"{wrap(node)}\n{wrap(f'= {_name_state(value)}')}", role)
+    return cards
