@@ -18,9 +18,8 @@ lint: .venv/.dev
 docs: .venv/.dev
 	$(BIN)/sphinx-build -q -W -b html docs docs/_build
 
-check-bounds: .venv/.dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_kernels_*.py tests/test_properties.py \
-		tests/test_network.py tests/test_smoothing.py tests/test_kernel_features.py -k "not 80_000"
+check-bounds:
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test
 
 # $(1) is installed into a new environment, where $(2) then runs from another directory.
 define in_clean_environment

@@ -20,6 +20,10 @@ def draw_networks(folder: Path) -> None:
     NetworkDisplay.from_estimator(learner, reference=truth).figure_.savefig(folder / "alarm.png")
 
     frame, _ = skbn.datasets.sample_network("asia", 2000, random_state=0)
+    learner = skbn.EKGABNStructureEstimator(random_state=0).fit(frame)
+    display = NetworkDisplay.from_estimator(learner, evidence={"xray": "yes"}, highlight="lung")
+    display.figure_.savefig(folder / "posteriors.png")
+
     frame["coin"] = np.random.default_rng(0).integers(2, size=len(frame))
     bootstrap = skbn.BootstrapStructureEstimator(n_resamples=30, random_state=0).fit(frame)
     NetworkDisplay.from_estimator(bootstrap).figure_.savefig(folder / "asia.png")

@@ -43,7 +43,11 @@ CLAIMS = {
             ("asia", "tub") in page.learner.dag_.edges and not page.bootstrap.dag_.degree("coin")
         ),
     ),
-    "networks": (r"lung\nyes +0\.[5-7]", lambda page: len(page.network.edges) >= 7),
+    "networks": (
+        r"lung\nyes +0\.[5-7].*\n0\.666\d+ 0\.5\n.*lower +upper",
+        lambda page: len(page.network.edges) >= 7,
+    ),
+    "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
     "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),
     "kernel-features": (
         r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}$",

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.inference.lookup import PackedNetwork
-from skbn._kernels.jit import Array, InOut, Out, as_int, helper, lean_kernel
+from skbn._kernels.jit import Array, InOut, Out, as_int, helper, inlined, lean_kernel
 
 MAX_MEMBERS = 32  # a clique of more would be too large even if they were binary
 IRRELEVANT, OBSERVED, HIDDEN = range(3)
@@ -169,7 +169,7 @@ def _place_families(network: PackedNetwork, tree: JunctionTree) -> bool:
     return fits
 
 
-@helper
+@inlined
 def _lay_out_blocks(tree: JunctionTree, variable: int) -> float:
     """Make room for a clique whose members and factors are known, and return its entries."""
     clique, totals, n_states = tree.cliques[variable], tree.totals[0], tree.n_states
@@ -239,7 +239,7 @@ def plan_cliques(
     return work
 
 
-@helper
+@inlined
 def _find_stride(network: PackedNetwork, tree: JunctionTree, factor: int, member: int) -> int:
     """Return how far apart the states of `member` lie in a dense factor, or 0 if it is not one."""
     n_variables, n_states = len(tree.kinds), tree.n_states

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, InOut, Out, Work, helper, kernel, lean_kernel
+from skbn._kernels.jit import Array, InOut, Out, Work, helper, inlined, kernel, lean_kernel
 from skbn._kernels.random import mix
 
 
@@ -45,7 +45,7 @@ def hash_configurations(
             keys[line] = mix(keys[line] ^ np.uint64(state))
 
 
-@helper
+@inlined
 def find_line(
     network: PackedNetwork,
     variable: int,

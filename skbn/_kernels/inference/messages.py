@@ -72,7 +72,7 @@ def _map_sparse_family(
     values[variable] = 0
 
 
-@helper
+@inlined
 def _fill_block(
     network: PackedNetwork,
     tree: JunctionTree,

@@ -204,7 +204,8 @@ class DiscreteNetwork:
     ) -> dict[Hashable, pd.Series]:
         """Return the distribution of each variable that is neither observed nor set.
 
-        The arguments are those of `query`. One call takes about as long as three queries.
+        The arguments are those of `query`. All share one pass, so this is far faster than a
+        query for each.
         """
         return answers.find_posteriors(self._rows, read_situation(self._rows, evidence, do))
 
