@@ -5,6 +5,7 @@ from skbn._classifier import BayesianNetworkClassifier
 from skbn._decomposition.class_conditional_ica import ClassConditionalICA
 from skbn._decomposition.kernel_fisher import KernelFisherDiscriminant
 from skbn._decomposition.kernel_ica import KernelICA
+from skbn._model.networks.gaussian.network import ConditionalGaussianNetwork
 from skbn._model.networks.network import DiscreteNetwork
 from skbn._selector import MarkovBlanketSelector
 from skbn._structure.bootstrap import BootstrapStructureEstimator
@@ -21,6 +22,7 @@ __all__ = [
     "BayesianNetworkClassifier",
     "BootstrapStructureEstimator",
     "ClassConditionalICA",
+    "ConditionalGaussianNetwork",
     "DiscreteNetwork",
     "EKGABNStructureEstimator",
     "FixedStructureEstimator",

@@ -8,7 +8,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skbn._kernels.jit import Array
-from skbn._model.networks.inference.row_weights import log_posterior_weights
 from skbn._model.tables.columns import Columns, plain
 from skbn._model.tables.fitted import read_fitted_columns
 from skbn._structure.wrapper import SupervisedWrapper
@@ -38,7 +37,7 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         The labels.
     structure_ : structure estimator
         The fitted learner. The class is its last variable.
-    network_ : DiscreteNetwork
+    network_ : DiscreteNetwork or ConditionalGaussianNetwork
         The network that it learned.
     n_features_in_ : int
         The number of columns seen in `fit`.
@@ -73,13 +72,12 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         """Return the log probability of each class, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
         network, (*features, target) = self.network_, self.network_.nodes
-        columns, model = read_fitted_columns(self, X), network._rows
+        columns = read_fitted_columns(self, X)
         # New values in a column without edges, such as an identifier, are worth no warning.
         linked = {name for edge in network.edges for name in edge}
         used = [place for place, name in enumerate(features) if name in linked] or [0]
         names, values = tuple(features[i] for i in used), [columns.values[i] for i in used]
-        codes = model.encode(Columns(names, values, labelled=True))
-        weights = log_posterior_weights(model.engine, codes, len(features))
+        weights = network._rows.weigh_states(Columns(names, values, labelled=True), target)
         place = {state: index for index, state in enumerate(network.states[target])}
         return log_softmax(weights[:, [place[plain(label)] for label in self.classes_]], axis=1)
 

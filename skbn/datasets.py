@@ -1,26 +1,34 @@
-"""Benchmark networks of the Bayesian Network Repository, read from the installed pgmpy."""
+"""Benchmark networks: those of the Bayesian Network Repository, and random Gaussian ones."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from skbn._model.limits import MAX_COLUMNS, MAX_PARENTS
 from skbn._model.networks import pgmpy_bridge
+from skbn._model.networks.gaussian.network import ConditionalGaussianNetwork
 from skbn._model.networks.network import DiscreteNetwork
-from skbn._validation import RandomState, check_option, make_rng
+from skbn._validation import RandomState, check_integer, check_number, check_option, make_rng
 
-__all__ = ["list_networks", "load_network", "sample_network"]
+__all__ = ["list_networks", "load_network", "make_gaussian_network", "sample_network"]
 
-_NAMES = (
-    "alarm andes asia barley cancer child diabetes earthquake hailfinder hepar2 insurance link "
-    "mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey water win95pts"
-)
-
-
-def list_networks() -> list[str]:
-    """Return the names that `load_network` takes."""
-    return _NAMES.split()
+_NAMES = {
+    "discrete": "alarm andes asia barley cancer child diabetes earthquake hailfinder hepar2 "
+    "insurance link mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey water "
+    "win95pts",
+    "gaussian": "arth150 ecoli70 magic-irri magic-niab",
+}
 
 
-def load_network(name: str) -> DiscreteNetwork:
-    """Return a benchmark network, such as "asia", "alarm", "hepar2" or "andes".
+def list_networks(kind: str = "discrete") -> list[str]:
+    """Return the names that `load_network` takes, of the "discrete" or the "gaussian" networks."""
+    check_option("kind", kind, list(_NAMES))
+    return _NAMES[kind].split()
+
+
+def load_network(name: str) -> Any:
+    """Return a benchmark network, such as "asia", "alarm", "andes" or the Gaussian "ecoli70".
 
     It needs no network access if the installed pgmpy holds the file, as 1.1 does. Otherwise pgmpy
     downloads it.
@@ -28,23 +36,60 @@ def load_network(name: str) -> DiscreteNetwork:
     Examples
     --------
     >>> from skbn.datasets import load_network
-    >>> load_network("alarm")
-    <DiscreteNetwork: 37 nodes, 46 edges>
+    >>> load_network("alarm"), load_network("ecoli70")
+    (<DiscreteNetwork: 37 nodes, 46 edges>, <ConditionalGaussianNetwork: 46 nodes, 70 edges>)
     """
-    key = (
-        name.lower().replace(" ", "").replace("heparii", "hepar2")
-        if isinstance(name, str)
-        else name
-    )
-    check_option("name", key, list_networks())
-    if path := pgmpy_bridge.bundled_networks().get(key):
+    key = name
+    if isinstance(name, str):
+        key = name.lower().replace(" ", "").replace("heparii", "hepar2").replace("_", "-")
+    check_option("name", key, list_networks() + list_networks("gaussian"))
+    path = pgmpy_bridge.bundled_networks().get(key)
+    if key in list_networks():
+        if path is None:
+            return DiscreteNetwork.from_pgmpy(pgmpy_bridge.download_model(key))
         return DiscreteNetwork.load(path)
-    return DiscreteNetwork._of(pgmpy_bridge.download_network(key))
+    if path is None:
+        return ConditionalGaussianNetwork.from_pgmpy(pgmpy_bridge.download_model(key))
+    return ConditionalGaussianNetwork._of(pgmpy_bridge.read_bundled_gaussian(path))
+
+
+def make_gaussian_network(
+    n_variables: int, mean_degree: float = 4, random_state: RandomState = None
+) -> ConditionalGaussianNetwork:
+    """Return a random linear Gaussian network, in which a variable has `mean_degree` edges.
+
+    All pairs are equally likely to be joined. Slopes are uniform from 0.25 to 1, of either sign, and
+    noise variances from 0.5 to 2. Neither the names nor their order tell which variables come first.
+    Variances do grow along the arcs, so standardise a sample before you give it to other learners.
+
+    Examples
+    --------
+    >>> from skbn.datasets import make_gaussian_network
+    >>> make_gaussian_network(50, mean_degree=4, random_state=0)
+    <ConditionalGaussianNetwork: 50 nodes, 100 edges>
+    """
+    check_integer("n_variables", n_variables, 1)
+    check_number("n_variables", n_variables, 1, MAX_COLUMNS)
+    check_number("mean_degree", mean_degree, 0, min(n_variables - 1, MAX_PARENTS // 2))
+    rng, n_pairs = make_rng(random_state), n_variables * (n_variables - 1) // 2
+    names = [f"x{number}" for number in rng.permutation(n_variables)]
+    pairs = rng.choice(n_pairs, round(n_variables * mean_degree / 2), replace=False)
+    firsts = np.cumsum(np.arange(n_variables)) - np.arange(n_variables)  # of each child's pairs
+    children = np.searchsorted(firsts, pairs, "right") - 1
+    parents: dict[Any, list[str]] = {f"x{number}": [] for number in range(n_variables)}
+    for parent, child in zip(pairs - firsts[children], children, strict=True):
+        if len(parents[names[child]]) < MAX_PARENTS:
+            parents[names[child]].append(names[parent])
+    coefficients = {}
+    for node, own in parents.items():
+        slopes = rng.uniform(0.25, 1, len(own)) * rng.choice([-1, 1], len(own))
+        coefficients[node] = [0, *slopes, rng.uniform(0.5, 2) ** 0.5]
+    return ConditionalGaussianNetwork(parents, coefficients)
 
 
 def sample_network(
     name: str, n_samples: int, random_state: RandomState = None
-) -> tuple[pd.DataFrame, DiscreteNetwork]:
+) -> tuple[pd.DataFrame, Any]:
     """Return rows drawn from a benchmark network, and the network.
 
     The columns are shuffled: the files list causes first, which would give a learner away.

@@ -8,12 +8,14 @@ import math
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
+from skbn._model.graphs.constraints import Constraints
 from skbn._model.graphs.dag import Edge, Parents, list_edges, read_graph
 from skbn._model.graphs.equivalence import find_reversible, list_stated
-from skbn._model.scores.criteria import make_criterion
 from skbn._model.scores.families import count_families
+from skbn._model.scores.mixed_scorer import MixedFamilies, choose_criterion_maker
 from skbn._model.tables.columns import read_columns
 from skbn._model.tables.encode import encode
+from skbn._model.tables.encode_mixed import encode_mixed
 from skbn._model.tables.encoding import Encoding
 from skbn._validation import check_flag, check_names, check_option
 
@@ -135,6 +137,7 @@ def structure_score(
     equivalent_sample_size: float = 1.0,
     categories: Any = "auto",
     continuous: Any = "auto",
+    continuous_model: str = "bins",
     n_bins: Any = "auto",
     missing: Any = "error",
     sample_weight: Any = None,
@@ -145,7 +148,7 @@ def structure_score(
     or a dict of those; to score with cells missing at random, fit a `FixedStructureEstimator`. The
     other parameters are those of the learners.
     """
-    scoring = make_criterion(criterion, equivalent_sample_size)
+    scoring = choose_criterion_maker(continuous_model, criterion)(criterion, equivalent_sample_size)
     columns, parents = read_columns(X).with_weights(sample_weight), read_graph(graph, "graph")
     check_names("graph", parents, columns.names)
     options = missing if isinstance(missing, Mapping) else dict.fromkeys(columns.names, missing)
@@ -153,7 +156,18 @@ def structure_score(
         check_option("missing", option, ["error", "category"])
     options = dict.fromkeys(columns.names, "error") | dict(options)
     encoding = Encoding.read(columns, categories, options, continuous, n_bins)
-    table, _ = encode(columns, encoding, linked=set(columns.names))
-    index = {name: place for place, name in enumerate(table.names)}
-    numbered = [[index[parent] for parent in parents.get(name, ())] for name in table.names]
-    return math.fsum(map(scoring.score, count_families(table, numbered)))
+    if continuous_model == "bins":
+        table, _ = encode(columns, encoding, linked=set(columns.names))
+        return math.fsum(map(scoring.score, count_families(table, _number(parents, table.names))))
+    mixed, _ = encode_mixed(columns, encoding, linked=set(columns.names))
+    scoring.check(mixed)
+    Constraints(tuple(list_edges(parents))).check_kinds({scale.name for scale in mixed.scales})
+    if mixed.has_blanks.any():
+        name = mixed.names[mixed.has_blanks.argmax()]
+        raise ValueError(f"Column {name!r} has missing values. Fit a FixedStructureEstimator.")
+    return MixedFamilies.measure(mixed, _number(parents, mixed.names)).score(scoring)
+
+
+def _number(parents: Parents, names: list[Hashable]) -> list[list[int]]:
+    index = {name: place for place, name in enumerate(names)}
+    return [[index[parent] for parent in parents.get(name, ())] for name in names]

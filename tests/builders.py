@@ -74,7 +74,8 @@ def random_table(n_states, n_rows, seed=0, weighted=False):
 def pose(table, criterion="bdeu", max_parents=3, arc_penalty=0.0):
     constraints, scorer = Constraints(), make_criterion(criterion, 1.0).make_scorer(table)
     matrices = constraints.as_matrices(table.names)
-    rules = Rules(*matrices, table.n_states, max_parents, math.inf, arc_penalty)
+    caps = np.full(len(table.names), max_parents)
+    rules = Rules(*matrices, table.n_states, caps, max_parents, math.inf, arc_penalty)
     surroundings = np.random.default_rng(0), Monitor(None, 0.0, math.inf), Threads(1)
     return Problem(table.names, constraints, scorer, GSquared(table), rules, *surroundings)
 

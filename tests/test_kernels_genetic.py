@@ -149,8 +149,8 @@ def test_knowledge_mutation_changes_about_one_arc_outside_the_common_structure()
 
 def test_aesl_caps_parents_and_steers_its_threshold():
     pairs, members = np.array([[0, 1], [0, 2], [1, 2]]), np.array([[0, 1, 0], [2, 0, 1]], np.int8)
-    assert aesl.cap_parents(members, pairs, 3, 12).tolist() == [2, 1, 3]
-    assert aesl.cap_parents(members, pairs, 3, 2).tolist() == [2, 1, 2]
+    assert aesl.cap_parents(members, pairs, np.full(3, 12)).tolist() == [2, 1, 3]
+    assert aesl.cap_parents(members, pairs, np.full(3, 2)).tolist() == [2, 1, 2]
     assert aesl.measure_diversity(members[[0, 0]], np.ones(2)) == 0
     assert aesl.measure_diversity(members, np.ones(2)) == pytest.approx(1)
     steered = [

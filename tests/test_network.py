@@ -149,7 +149,10 @@ def test_benchmark_networks_have_their_published_sizes(name, n_nodes, n_edges):
 
 
 def test_datasets_list_what_pgmpy_holds_and_ask_it_for_the_rest(network, monkeypatch):
-    assert set(pgmpy_bridge.bundled_networks()) <= set(datasets.list_networks())
+    assert set(pgmpy_bridge.bundled_networks()) <= {
+        *datasets.list_networks(),
+        *datasets.list_networks("gaussian"),
+    }
     with pytest.raises(ValueError, match=r"'asia'.*'europe'"):
         datasets.load_network("europe")
     monkeypatch.setattr(pgmpy_bridge, "bundled_networks", dict)

@@ -19,7 +19,7 @@ resident <- function(field) {{
   if (!file.exists("/proc/self/status")) return(NaN)
   as.numeric(gsub("[^0-9]", "", grep(field, readLines("/proc/self/status"), value = TRUE))) / 1024
 }}
-d <- read.csv("table.csv", colClasses = "factor", na.strings = "", check.names = FALSE)
+d <- read.csv("table.csv", colClasses = c({classes}), na.strings = "", check.names = FALSE)
 invisible(gc())
 try(suppressWarnings(cat("5", file = "/proc/self/clear_refs")), silent = TRUE)
 before <- resident("VmRSS")
@@ -34,9 +34,9 @@ def run_bnlearn(call: str, frame: pd.DataFrame, repeats: int = 1, timeout: float
     """Evaluate `call` in R, where `d` is the table. The time leaves out starting R and reading."""
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(Path(folder, "table.csv"), index=False)
-        Path(folder, "run.R").write_text(
-            _R_SCRIPT.format(call=call, repeats=repeats, timeout=timeout)
-        )
+        classes = ", ".join('"numeric"' if own.kind == "f" else '"factor"' for own in frame.dtypes)
+        script = _R_SCRIPT.format(call=call, classes=classes, repeats=repeats, timeout=timeout)
+        Path(folder, "run.R").write_text(script)
         done = subprocess.run(["Rscript", "run.R"], cwd=folder, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(done.stderr)

@@ -27,7 +27,7 @@ from skbn._search.problem import Outcome
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 6
 _FIRST_GROWTHS = 2  # of the forest, which cannot hold two causes of one effect
 # Of the time that is left: enough for a round to get far, while later ones can still mend it.
-_SHARE_OF_A_ROUND, _SHARE_OF_THE_DRAWS = 0.7, 0.2
+SHARE_OF_A_ROUND, SHARE_OF_THE_DRAWS = 0.7, 0.2
 _FURTHER_ROWS = 2**14  # that splitting may always add; more would make the draws less noisy
 
 
@@ -55,7 +55,7 @@ def fill_from_pairs(table: Table, rng: np.random.Generator) -> Table:
     return _draw(rows, support.span_observed_pairs(rows.table, math.inf), rng, math.inf)
 
 
-def _after(share: float, deadline: float) -> float:
+def after_share(share: float, deadline: float) -> float:
     now = time.perf_counter()
     return now + share * (deadline - now)
 
@@ -70,7 +70,7 @@ def search_with_blanks(
 ) -> Outcome:
     rows, deadline = prepare_rows(table), began + plan.max_time
     table, rules = rows.table, plan.make_rules(rows.table, grid=0.0)
-    source, first_deadline = start, _after(_SHARE_OF_THE_DRAWS, deadline)
+    source, first_deadline = start, after_share(SHARE_OF_THE_DRAWS, deadline)
     if source is None:
         source = support.span_observed_pairs(table, first_deadline)
         for _ in range(_FIRST_GROWTHS):
@@ -86,8 +86,8 @@ def search_with_blanks(
         return round(fitness, 6), replace(outcome, graph=graph)  # an equivalent graph is no better
 
     for n_rounds in range(1, _MOST_ROUNDS + 1):
-        completed = _draw(rows, source, rng, _after(_SHARE_OF_THE_DRAWS, deadline))
-        this_round = replace(plan, max_time=_after(_SHARE_OF_A_ROUND, deadline) - began)
+        completed = _draw(rows, source, rng, after_share(SHARE_OF_THE_DRAWS, deadline))
+        this_round = replace(plan, max_time=after_share(SHARE_OF_A_ROUND, deadline) - began)
         last = best
         found = learn(this_round, completed, rng, start if last is None else last.graph, began)
         contenders = [found] if last is None or found.graph == last.graph else [last, found]

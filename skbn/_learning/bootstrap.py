@@ -9,7 +9,7 @@ import numpy as np
 
 from skbn._learning.plan import Plan, Resampling
 from skbn._model.tables.canonical import order_rows
-from skbn._model.tables.table import Table
+from skbn._model.tables.mixed import AnyTable, count_discrete
 from skbn._search.consensus import build_consensus, count_votes
 from skbn._search.monitor import Monitor
 from skbn._search.parallel import run_in_order
@@ -19,7 +19,7 @@ from skbn._search.problem import Outcome
 _SHARE_DRAWN = 1 - 1 / math.e
 
 
-def _draw_resample(table: Table, rng: np.random.Generator) -> Table:
+def _draw_resample(table: AnyTable, rng: np.random.Generator) -> AnyTable:
     if table.weights is None:
         n_drawn = math.ceil(_SHARE_DRAWN * table.n_rows)
         return table.take_rows(np.sort(rng.choice(table.n_rows, n_drawn, replace=False)))
@@ -30,7 +30,9 @@ def _draw_resample(table: Table, rng: np.random.Generator) -> Table:
     return table.reweighted(drawn) if drawn.any() else table
 
 
-def _learn_resample(learn: Callable[..., Outcome], plan: Plan, table: Table, seed: int) -> Outcome:
+def _learn_resample(
+    learn: Callable[..., Outcome], plan: Plan, table: AnyTable, seed: int
+) -> Outcome:
     rng = np.random.default_rng(seed)
     return learn(plan, _draw_resample(table, rng), rng)
 
@@ -39,7 +41,7 @@ def find_consensus(
     learn: Callable[..., Outcome],
     plan: Plan,
     resampling: Resampling,
-    table: Table,
+    table: AnyTable,
     rng: np.random.Generator,
     began: float,
 ) -> Outcome:
@@ -57,7 +59,8 @@ def find_consensus(
                 monitor.record(fitness[0], fitness[0])
             monitor.record(max(fitness), float(np.mean(fitness)))
 
-    allowed, required = plan.constraints.as_matrices(table.names)
+    rules = plan.make_rules(table, grid=0.0)
+    allowed, required = plan.constraints.as_matrices(table.names, count_discrete(table))
     votes = count_votes(graphs, allowed)
     strong = [vote for vote in votes if vote.strength >= resampling.threshold]
     # No more parents than any resample needed, so that the consensus of trees stays a forest.
@@ -65,5 +68,7 @@ def find_consensus(
     named = tuple(
         (table.names[v.source], table.names[v.target], v.strength, v.direction) for v in votes
     )
-    consensus = build_consensus(graphs, strong, allowed, required, max_parents)
+    consensus = build_consensus(
+        graphs, strong, allowed, required, np.minimum(rules.caps, max_parents)
+    )
     return Outcome(consensus, monitor.history, votes=named)

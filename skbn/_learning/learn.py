@@ -9,8 +9,11 @@ import numpy as np
 
 from skbn._learning.blanks import fill_from_pairs, search_with_blanks
 from skbn._learning.bootstrap import find_consensus
+from skbn._learning.mixed_blanks import fill_mixed_from_pairs, search_mixed_with_blanks
 from skbn._learning.plan import Plan
 from skbn._model.graphs.dag import Graph
+from skbn._model.scores.families import count_family
+from skbn._model.tables.mixed import AnyTable, MixedTable
 from skbn._model.tables.table import Table
 from skbn._search.problem import Outcome
 from skbn._search.trees import choose_hub
@@ -18,7 +21,7 @@ from skbn._search.trees import choose_hub
 
 def learn(
     plan: Plan,
-    table: Table,
+    table: AnyTable,
     rng: np.random.Generator,
     start: Graph | None = None,
     began: float | None = None,
@@ -27,6 +30,14 @@ def learn(
     began = time.perf_counter() if began is None else began
     if not table.variables:
         return Outcome([])
+    if isinstance(table, MixedTable) and not table.scales:
+        return learn(
+            replace(plan.for_discrete(table), augments=plan.augments),
+            table.discrete,
+            rng,
+            start,
+            began,
+        )
     if plan.augments and plan.constraints.hub is None:
         plan = plan.with_target(_choose_class(plan, table, rng), augmented=True)
 
@@ -35,19 +46,53 @@ def learn(
     elif plan.search is None:
         required = plan.constraints.as_matrices(table.names)[1]
         outcome = Outcome([tuple(np.flatnonzero(row).tolist()) for row in required])
-    elif table.has_blanks.any():
-        outcome = search_with_blanks(learn, plan, table, rng, start, began)
+    elif not table.has_blanks.any():
+        outcome = _search(plan, table, rng, start, began)
+    elif isinstance(table, MixedTable):
+        outcome = search_mixed_with_blanks(learn, plan, table, rng, began)
     else:
-        with plan.pose(table, rng, began, began + plan.max_time) as problem:
-            outcome = plan.search.run(problem, start)
-        unpaid = plan.penalty_for(table) if plan.prices_out_arcs(table) else 0.0
-        owed = unpaid * sum(map(len, outcome.graph))
-        history = [(best - owed, mean - owed, at) for best, mean, at in problem.monitor.history]
-        outcome = replace(outcome, history=history)
+        outcome = search_with_blanks(learn, plan, table, rng, start, began)
     return replace(outcome, hub=plan.constraints.hub)
 
 
-def _choose_class(plan: Plan, table: Table, rng: np.random.Generator) -> Hashable:
-    complete = fill_from_pairs(table, rng) if table.has_blanks.any() else table
+def _search(
+    plan: Plan, table: AnyTable, rng: np.random.Generator, start: Graph | None, began: float
+) -> Outcome:
+    assert plan.search is not None
+    n_apart, offset, apart = 0, 0.0, list[tuple[int, ...]]()
+    if isinstance(table, MixedTable):
+        offset = -table.total_weight * math.fsum(math.log(own.deviation) for own in table.scales)
+        if getattr(plan.search, "local_search", False) and table.n_discrete:
+            n_apart = table.n_discrete
+            apart, fitness = _search_discrete_part(plan, table, rng, start, began)
+            offset += fitness
+    with plan.pose(table, rng, began, began + plan.max_time) as problem:
+        if n_apart:
+            problem = problem.without_parents_for(n_apart)
+            start = start and [()] * n_apart + start[n_apart:]
+        outcome = plan.search.run(problem, start)
+    if plan.prices_out_arcs(table):
+        offset -= plan.penalty_for(table) * sum(map(len, outcome.graph))
+    history = [(best + offset, mean + offset, at) for best, mean, at in problem.monitor.history]
+    return replace(outcome, graph=apart + outcome.graph[n_apart:], history=history)
+
+
+def _search_discrete_part(
+    plan: Plan, table: MixedTable, rng: np.random.Generator, start: Graph | None, began: float
+) -> tuple[Graph, float]:
+    """No arc leads from a Gaussian variable to a discrete one, so each kind has its own search."""
+    own = replace(plan.for_discrete(table), max_time=plan.max_time / 2)
+    if table.n_discrete == 1:  # spares compiling that search
+        return [()], own.criterion.score(count_family(table.discrete, 0, ()))
+    outcome = learn(own, table.discrete, rng, start and start[: table.n_discrete], began)
+    return outcome.graph, outcome.history[-1][0]
+
+
+def _choose_class(plan: Plan, table: AnyTable, rng: np.random.Generator) -> Hashable:
+    complete = table
+    if table.has_blanks.any() and isinstance(table, MixedTable):
+        complete = fill_mixed_from_pairs(table, rng)
+    elif table.has_blanks.any() and isinstance(table, Table):
+        complete = fill_from_pairs(table, rng)
     with plan.pose(complete, rng, time.perf_counter(), math.inf) as problem:
         return choose_hub(problem, 1 - table.blank_shares)

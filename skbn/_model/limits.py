@@ -11,6 +11,8 @@ MAX_QUERY_WORK, MAX_ROW_WORK = 2**32, 2**28
 HOPELESS_WORK = 2**36  # for each round of that approximation
 # What one step of EM may take for one row; in all; or else per row on average.
 EM_ROW_WORK, EM_WORK, EM_WORK_PER_ROW = 2**18, 2**24, 2**12
+# Of the unobserved discrete parents of Gaussian variables, before sampling takes over.
+MAX_QUERY_CONFIGURATIONS, MAX_ROW_CONFIGURATIONS = 2**16, 2**12
 MAX_FILE_BYTES = 2**28  # after decompression
 MAX_TOTAL_WEIGHT = 1e15  # beyond it, a double no longer tells one more row apart
 

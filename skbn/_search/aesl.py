@@ -28,12 +28,12 @@ def adapt_threshold(threshold: float, diversity: float) -> float:
     return float(np.clip(threshold + step, min(0.5, threshold), 1.0))
 
 
-def cap_parents(members: Array, pairs: Array, n_variables: int, max_parents: int) -> Array:
+def cap_parents(members: Array, pairs: Array, caps: Array) -> Array:
     """Allow each variable one more parent than all the elites together give it."""
     heads = np.append(
         pairs[(members == FORWARD).any(axis=0), 1], pairs[(members == BACKWARD).any(axis=0), 0]
     )
-    return np.minimum(np.bincount(heads, minlength=n_variables) + 1, max_parents)
+    return np.minimum(np.bincount(heads, minlength=len(caps)) + 1, caps)
 
 
 class AdaptiveEliteSearch(GeneticSearch):
@@ -51,5 +51,5 @@ class _AdaptiveEvolution(Evolution):
         diversity = measure_diversity(elites.members, elites.standing)
         self.elite_threshold = adapt_threshold(self.elite_threshold, diversity)
         pairs = evaluator.genome.pairs
-        caps = cap_parents(elites.members, pairs, problem.n_variables, problem.rules.max_parents)
+        caps = cap_parents(elites.members, pairs, problem.rules.caps)
         evaluator.preferences = Preferences(caps, elites.weights)

@@ -41,7 +41,7 @@ def count_votes(graphs: list[Graph], allowed: Array) -> list[Vote]:
 
 
 def build_consensus(
-    graphs: list[Graph], votes: list[Vote], allowed: Array, required: Array, max_parents: int
+    graphs: list[Graph], votes: list[Vote], allowed: Array, required: Array, caps: Array
 ) -> Graph:
     """Add the edges of `votes` in turn, reversed or dropped where the rules or a cycle demand it.
 
@@ -64,7 +64,7 @@ def build_consensus(
         for parent, child in (source, target), (target, source):
             if (
                 allowed[child, parent]
-                and len(parents[child]) < max_parents
+                and len(parents[child]) < caps[child]
                 and not is_ancestor(parents, child, parent)
             ):
                 parents[child].append(parent)

@@ -10,9 +10,11 @@ from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
 from skbn._kernels.search import genetic as operators
 from skbn._model.graphs.dag import Graph, sort_topologically
+from skbn._model.scores.protocol import GaussianScorer
 from skbn._search import variation
 from skbn._search.dependent_pairs import find_dependent_pairs
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
+from skbn._search.gaussian_population import GaussianEvaluator
 from skbn._search.monitor import Monitor
 from skbn._search.pools import Pools
 from skbn._search.population import Evaluator
@@ -57,7 +59,7 @@ _SCREENING = GeneticSearch(
 def _count_screening_rows(problem: Problem) -> int | None:
     """Return the size of an unweighted sample to search first, if that saves time."""
     scorer = problem.scorer
-    if problem.n_variables <= _NEVER_SCREENED:
+    if problem.n_variables <= _NEVER_SCREENED or problem.n_gaussian:
         return None
     if scorer.n_rows > 3 * _SCREENING_ROWS:
         return _SCREENING_ROWS
@@ -83,9 +85,7 @@ class Evolution:
     def run(self) -> Graph:
         settings, evaluator, monitor = self.settings, self.evaluator, self.problem.monitor
         monitor.begin("generations", settings.n_generations)
-        genes, fitness = evaluator.evaluate(
-            evaluator.random_genes(settings.population_size), _FIRST_TEMPERATURES
-        )
+        genes, fitness = evaluator.populate(settings.population_size, _FIRST_TEMPERATURES)
         stagnant, best = 0, -np.inf
         for generation in range(settings.n_generations + 1):
             if generation:
@@ -106,6 +106,8 @@ class Evolution:
             if not settings.local_search:
                 return Evaluator(problem, pairs, None)
             problem = problem.restricted_to(pairs)
+        if settings.local_search and isinstance(problem.scorer, GaussianScorer):
+            return GaussianEvaluator(problem, problem.scorer, start)
         pools, order = self._build_pools(problem)
         if not settings.local_search:
             return Evaluator(problem, pools.pairs, None)
@@ -162,9 +164,13 @@ class Evolution:
             mutants, new_fitness = self.evaluator.evaluate(mutants, _LATER_TEMPERATURES)
         else:
             mutants, new_fitness = self._evaluate_changed(mutants, genes, fitness)
-        return np.concatenate([genes[:spared], mutants]), np.concatenate(
-            [fitness[:spared], new_fitness]
-        )
+        genes = np.concatenate([self._widen(genes[:spared]), mutants])
+        return genes, np.concatenate([fitness[:spared], new_fitness])
+
+    def _widen(self, genes: Array) -> Array:
+        """Make room for the genes that are new."""
+        n_new = self.evaluator.n_genes - genes.shape[1]
+        return np.pad(genes, ((0, 0), (0, n_new))) if n_new else genes
 
     def _evaluate_changed(self, genes: Array, before: Array, fitness: Array) -> tuple[Array, Array]:
         """Evaluate the individuals that differ from `before`, whose `fitness` is known."""
@@ -188,10 +194,8 @@ class Evolution:
         """A hook for variants that adapt their settings to the elites."""
 
     def _with_best(self, genes: Array, fitness: Array) -> tuple[Array, Array]:
-        """Make room for new genes, and put the best so far in place of the worst if it is lost."""
-        evaluator = self.evaluator
-        if evaluator.n_genes > genes.shape[1]:
-            genes = np.pad(genes, ((0, 0), (0, evaluator.n_genes - genes.shape[1])))
+        """Put the best so far in place of the worst if it is lost."""
+        evaluator, genes = self.evaluator, self._widen(genes)
         if fitness.max() < evaluator.best_fitness:
             worst = fitness.argmin()
             genes[worst] = evaluator.genes_of(evaluator.best_graph[None])[0]

@@ -33,7 +33,7 @@ def _add_where_legal(problem: Problem, edges: Sequence[Edge]) -> Graph:
     index = {name: place for place, name in enumerate(problem.names)}
     graph = dict(enumerate(problem.required_graph()))
     for parent, child in ((index[a], index[b]) for a, b in edges if a in index and b in index):
-        has_room = len(graph[child]) < problem.rules.max_parents
+        has_room = len(graph[child]) < problem.rules.caps[child]
         if (
             has_room
             and problem.rules.allowed[child, parent]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skbn._kernels.jit import Array
 from skbn._model.graphs.dag import Graph
 from skbn._search.problem import Outcome, Problem
 
@@ -23,9 +24,15 @@ class K2Search:
 
 
 def draw_order(problem: Problem) -> list[int]:
-    """Draw an order that keeps required parents first, and follows the temporal order."""
+    """Draw an order with the Gaussian variables last, as far as the constraints allow."""
+    waiting = problem.rng.permutation(problem.n_variables)
+    return put_required_first(problem, waiting[problem.is_gaussian[waiting].argsort(kind="stable")])
+
+
+def put_required_first(problem: Problem, order: Array) -> list[int]:
+    """Return a like order that follows the tiers, and has required parents before their children."""
     tiers = np.array([problem.constraints.tiers.get(name, np.nan) for name in problem.names])
-    graph, waiting = problem.required_graph(), problem.rng.permutation(problem.n_variables)
+    graph, waiting = problem.required_graph(), order.copy()
     ranked = np.flatnonzero(~np.isnan(tiers[waiting]))
     waiting[ranked] = waiting[ranked][np.argsort(tiers[waiting][ranked], kind="stable")]
     placed: dict[int, None] = {}

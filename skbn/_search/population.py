@@ -39,10 +39,13 @@ class Evaluator:
         self._forced = np.empty(0, np.int8)
         self._children = np.empty(0, np.int64)  # of the families of many graphs, end to end
         self.add_genes(pairs | problem.rules.required)
-        caps = np.full(n_variables, problem.rules.max_parents, np.int64)
-        self.preferences = Preferences(caps, np.empty((0, 3)))
+        self.preferences = Preferences(problem.rules.caps, np.empty((0, 3)))
         self.best_graph = np.full((n_variables, problem.width), -1, np.int32)
         self.best_families = np.full(n_variables, -np.inf)
+
+    @property
+    def searches_locally(self) -> bool:
+        return self.pools is not None
 
     @property
     def best_fitness(self) -> float:
@@ -69,6 +72,10 @@ class Evaluator:
         states = np.array([ABSENT, ABSENT, FORWARD, BACKWARD], np.int8)
         return states[self.problem.rng.integers(4, size=(count, self.n_genes), dtype=np.uint8)]
 
+    def populate(self, count: int, temperatures: Array) -> tuple[Array, Array]:
+        """Return the genes and the fitness of a first generation."""
+        return self.evaluate(self.random_genes(count), temperatures)
+
     def genes_of(self, graphs: Array) -> Array:
         genes = np.zeros((len(graphs), self.n_genes), np.int8)
         write_genes(graphs, self.genome.gene_of, genes)
@@ -93,7 +100,7 @@ class Evaluator:
             if part.start and problem.monitor.out_of_time:
                 return part.start
             orders = self._repair(genes[part], streams[part], graphs[part])
-            if self.pools is None:
+            if not self.searches_locally:
                 parent_sets = graphs[part].reshape(-1, problem.width)
                 children = self._children[: len(parent_sets)]
                 fitness = problem.objective.fitness(children, parent_sets)
@@ -102,16 +109,22 @@ class Evaluator:
                 for order, stream, graph, out in zip(
                     orders, streams[part], graphs[part], families[part], strict=True
                 ):
-                    improve_order(self.pools.index, order, temperatures, stream, graph, out)
+                    self._improve(order, temperatures, stream, graph, out)
             return len(genes)
 
         n_done = min(problem.threads.map(evaluate_batch, self._split(len(genes))))
         graphs, families = graphs[:n_done], families[:n_done]
         return self.genes_of(graphs), self._keep_best(graphs, families)
 
+    def _improve(
+        self, order: Array, temperatures: Array, stream: Array, graph: Array, fitness: Array
+    ) -> None:
+        assert self.pools is not None
+        improve_order(self.pools.index, order, temperatures, stream, graph, fitness)
+
     def _split(self, count: int) -> list[slice]:
         problem = self.problem
-        if self.pools is None:
+        if not self.searches_locally:
             affordable = _CELLS_PER_BATCH // (problem.n_variables * problem.scorer.n_rows)
         else:
             affordable = _LOCAL_SEARCHES_PER_BATCH // problem.n_variables
@@ -121,7 +134,7 @@ class Evaluator:
     def _repair(self, genes: Array, streams: Array, graphs: Array) -> Array:
         """Write `graphs`, and return an order for each if local search needs one."""
         rules, pairs = self.problem.rules, self.genome.pairs
-        orders = np.empty((0 if self.pools is None else len(graphs), graphs.shape[1]), np.int64)
+        orders = np.empty((len(graphs) if self.searches_locally else 0, graphs.shape[1]), np.int64)
         drawing, peeling = (
             new_drawing(self.n_genes, *graphs.shape[1:]),
             new_peeling(*graphs.shape[1:]),
@@ -133,7 +146,7 @@ class Evaluator:
         """Update the best graph from these, and return their fitness."""
         fitness = families.sum(axis=1)
         donors = []
-        if self.pools is not None:
+        if self.searches_locally:
             donors = [
                 (graphs[index], families[index]) for index in np.argsort(-fitness, kind="stable")
             ]
@@ -148,13 +161,12 @@ class Evaluator:
 
     def adopt_order(self, order: Array) -> None:
         """Let the local optimum that `order` leads to compete for the best."""
-        assert self.pools is not None
         graphs, families = (
             np.empty((1, *self.best_graph.shape), np.int32),
             np.empty((1, len(order))),
         )
         stream = new_streams(self.problem.rng, 1)[0]
-        improve_order(self.pools.index, order, _NO_HEAT, stream, graphs[0], families[0])
+        self._improve(order, _NO_HEAT, stream, graphs[0], families[0])
         self._keep_best(graphs, families)
 
     def grow_pools(self) -> None:

@@ -49,6 +49,7 @@ class Problem:
     rng: np.random.Generator
     monitor: Monitor
     threads: Threads
+    n_gaussian: int = 0  # the last variables
 
     @cached_property
     def objective(self) -> Objective:
@@ -57,6 +58,10 @@ class Problem:
     @property
     def n_variables(self) -> int:
         return len(self.names)
+
+    @property
+    def is_gaussian(self) -> Array:
+        return np.arange(self.n_variables) >= self.n_variables - self.n_gaussian
 
     @cached_property
     def width(self) -> int:
@@ -67,6 +72,12 @@ class Problem:
         """Return the problem in which only the marked pairs, and required ones, may be joined."""
         allowed = self.rules.allowed & (pairs | self.rules.required)
         return replace(self, rules=self.rules._replace(allowed=allowed))
+
+    def without_parents_for(self, n_first: int) -> "Problem":
+        """Return the problem in which the first variables have no parents, not even required ones."""
+        allowed, required = self.rules.allowed.copy(), self.rules.required.copy()
+        allowed[:n_first] = required[:n_first] = False
+        return replace(self, rules=self.rules._replace(allowed=allowed, required=required))
 
     def required_graph(self) -> Graph:
         return [tuple(np.flatnonzero(row).tolist()) for row in self.rules.required]

@@ -106,6 +106,8 @@ def choose_hub(problem: Problem, observed_shares: Array) -> Hashable:
     """Return the variable that has the most information on all others, and can be a class."""
     is_root = np.array([name == problem.constraints.root for name in problem.names])
     barred = problem.rules.required.any(axis=1) | is_root
+    if problem.n_gaussian < problem.n_variables:
+        barred |= problem.is_gaussian
     information = measure_information(problem).sum(axis=1) * observed_shares
     return problem.names[np.where(barred, -1, information).argmax()]
 

@@ -14,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 from skbn._kernels.jit import Array
 from skbn._learning.fitting import fit_distributions
 from skbn._learning.learn import learn
+from skbn._learning.mixed_fitting import fit_mixed_distributions
 from skbn._learning.plan import Plan
 from skbn._model.networks import pgmpy_bridge
+from skbn._model.networks.gaussian.network import ConditionalGaussianNetwork
 from skbn._model.networks.network import DiscreteNetwork
 from skbn._model.tables.columns import Columns, read_columns
-from skbn._model.tables.encode import encode
 from skbn._model.tables.fitted import read_fitted_columns, remember_columns
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, all_or_nothing, make_rng
@@ -69,13 +70,15 @@ class BaseStructureEstimator(BaseEstimator, ABC):
     def _fit_plan(self, plan: Plan, columns: Columns, expected: Columns) -> Self:
         """Fit on `columns`. Later rows must have those that are `expected`."""
         began, rng = time.perf_counter(), make_rng(self._seed())
-        searched, isolated = encode(columns, plan.encoding, plan.constraints.linked)
+        network_class: Any = ConditionalGaussianNetwork if plan.is_gaussian else DiscreteNetwork
+        fit: Any = fit_mixed_distributions if plan.is_gaussian else fit_distributions
+        searched, isolated = plan.encode(columns)
         outcome = learn(plan, searched, rng, began=began)
-        joined = fit_distributions(plan, searched, outcome.graph, columns.names)
-        apart = fit_distributions(plan, isolated, [()] * len(isolated.variables), columns.names)
+        joined = fit(plan, searched, outcome.graph, columns.names)
+        apart = fit(plan, isolated, [()] * len(isolated.variables), columns.names)
 
         distributions = joined.distributions | apart.distributions
-        self.network_ = DiscreteNetwork._of({name: distributions[name] for name in columns.names})
+        self.network_ = network_class._of({name: distributions[name] for name in columns.names})
         self.score_ = joined.score(plan.reported) + apart.score(plan.reported)
         history = np.array(outcome.history or [(0.0, 0.0, 0.0)])
         if not outcome.history:

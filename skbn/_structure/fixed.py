@@ -44,6 +44,7 @@ class FixedStructureEstimator(Learner):
         smoothing: str = "backoff",
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
     ) -> None:
@@ -53,6 +54,7 @@ class FixedStructureEstimator(Learner):
         self.smoothing = smoothing
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
 

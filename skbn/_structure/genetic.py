@@ -102,12 +102,13 @@ class EKGABNStructureEstimator(_GeneticLearner):
         equivalent_sample_size: float = 1.0,
         smoothing: str = "backoff",
         arc_penalty: float | str = "auto",
-        max_parents: int | None = 4,
+        max_parents: int | str | None = "auto",
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
         max_time: float | None = None,
@@ -135,6 +136,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
         self.temporal_order = temporal_order
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
         self.max_time = max_time
@@ -222,12 +224,13 @@ class AESLGAStructureEstimator(_GeneticLearner):
         equivalent_sample_size: float = 1.0,
         smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
-        max_parents: int | None = 12,
+        max_parents: int | str | None = 12,
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
         max_time: float | None = None,
@@ -250,6 +253,7 @@ class AESLGAStructureEstimator(_GeneticLearner):
         self.temporal_order = temporal_order
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
         self.max_time = max_time

@@ -50,12 +50,13 @@ class HillClimbStructureEstimator(Learner):
         equivalent_sample_size: float = 1.0,
         smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
-        max_parents: int | None = 4,
+        max_parents: int | str | None = "auto",
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
         max_time: float | None = None,
@@ -77,6 +78,7 @@ class HillClimbStructureEstimator(Learner):
         self.temporal_order = temporal_order
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
         self.max_time = max_time
@@ -131,12 +133,13 @@ class MMHCStructureEstimator(Learner):
         equivalent_sample_size: float = 1.0,
         smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
-        max_parents: int | None = 4,
+        max_parents: int | str | None = "auto",
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
         n_jobs: int | None = None,
@@ -156,6 +159,7 @@ class MMHCStructureEstimator(Learner):
         self.temporal_order = temporal_order
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs

@@ -44,12 +44,13 @@ class K2StructureEstimator(Learner):
         equivalent_sample_size: float = 1.0,
         smoothing: str = "backoff",
         arc_penalty: float | str = 0.0,
-        max_parents: int | None = 4,
+        max_parents: int | str | None = "auto",
         required_edges: Any = None,
         forbidden_edges: Any = None,
         temporal_order: Any = None,
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
         n_jobs: int | None = None,
@@ -67,6 +68,7 @@ class K2StructureEstimator(Learner):
         self.temporal_order = temporal_order
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs

@@ -7,7 +7,7 @@ from sklearn.utils import Tags
 
 from skbn._learning.plan import Plan
 from skbn._model.graphs.constraints import Constraints
-from skbn._model.scores.criteria import make_criterion
+from skbn._model.scores.mixed_scorer import choose_criterion_maker
 from skbn._model.scores.smoothing import SMOOTHINGS, Smoothing
 from skbn._model.tables.columns import Columns
 from skbn._model.tables.encoding import Encoding
@@ -24,6 +24,7 @@ class Learner(BaseStructureEstimator):
     smoothing: str
     categories: Any
     continuous: Any
+    continuous_model: str
     n_bins: Any
     missing: Any
     # What a learner that lacks the parameter behaves like.
@@ -31,7 +32,7 @@ class Learner(BaseStructureEstimator):
     forbidden_edges: Any = None
     temporal_order: Any = None
     arc_penalty: float | str = 0.0
-    max_parents: int | None = None
+    max_parents: int | str | None = None
     max_time: float | None = None
     n_jobs: int | None = None
     random_state: RandomState = 0
@@ -49,14 +50,16 @@ class Learner(BaseStructureEstimator):
         check_option("smoothing", self.smoothing, SMOOTHINGS)
         check_jobs_and_verbose(self.n_jobs, self.verbose)
         knowledge = self.required_edges, self.forbidden_edges, self.temporal_order
-        reported = searched = make_criterion(self.criterion, self.equivalent_sample_size)
+        make = choose_criterion_maker(self.continuous_model, self.criterion)
+        reported = searched = make(self.criterion, self.equivalent_sample_size)
         if self._chooses_criterion():
-            searched = make_criterion("adaptive", self.equivalent_sample_size)
+            searched = make("adaptive", self.equivalent_sample_size)
+        has_gaussians = self.continuous_model == "gaussian"
         return Plan(
             Encoding.read(columns, self.categories, self.missing, self.continuous, self.n_bins),
             searched,
             reported,
-            Constraints.read(columns.names, *knowledge, self.max_parents),
+            Constraints.read(columns.names, *knowledge, self.max_parents, has_gaussians),
             search,
             Smoothing(self.smoothing, float(self.equivalent_sample_size)),
             arc_penalty=None if self.arc_penalty == "auto" else float(self.arc_penalty),

@@ -54,6 +54,7 @@ class MWSTStructureEstimator(_TreeLearner):
         temporal_order: Any = None,
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
         n_jobs: int | None = None,
@@ -69,6 +70,7 @@ class MWSTStructureEstimator(_TreeLearner):
         self.temporal_order = temporal_order
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs
@@ -118,6 +120,7 @@ class TANStructureEstimator(_TreeLearner):
         temporal_order: Any = None,
         categories: Any = "auto",
         continuous: Any = "auto",
+        continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
         n_jobs: int | None = None,
@@ -134,6 +137,7 @@ class TANStructureEstimator(_TreeLearner):
         self.temporal_order = temporal_order
         self.categories = categories
         self.continuous = continuous
+        self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
         self.n_jobs = n_jobs

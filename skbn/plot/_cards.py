@@ -77,8 +77,15 @@ def _list_bars(posterior: pd.Series) -> tuple[tuple[str, float], ...]:
 def write_posterior_cards(network: Any, evidence: Any, do: Any) -> dict[Hashable, Card]:
     posteriors, cards = network.posteriors(evidence, do=do), {}
     observed, settings = (dict({} if values is None else values) for values in (evidence, do))
+    states = network.states
     for node in network.nodes:
-        if node in posteriors:
+        if node in posteriors and node not in states:
+            mean, spread = posteriors[node]
+            digits = min(3 + max(int(np.log10(abs(mean) / spread + 1)), 0), 15) if spread else 4
+            cards[node] = Card(
+                f"{wrap(node)}\n{_name_number(mean, digits)} ± {_name_number(spread, 2)}"
+            )
+        elif node in posteriors:
             is_restricted = pd.api.types.is_list_like(observed.get(node))
             role = "observed" if is_restricted else "plain"
             cards[node] = Card(wrap(node), role, _list_bars(posteriors[node]))

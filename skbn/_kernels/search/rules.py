@@ -14,7 +14,8 @@ class Rules(NamedTuple):
     allowed: Array  # bool (child, parent)
     required: Array  # bool (child, parent)
     n_states: Array  # int64 (variables,)
-    max_parents: int
+    caps: Array  # int64 (variables,): the most parents of each
+    max_parents: int  # the greatest of those
     max_configurations: float  # binds sets of two or more parents, unless all are required
     arc_penalty: float
 
@@ -30,7 +31,7 @@ def mark_legal_additions(
     for base in range(len(children)):
         size, allowed = count_parents(parent_sets[base]), rules.allowed[children[base]]
         parents, most_states = parent_sets[base][:size], np.inf
-        if size >= rules.max_parents:
+        if size >= rules.caps[children[base]]:
             most_states = 0.0
         elif size > 0:
             most_states = rules.max_configurations / count_configurations(rules.n_states, parents)

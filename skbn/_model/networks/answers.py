@@ -11,7 +11,7 @@ from skbn._kernels.random import new_streams
 from skbn._model.networks.inference.orders import Question
 from skbn._model.networks.intervals import find_bounds
 from skbn._model.networks.rows import RowModel, decode_rows
-from skbn._model.networks.situation import Situation, pin_bins
+from skbn._model.networks.situation import Situation, pin_bins, refuse_evidence
 from skbn._model.tables.table import MISSING
 
 
@@ -27,7 +27,7 @@ def answer_query(
     solver = engine.plan_joint(situation.row, targets)
     log_weights = solver.weigh(engine.network, situation.row)
     if (greatest := log_weights.max()) == -np.inf:
-        raise situation.refuse()
+        raise refuse_evidence(situation.evidence)
     weights = np.exp(log_weights - greatest)
     probabilities, index = weights / weights.sum(), model.index_states(asked)
     if level is None:
@@ -42,7 +42,7 @@ def find_posteriors(model: RowModel, situation: Situation) -> dict[Hashable, pd.
     engine = situation.model.engine
     marginals, starts = engine.find_marginals(situation.row), engine.network.state_starts.tolist()
     if marginals is None:
-        raise situation.refuse()
+        raise refuse_evidence(situation.evidence)
     # Slicing one long Series is three times as fast as building many.
     labels = [state for variable in model.variables for state in variable.states]
     index = pd.Index(labels, dtype=object, tupleize_cols=False)
@@ -61,7 +61,7 @@ def find_posteriors(model: RowModel, situation: Situation) -> dict[Hashable, pd.
 def find_most_probable(model: RowModel, situation: Situation) -> dict[Hashable, Any]:
     completed = situation.model.engine.find_most_probable(situation.row)
     if completed is None:
-        raise situation.refuse()
+        raise refuse_evidence(situation.evidence)
     return {
         name: states[completed[place]]
         for place, (name, states, _) in enumerate(model.variables)
@@ -79,7 +79,7 @@ def draw_rows(
         return decode_rows(variables, codes, rng)
     rows = engine.draw(situation.row, n_rows, rng)
     if rows is None:
-        raise situation.refuse()
+        raise refuse_evidence(situation.evidence)
     for node, value in situation.evidence.items():
         place = model.index[node]
         if situation.row[place] != MISSING:

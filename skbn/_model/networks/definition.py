@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Distribution:
 Definition = Mapping[Hashable, Distribution]
 
 
-def list_parents(definition: Definition) -> dict[Hashable, tuple[Hashable, ...]]:
+def list_parents(definition: Mapping[Hashable, Any]) -> dict[Hashable, tuple[Hashable, ...]]:
     return {node: distribution.parents for node, distribution in definition.items()}
 
 

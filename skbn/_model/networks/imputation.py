@@ -1,43 +1,54 @@
 """Filling in the missing cells of a user's rows."""
 
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
 from skbn._kernels.jit import Array
-from skbn._model.networks.inference.row_weights import log_posterior_weights
-from skbn._model.networks.rows import RowModel
 from skbn._model.tables.bins import Bins
 from skbn._model.tables.columns import Columns
 from skbn._model.tables.table import MISSING
 
+if TYPE_CHECKING:
+    from skbn._model.networks.rows import RowModel
 
-def impute_columns(model: RowModel, columns: Columns) -> pd.DataFrame:
-    codes = model.encode(columns)
+
+def refuse_impossible(rows: Array) -> None:
+    if rows.size:
+        raise ValueError(f"Row {rows[0]} has probability zero, so it cannot be imputed.")
+
+
+def impute_discrete(
+    model: "RowModel", columns: Columns, codes: Array, weigh: Callable[[Array, int], Array]
+) -> dict[Hashable, pd.Series]:
+    """Return all columns, with those of `model` filled in, as `codes` is too.
+
+    `weigh` gives the log posterior weights of some rows for the states of one variable.
+    """
     filled = {
         name: pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None)
         for name, values in zip(columns.names, columns.values, strict=True)
     }
-    for target in model.engine.network.order.tolist():
+    for target in model.engine.network.order.tolist() if model.variables else ():
         node, states, bins = model.variables[target]
         if node not in filled:
             continue
         rows = np.flatnonzero(filled[node].isna().to_numpy() & (codes[target] == MISSING))
         if not rows.size:
             continue
-        weights = log_posterior_weights(model.engine, codes[:, rows], target)
-        if (impossible := rows[weights.max(axis=1) == -np.inf]).size:
-            raise ValueError(f"Row {impossible[0]} has probability zero, so it cannot be imputed.")
+        weights = weigh(rows, target)
+        refuse_impossible(rows[weights.max(axis=1) == -np.inf])
         if bins is None:
             codes[target, rows] = weights.argmax(axis=1)
             values = [states[code] for code in codes[target, rows]]
             filled[node] = _with_values(filled[node], rows, values)
         else:
             codes[target, rows], medians = _find_medians(bins, softmax(weights, axis=1))
-            filled[node] = _with_numbers(filled[node], rows, medians)
-    return pd.DataFrame(filled)
+            filled[node] = with_numbers(filled[node], rows, medians)
+    return filled
 
 
 def _find_medians(bins: Bins, posteriors: Array) -> tuple[Array, Array]:
@@ -47,7 +58,7 @@ def _find_medians(bins: Bins, posteriors: Array) -> tuple[Array, Array]:
     return codes, bins.values_at(codes, 1 - (ends[rows, codes] - 0.5) / posteriors[rows, codes])
 
 
-def _with_numbers(column: pd.Series, rows: Array, numbers: Array) -> pd.Series:
+def with_numbers(column: pd.Series, rows: Array, numbers: Array) -> pd.Series:
     if column.dtype.kind == "f":  # a narrower float keeps its dtype, although that rounds
         numbers = numbers.astype(f"f{column.dtype.itemsize}")
     filled = _with_values(column, rows, numbers.tolist())

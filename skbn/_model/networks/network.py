@@ -11,33 +11,22 @@ import numpy as np
 import pandas as pd
 
 from skbn._kernels.jit import Array
-from skbn._model.graphs import dag
 from skbn._model.networks import answers, formats, pgmpy_bridge
+from skbn._model.networks.base import WITHOUT_COUNTS, BaseNetwork, Values
 from skbn._model.networks.definition import (
-    Definition,
     Distribution,
     densify,
-    list_parents,
     parent_shape,
 )
-from skbn._model.networks.formats.dot import write_dot
-from skbn._model.networks.imputation import impute_columns
+from skbn._model.networks.regression import split_definition
 from skbn._model.networks.rows import RowModel
 from skbn._model.networks.situation import intervene, read_situation
 from skbn._model.networks.typed_tables import read_typed_network
-from skbn._model.tables.columns import Columns, read_columns
 from skbn._model.tables.table import States
 from skbn._validation import RandomState, check_integer, check_level, check_names, make_rng
 
-Values = Mapping[Hashable, Any]
 
-_WITHOUT_COUNTS = (
-    "Only a learned network has them, and only JSON keeps them. FixedStructureEstimator fits "
-    "this graph to a table."
-)
-
-
-class DiscreteNetwork:
+class DiscreteNetwork(BaseNetwork):
     """A Bayesian network over categories, and over measurements that are cut into bins.
 
     Most come from a learner's ``network_``, from `load` or from `skbn.datasets`.
@@ -73,41 +62,6 @@ class DiscreteNetwork:
     ) -> None:
         self._definition = read_typed_network(states, parents, tables)
 
-    @classmethod
-    def _of(cls, definition: Definition) -> Self:
-        network = cls.__new__(cls)
-        network._definition = definition
-        return network
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_definition": self._definition}
-
-    def __repr__(self) -> str:
-        return f"<DiscreteNetwork: {len(self.nodes)} nodes, {len(self.edges)} edges>"
-
-    def _repr_png_(self) -> tuple[bytes, dict[str, float]] | None:
-        from skbn.plot._notebook import draw_png
-
-        return draw_png(self)
-
-    @property
-    def _is_learned(self) -> bool:
-        return any(own.counts is not None for own in self._definition.values())
-
-    @property
-    def _stated_edges(self) -> list[tuple[Hashable, Hashable]]:
-        return dag.list_edges({node: own.stated for node, own in self._definition.items()})
-
-    @property
-    def nodes(self) -> list[Hashable]:
-        """The variables."""
-        return list(self._definition)
-
-    @property
-    def edges(self) -> list[tuple[Hashable, Hashable]]:
-        """The (parent, child) pairs."""
-        return dag.list_edges(self.parents)
-
     @property
     def states(self) -> dict[Hashable, States]:
         """The states of each variable.
@@ -128,17 +82,6 @@ class DiscreteNetwork:
             if own.bins is not None
         }
 
-    @property
-    def parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
-        """The parents of each variable."""
-        return list_parents(self._definition)
-
-    def markov_blanket(self, node: Hashable) -> list[Hashable]:
-        """Return the variables that, once known, make all others irrelevant to `node`."""
-        check_names("node", [node], self.nodes)
-        blanket = dag.markov_blanket(self.parents, node)
-        return [other for other in self.nodes if other in blanket]
-
     def table(self, node: Hashable) -> pd.DataFrame:
         """Return P(node | parents), with one row per configuration of the parents."""
         check_names("node", [node], self.nodes)
@@ -149,10 +92,7 @@ class DiscreteNetwork:
 
         Only rows that have `node` and all its parents are counted.
         """
-        check_names("node", [node], self.nodes)
-        own = self._definition[node]
-        if own.counts is None:
-            raise ValueError(f"{node!r} has no counts. {_WITHOUT_COUNTS}")
+        own = self._get_counted(node)
         return self._as_frame(node, replace(own, probabilities=own.counts))
 
     def query(
@@ -186,16 +126,11 @@ class DiscreteNetwork:
             Probabilities, indexed by state, or by tuple of states for several variables. With
             `interval`, the columns ``probability``, ``lower`` and ``upper``.
         """
-        single = isinstance(variables, Hashable) and variables in self._definition
-        if single:
-            asked = [variables]
-        else:
-            asked = list(variables) if pd.api.types.is_list_like(variables) else [variables]
-            check_names("variables", asked, self.nodes)
+        asked, _ = self._read_variables(variables)
         if interval is not None:
             check_level("interval", interval)
             if not self._is_learned:
-                raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
+                raise ValueError(f"interval needs the network's counts. {WITHOUT_COUNTS}")
         situation = read_situation(self._rows, evidence, do)
         return answers.answer_query(self._rows, situation, asked, interval)
 
@@ -224,8 +159,7 @@ class DiscreteNetwork:
         That tells the effect of an action only if the arcs are causal, and no common cause of the
         variables is unmeasured. A graph learned from observations promises neither.
         """
-        intervened = intervene(self._definition, "values", values)
-        return self._of({n: replace(own, stated=own.parents) for n, own in intervened.items()})
+        return self._of_causes(intervene(self._definition, "values", values))
 
     def sample(
         self,
@@ -243,40 +177,16 @@ class DiscreteNetwork:
         situation = read_situation(self._rows, evidence, do)
         return answers.draw_rows(self._rows, situation, n_samples, make_rng(random_state))
 
-    def score_samples(self, X: Any) -> Array:
-        """Return the log-likelihood of each row.
-
-        A frame's columns are matched by label, and an array's by position. Absent columns and
-        missing or unseen values are summed out. A measurement counts by its density: the
-        probability of its bin, divided by the bin's width.
-        """
-        return self._rows.score(self._read(X))
-
-    def impute(self, X: Any) -> pd.DataFrame:
-        """Return `X` as a frame, with each missing cell filled in.
-
-        A category gets its most probable state, and a measurement the median of its distribution.
-        Cells are filled parents first, each given the observed and already filled cells of its
-        row, so that the completed row is always possible.
-        """
-        frame = impute_columns(self._rows, self._read(X))
-        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a ``.json``, ``.bif`` or ``.dot`` file, atomically; add ``.gz`` to compress it.
-
-        Only JSON keeps the types of names and states. DOT holds the graph alone.
-        """
-        formats.save(self._definition, Path(path))
-
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a JSON or BIF file, gzipped or not. The content tells which it is."""
-        return cls._of(formats.load(Path(path)))
-
-    def to_dot(self) -> str:
-        """Return the graph in Graphviz's DOT language."""
-        return write_dot(self._definition)
+        discrete, gaussian = split_definition(formats.load(Path(path)))
+        if gaussian:
+            raise ValueError(
+                f"Cannot load {path}. {next(iter(gaussian))!r} is Gaussian: use "
+                "ConditionalGaussianNetwork.load."
+            )
+        return cls._of(discrete)
 
     def to_pgmpy(self) -> Any:
         """Return the network as a ``pgmpy.models.DiscreteBayesianNetwork``."""
@@ -295,14 +205,3 @@ class DiscreteNetwork:
         lines = densify(distribution, parent_shape(self._definition, node), node)
         index = self._rows.index_states(distribution.parents) if distribution.parents else None
         return pd.DataFrame(lines, index, self._rows.index_states([node]), copy=True)
-
-    def _read(self, X: Any) -> Columns:
-        columns = read_columns(X)
-        if columns.labelled:
-            check_names("X", columns.names, self.nodes)
-            return columns
-        if len(columns.names) != len(self._definition):
-            raise ValueError(
-                f"X has {len(columns.names)} columns, but the network {len(self._definition)}."
-            )
-        return columns._replace(names=tuple(self._definition))

@@ -1,5 +1,6 @@
 """Conversions to and from pgmpy, which takes seconds to import and so loads on first use."""
 
+import json
 from collections.abc import Hashable
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +16,12 @@ from skbn._model.networks.definition import (
     dense_lines,
     list_parents,
     parent_shape,
+)
+from skbn._model.networks.regression import (
+    MixedDefinition,
+    Regression,
+    check_mixed_definition,
+    split_definition,
 )
 from skbn._model.tables.columns import plain
 
@@ -49,6 +56,14 @@ def to_model(definition: Definition) -> Any:
     return model
 
 
+def _match_cpds(model: Any) -> dict[Hashable, Any]:
+    cpds = {cpd.variable: cpd for cpd in model.get_cpds()}
+    for node in model.nodes():
+        if node not in cpds or set(cpds[node].variables[1:]) != set(model.predecessors(node)):
+            raise ValueError(f"The model has no CPD for {node!r} that matches its parents.")
+    return {node: cpds[node] for node in model.nodes()}
+
+
 def from_model(model: Any) -> Definition:
     from pgmpy.models import DiscreteBayesianNetwork
 
@@ -56,10 +71,7 @@ def from_model(model: Any) -> Definition:
         raise TypeError(
             f"model must be a pgmpy DiscreteBayesianNetwork; got {type(model).__name__}."
         )
-    cpds: dict[Hashable, Any] = {cpd.variable: cpd for cpd in model.get_cpds()}
-    for node in model.nodes():
-        if node not in cpds or set(cpds[node].variables[1:]) != set(model.predecessors(node)):
-            raise ValueError(f"The model has no CPD for {node!r} that matches its parents.")
+    cpds = _match_cpds(model)
     states = {node: tuple(map(plain, cpds[node].state_names[node])) for node in model.nodes()}
     parents = {node: tuple(cpds[node].variables[1:]) for node in states}
     definition = {}
@@ -78,16 +90,57 @@ def from_model(model: Any) -> Definition:
     return check_definition(definition)
 
 
+def to_gaussian_model(definition: MixedDefinition) -> Any:
+    from pgmpy.factors.continuous import LinearGaussianCPD
+    from pgmpy.models import LinearGaussianBayesianNetwork
+
+    discrete, gaussian = split_definition(definition)
+    if discrete:
+        raise ValueError(
+            f"pgmpy's linear Gaussian networks cannot hold the discrete {next(iter(discrete))!r}."
+        )
+    model = _fill(LinearGaussianBayesianNetwork(), list_parents(definition))
+    for node, own in gaussian.items():
+        *beta, variance = own.lines[0].tolist()
+        model.add_cpds(LinearGaussianCPD(node, beta, variance**0.5, list(own.regressors)))
+    return model
+
+
+def from_gaussian_model(model: Any) -> MixedDefinition:
+    from pgmpy.models import LinearGaussianBayesianNetwork
+
+    if not isinstance(model, LinearGaussianBayesianNetwork):
+        raise TypeError(
+            f"model must be a pgmpy LinearGaussianBayesianNetwork; got {type(model).__name__}."
+        )
+    definition = {
+        node: Regression.linear(tuple(cpd.evidence), [*cpd.beta, cpd.std * abs(cpd.std)])
+        for node, cpd in _match_cpds(model).items()
+    }
+    return check_mixed_definition(definition)
+
+
+def read_bundled_gaussian(path: Path) -> MixedDefinition:
+    """Read one of the Gaussian networks that pgmpy holds as JSON."""
+    document, definition = json.loads(path.read_text("utf-8")), {}
+    for node in document["nodes"]:
+        cpd = document["cpds"][node]
+        slopes = [cpd["coefficients"][name][0] for name in ["(Intercept)", *cpd["parents"]]]
+        definition[node] = Regression.linear(tuple(cpd["parents"]), [*slopes, *cpd["variance"]])
+    return check_mixed_definition(definition)
+
+
 def bundled_networks() -> dict[str, Path]:
     """Find the benchmark networks that the installed pgmpy holds, without importing it."""
     spec = find_spec("pgmpy")
     if spec is None or spec.origin is None:
         return {}
     folder = Path(spec.origin).parent / "utils" / "example_models"
-    return {path.name.removesuffix(".bif.gz"): path for path in sorted(folder.glob("*.bif.gz"))}
+    paths = sorted([*folder.glob("*.bif.gz"), *folder.glob("*.json")])
+    return {path.name.partition(".")[0]: path for path in paths}
 
 
-def download_network(name: str) -> Definition:
+def download_model(name: str) -> Any:
     from pgmpy.example_models import load_model
 
-    return from_model(load_model(f"bnlearn/{name}"))
+    return load_model(f"bnlearn/{name.replace('-', '_')}")

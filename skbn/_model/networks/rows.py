@@ -9,8 +9,9 @@ import pandas as pd
 
 from skbn._kernels.jit import Array
 from skbn._model.networks.definition import Definition
+from skbn._model.networks.imputation import impute_discrete
 from skbn._model.networks.inference.engine import Engine
-from skbn._model.networks.inference.row_weights import log_likelihood
+from skbn._model.networks.inference.row_weights import log_likelihood, log_posterior_weights
 from skbn._model.tables.columns import Columns
 from skbn._model.tables.matching import encode_values
 from skbn._model.tables.table import MISSING, Variable
@@ -42,17 +43,34 @@ class RowModel:
         """Return int16 (variables, rows). A variable that has no column is MISSING throughout."""
         codes = np.full((len(self.index), columns.n_rows), MISSING, np.int16)
         for name, values in zip(columns.names, columns.values, strict=True):
-            codes[self.index[name]] = encode_values(self.variables[self.index[name]], values)
+            if name in self.index:
+                codes[self.index[name]] = encode_values(self.variables[self.index[name]], values)
         return codes
 
     def score(self, columns: Columns) -> Array:
         """Return the log density of each row."""
         codes = self.encode(columns)
-        scores = log_likelihood(self.engine, codes)
+        return log_likelihood(self.engine, codes) - self.sum_log_widths(codes)
+
+    def sum_log_widths(self, codes: Array) -> Array:
+        """Return what turns each row's probability into a density."""
+        sums = np.zeros(codes.shape[1])
         for variable, column in zip(self.variables, codes, strict=True):
             if variable.bins is not None:
-                scores -= variable.bins.log_widths(column)
-        return scores
+                sums += variable.bins.log_widths(column)
+        return sums
+
+    def weigh_states(self, columns: Columns, node: Hashable) -> Array:
+        """Return log P(a variable's state | each row), up to a constant per row."""
+        return log_posterior_weights(self.engine, self.encode(columns), self.index[node])
+
+    def impute(self, columns: Columns) -> pd.DataFrame:
+        codes = self.encode(columns)
+
+        def weigh(rows: Array, target: int) -> Array:
+            return log_posterior_weights(self.engine, codes[:, rows], target)
+
+        return pd.DataFrame(impute_discrete(self, columns, codes, weigh))
 
 
 def _index_states(variable: Variable) -> pd.Index:

@@ -29,8 +29,9 @@ class Situation(NamedTuple):
     row: Array  # int16 (variables,): MISSING where neither observed nor set
     evidence: Mapping[Hashable, Any]
 
-    def refuse(self) -> ValueError:
-        return ValueError(f"The evidence {self.evidence!r} is impossible: its probability is zero.")
+
+def refuse_evidence(evidence: Mapping[Hashable, Any]) -> ValueError:
+    return ValueError(f"The evidence {evidence!r} is impossible: its probability is zero.")
 
 
 def read_assignment(parameter: str, values: Any, nodes: Mapping[Hashable, Any]) -> dict[Any, Any]:

@@ -40,11 +40,11 @@ def _read_table(
     if array.ndim > 2 and list(array.shape[:-1]) != list(map(len, given.values())):
         raise ValueError(f"The axes of the table of {node!r} do not follow its parents.")
     if isinstance(table, pd.Series) and not given:
-        array = array[_match_axis(node, table.index, {node: states})]
+        array = array[match_axis(node, table.index, {node: states})]
     elif isinstance(table, pd.DataFrame):
-        array = array[:, _match_axis(node, table.columns, {node: states})]
+        array = array[:, match_axis(node, table.columns, {node: states})]
         if given:
-            array = array[_match_axis(node, table.index, given)]
+            array = array[match_axis(node, table.index, given)]
     return array.reshape(-1, array.shape[-1])
 
 
@@ -56,7 +56,7 @@ def _match_level(labels: pd.Index, states: States) -> Array:
     return np.array([exact.get(v, code) for v, code in zip(values, alike, strict=True)], np.int64)
 
 
-def _match_axis(node: Hashable, axis: pd.Index, variables: Mapping[Hashable, States]) -> Array:
+def match_axis(node: Hashable, axis: pd.Index, variables: Mapping[Hashable, States]) -> Array:
     """Return the places along `axis` of the joint states of `variables`, in their order."""
     as_given, shape = np.arange(len(axis)), list(map(len, variables.values()))
     if len(axis) != np.prod(shape):

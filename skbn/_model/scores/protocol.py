@@ -1,8 +1,9 @@
 """All that a search sees of the data."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from skbn._kernels.gaussian.families import Moments
 from skbn._kernels.jit import Array
 
 
@@ -37,6 +38,22 @@ class Scorer(Protocol):
 
     def on_fewer_rows(self, n_rows: int) -> "Scorer":
         """Return the same on an unweighted sample, which must not depend on the rows' order."""
+
+
+@runtime_checkable
+class GaussianScorer(Scorer, Protocol):
+    """A scorer that also lets a compiled search score Gaussian children, which are numbered last."""
+
+    n_discrete: int
+    total_weight: float
+
+    @property
+    def covariances(self) -> Array:
+        """Those of the standardised Gaussian variables."""
+
+    @property
+    def moments(self) -> Moments:
+        """What the kernels in `_kernels/gaussian` score from, for the calling thread."""
 
 
 class IndependenceTest(Protocol):

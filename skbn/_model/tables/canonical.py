@@ -5,18 +5,23 @@ independent of how the table was laid out, and keeps the layout from hinting at 
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from skbn._kernels.columns import add_tokens, hash_partition
 from skbn._kernels.jit import Array
+from skbn._model.tables.mixed import AnyTable
 from skbn._model.tables.table import Table
 
 
 def _digest(content: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(content, digest_size=7).digest())
+
+
+def digest_name(name: Hashable) -> int:
+    return _digest(repr(name).encode())
 
 
 def order_columns(table: Table, counts: Sequence[Array], chosen: Sequence[int]) -> list[int]:
@@ -36,12 +41,12 @@ def order_columns(table: Table, counts: Sequence[Array], chosen: Sequence[int]) 
     def key(index: int) -> tuple[int, int, int]:
         per_state = np.zeros(len(counts[index]), np.uint64)
         partition = hash_partition(table.codes[index], signatures, per_state)
-        return profiles[index], partition, _digest(repr(table.names[index]).encode())
+        return profiles[index], partition, digest_name(table.names[index])
 
     return sorted(chosen, key=key)
 
 
-def order_rows(table: Table) -> Array:
+def order_rows(table: AnyTable) -> Array:
     """Return an order of the rows that looks random but keeps equal rows together."""
     if table.weights is None:
         return np.argsort(table.hash_rows())

@@ -23,11 +23,12 @@ _FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE = 18, 0.9
 
 
 def encode(
-    columns: Columns, encoding: Encoding, linked: Collection[Hashable]
+    columns: Columns, encoding: Encoding, linked: Collection[Hashable], n_others: int = 0
 ) -> tuple[Table, Table]:
     """Return the variables that may have edges, in an order by their content, and the others.
 
-    Constant columns and identifiers are among the others, unless they are `linked`.
+    Constant columns and identifiers are among the others, unless they are `linked`. `n_others`
+    counts columns beside these, which repeating the rows would copy too.
     """
     variables, codes = _encode_columns(columns, encoding)
     table = Table(tuple(variables), codes)
@@ -38,7 +39,7 @@ def encode(
     weights = columns.weights
     if weights is not None:
         warn_of_scale(table, weights)
-    if weights is not None and are_repeats(weights, len(codes)):
+    if weights is not None and are_repeats(weights, len(codes) + n_others):
         codes, weights = codes.repeat(weights.astype(np.int64), axis=1), None
         table = Table(tuple(variables), codes)
         counts = table.count_states()
@@ -50,12 +51,16 @@ def encode(
     return table.take_variables(slice(split)), table.take_variables(slice(split, None))
 
 
-def _encode_columns(columns: Columns, encoding: Encoding) -> tuple[list[Variable], Array]:
+def check_width(columns: Columns) -> None:
     if len(columns.names) > MAX_COLUMNS:
         raise ValueError(
             f"X has {len(columns.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Select fewer; if the variables are in the rows, transpose X."
         )
+
+
+def _encode_columns(columns: Columns, encoding: Encoding) -> tuple[list[Variable], Array]:
+    check_width(columns)
     variables, whole_numbers, classes = [], [], None
     if (target := encoding.target) is not None and target not in encoding.measurements:
         classes = factorize(target, columns.values[columns.names.index(target)]).indices

@@ -24,6 +24,7 @@ class Encoding:
     measurements: frozenset[Hashable]  # the columns named as such
     guess: str | None  # which of the others are: "auto", "numeric", or None for none
     bin_rules: Mapping[Hashable, BinRule]  # for every column
+    binned: frozenset[Hashable] = frozenset()  # named in n_bins, and so never Gaussian
     target: Hashable | None = None  # the class, which is never guessed to be a measurement
 
     @classmethod
@@ -49,7 +50,8 @@ class Encoding:
             if name in declared or name == columns.target:
                 reason = "categories lists its states" if name in declared else "it is the class"
                 raise ValueError(f"continuous or n_bins names {name!r}, but {reason}.")
-        return cls(declared, _read_missing(missing, names), measurements, guess, bin_rules)
+        binned = frozenset(n_bins if isinstance(n_bins, Mapping) else ())
+        return cls(declared, _read_missing(missing, names), measurements, guess, bin_rules, binned)
 
     @property
     def never_blank(self) -> set[Hashable]:

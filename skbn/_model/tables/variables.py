@@ -27,7 +27,7 @@ def is_open_to_guess(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
     return not (is_stated or cells.is_categorical or name == encoding.target)
 
 
-def _is_measurement(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
+def is_measurement(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
     if encoding.guess is None or not is_open_to_guess(name, cells, encoding):
         return name in encoding.measurements
     numbers = cells.to_numbers()
@@ -40,7 +40,7 @@ def encode_column(
 ) -> tuple[Variable, Array]:
     """`classes` numbers the class of each row, if there is one."""
     bins = None
-    if _is_measurement(name, cells, encoding):
+    if is_measurement(name, cells, encoding):
         numbers = measurements.read_measurement(name, cells)
         bins = _fit_bins(cells, numbers, encoding.bin_rules[name], weights, classes)
         states = () if bins is None else bins.intervals

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skbn._model.networks.definition import Definition, Distribution, check_definition
+from skbn._kernels.jit import Array
+from skbn._model.networks.definition import Distribution
+from skbn._model.networks.regression import MixedDefinition, Regression, check_mixed_definition
 from skbn._model.tables.bins import Bins
 from skbn._model.tables.cells import NUMBER_TEXT
 from skbn._model.tables.columns import plain
 
 _FORMAT = "skbn-network"
 _VERSION = 2
-_READABLE_VERSIONS = 1, 2  # the second only adds optional fields, and decimals
+_READABLE_VERSIONS = 1, 2  # the second only adds to the first
 
 
 def _write_value(value: Any) -> Any:
@@ -65,29 +67,42 @@ def _read_value(value: Any) -> Any:
     raise ValueError(f"{str(value)[:80]} is not a valid name or state.")
 
 
-def write_json(definition: Definition) -> str:
+def _write_counts(counts: Array) -> list[Any]:
+    return (counts if (counts % 1).any() else counts.astype(np.int64)).tolist()
+
+
+def _write_distribution(distribution: Distribution) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "states": [_write_value(state) for state in distribution.states],
+        "parents": [_write_value(parent) for parent in distribution.parents],
+        "probabilities": distribution.probabilities.tolist(),
+    }
+    if distribution.configurations is not None:
+        fields["configurations"] = distribution.configurations.tolist()
+    if (bins := distribution.bins) is not None:
+        edges, quantiles = bins.edges.tolist(), bins.quantiles.tolist()
+        fields["bins"] = {"edges": edges, "quantiles": quantiles, "whole": bins.whole}
+    return fields
+
+
+def _write_regression(regression: Regression) -> dict[str, Any]:
+    return {
+        "given": [_write_value(parent) for parent in regression.given],
+        "regressors": [_write_value(parent) for parent in regression.regressors],
+        "coefficients": regression.lines.tolist(),
+        "configurations": regression.configurations.tolist(),
+    }
+
+
+def write_json(definition: MixedDefinition) -> str:
     lines = []
-    for node, distribution in definition.items():
-        variable = {
-            "name": _write_value(node),
-            "states": [_write_value(state) for state in distribution.states],
-            "parents": [_write_value(parent) for parent in distribution.parents],
-            "probabilities": distribution.probabilities.tolist(),
-        }
-        if distribution.configurations is not None:
-            variable["configurations"] = distribution.configurations.tolist()
-        if (counts := distribution.counts) is not None:
-            variable["counts"] = (
-                counts if (counts % 1).any() else counts.astype(np.int64)
-            ).tolist()
-        if distribution.stated:
-            variable["stated"] = [_write_value(parent) for parent in distribution.stated]
-        if (bins := distribution.bins) is not None:
-            variable["bins"] = {
-                "edges": bins.edges.tolist(),
-                "quantiles": bins.quantiles.tolist(),
-                "whole": bins.whole,
-            }
+    for node, own in definition.items():
+        fields = _write_regression(own) if isinstance(own, Regression) else _write_distribution(own)
+        variable = {"name": _write_value(node), **fields}
+        if own.counts is not None:
+            variable["counts"] = _write_counts(own.counts.reshape(len(own.counts), -1))
+        if own.stated:
+            variable["stated"] = [_write_value(parent) for parent in own.stated]
         lines.append(json.dumps(variable, ensure_ascii=False))
     variables = ",\n".join(lines)
     return f'{{"format": "{_FORMAT}", "version": {_VERSION}, "variables": [\n{variables}\n]}}\n'
@@ -114,39 +129,50 @@ def _read_bins(name: Any, bins: Any) -> Bins:
     raise ValueError(f'The bins of {name!r} need "edges", "quantiles" and "whole".')
 
 
-def _read_variable(variable: Any, definition: dict[Hashable, Distribution]) -> None:
+def _read_values(name: Any, variable: dict[str, Any], field: str) -> tuple[Any, ...]:
+    if not isinstance(listed := variable.get(field, []), list):
+        raise ValueError(f'The "{field}" of {name!r} must be a list.')
+    return tuple(map(_read_value, listed))
+
+
+def _read_numbers(name: Any, variable: dict[str, Any], field: str) -> Array:
+    return _read_matrix(name, field, variable[field], {int, float}, np.float64)
+
+
+def _read_configurations(name: Any, variable: dict[str, Any], n_parents: int) -> Array:
+    if (rows := variable.get("configurations", [])) == []:
+        return np.empty((0, n_parents), np.int64)
+    return _read_matrix(name, "configurations", rows, {int}, np.int64)
+
+
+def _read_variable(variable: Any, number: int) -> tuple[Hashable, Distribution | Regression]:
     match variable:
-        case {
-            "name": name,
-            "states": list(listed_states),
-            "parents": list(listed_parents),
-            "probabilities": rows,
-        }:
-            name = _read_value(name)
+        case {"name": name, "states": list(), "parents": list(), "probabilities": _}:
+            name, is_gaussian = _read_value(name), False
+        case {"name": name, "given": list(), "regressors": list(), "coefficients": _}:
+            name, is_gaussian = _read_value(name), True
         case _:
             raise ValueError(
-                f"Variable number {len(definition) + 1} needs a name, a list of states, "
-                "a list of parents and probabilities."
+                f"Variable number {number} needs a name, a list of states, a list of parents and "
+                'probabilities; or if it is Gaussian, a name, "given", "regressors" and "coefficients".'
             )
-    if name in definition:
-        raise ValueError(f"{name!r} is defined twice.")
-    configurations = variable.get("configurations")
-    if configurations == []:
-        configurations = np.empty((0, len(listed_parents)), np.int64)
-    elif configurations is not None:
-        configurations = _read_matrix(name, "configurations", configurations, {int}, np.int64)
-    probabilities = _read_matrix(name, "probabilities", rows, {int, float}, np.float64)
+    counts = _read_numbers(name, variable, "counts") if "counts" in variable else None
+    stated = _read_values(name, variable, "stated")
+    if is_gaussian:
+        given, regressors = (_read_values(name, variable, own) for own in ("given", "regressors"))
+        lines, listed = (
+            _read_numbers(name, variable, "coefficients"),
+            _read_configurations(name, variable, len(given)),
+        )
+        rows = None if counts is None else counts.ravel()
+        return name, Regression(given, regressors, lines, listed, rows, stated)
+    states, parents = (_read_values(name, variable, own) for own in ("states", "parents"))
+    configurations = None
+    if variable.get("configurations") is not None:
+        configurations = _read_configurations(name, variable, len(parents))
+    probabilities = _read_numbers(name, variable, "probabilities")
     bins = _read_bins(name, variable["bins"]) if "bins" in variable else None
-    counts = None
-    if "counts" in variable:
-        counts = _read_matrix(name, "counts", variable["counts"], {int, float}, np.float64)
-    if not isinstance(listed_stated := variable.get("stated", []), list):
-        raise ValueError(f"The stated parents of {name!r} must be a list.")
-    listed = listed_states, listed_parents, listed_stated
-    states, parents, stated = (tuple(map(_read_value, own)) for own in listed)
-    definition[name] = Distribution(
-        states, parents, probabilities, configurations, bins, counts, stated
-    )
+    return name, Distribution(states, parents, probabilities, configurations, bins, counts, stated)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -156,8 +182,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def read_json(text: str) -> Definition:
-    definition: dict[Hashable, Distribution] = {}
+def read_json(text: str) -> MixedDefinition:
+    definition: dict[Hashable, Distribution | Regression] = {}
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
         if not isinstance(document, dict) or document.get("format") != _FORMAT:
@@ -170,11 +196,14 @@ def read_json(text: str) -> Definition:
         if not isinstance(document.get("variables"), list):
             raise ValueError('The file has no list of "variables".')
         for variable in document["variables"]:
-            _read_variable(variable, definition)
+            name, own = _read_variable(variable, len(definition) + 1)
+            if name in definition:
+                raise ValueError(f"{name!r} is defined twice.")
+            definition[name] = own
     except json.JSONDecodeError as error:
         raise ValueError(
             f"The JSON is truncated or damaged at line {error.lineno}: {error.msg}."
         ) from None
     except (RecursionError, OverflowError, TypeError) as error:
         raise ValueError(f"The JSON holds a value that no network has: {error}.") from None
-    return check_definition(definition)
+    return check_mixed_definition(definition)

@@ -1,0 +1,1 @@
+"""Linear Gaussian families: their scores, the search over their orders, and conditioning."""

@@ -1,0 +1,167 @@
+"""Conditioning linear Gaussian variables on those of them that a row has.
+
+The row's discrete states have picked a *line* for each variable: its intercept, its slopes and its
+variance. A variable without a line is left out. A variance of zero marks one that is set.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._kernels.gaussian.elimination import factor_in_place
+from skbn._kernels.jit import Array, InOut, Out, helper, lean_kernel
+
+_LOG_TAU = math.log(2 * math.pi)
+_LEAST_PIVOT_SHARE = 1e-14  # of its diagonal entry; less is mostly rounding
+
+
+class PackedRegressions(NamedTuple):
+    order: Array  # int64 (variables,): parents first
+    parent_starts: Array  # int64 (variables + 1,)
+    parents: Array  # int64 (arcs,): the Gaussian ones
+    parameters: Array  # float64 (any,): all the lines
+
+
+class Workspace(NamedTuple):
+    slots: Array  # int64 (variables,): each hidden one's place among them, else -1
+    factor: Array  # float64 (hidden or more, as many): the Cholesky factor of their precision
+    inverse: Array  # float64 (the same,): the transpose of its inverse
+    vectors: (
+        Array  # float64 (2, as many): the gradient of the log density; the precision's diagonal
+    )
+
+
+def new_workspace(n_variables: int, n_hidden: int) -> Workspace:
+    factor, inverse = np.empty((n_hidden, n_hidden)), np.empty((n_hidden, n_hidden))
+    return Workspace(np.empty(n_variables, np.int64), factor, inverse, np.empty((2, n_hidden)))
+
+
+@helper
+def _predict(
+    network: PackedRegressions, variable: int, start: int, values: Array
+) -> tuple[float, float]:
+    """Return its mean and variance, given its parents' `values` and the `start` of its line."""
+    first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
+    mean = network.parameters[start]
+    for link in range(first, last):
+        mean += network.parameters[start + 1 + link - first] * values[network.parents[link]]
+    return mean, network.parameters[start + 1 + last - first]
+
+
+@helper
+def _factor_precision(
+    network: PackedRegressions,
+    starts: Array,  # int64 (variables,): of each one's line, or -1
+    values: InOut,  # float64 (variables,): NaN where hidden; those get what their parents predict
+    work: Workspace,
+) -> int:
+    """Return how many variables are hidden; -1 if their precision is too close to singular."""
+    slots, factor, gradient, n_hidden = work.slots, work.factor, work.vectors[0], 0
+    for variable in network.order:
+        slots[variable], start = -1, starts[variable]
+        if start < 0:
+            continue
+        mean, variance = _predict(network, variable, start, values)
+        if math.isnan(values[variable]):
+            values[variable] = mean
+            if variance > 0:
+                slots[variable], gradient[n_hidden] = n_hidden, 0.0
+                for column in range(n_hidden + 1):
+                    factor[n_hidden, column] = 0.0
+                n_hidden += 1
+        first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
+        for link in range(first, last + 1):
+            row = slots[variable if link == last else network.parents[link]]
+            if row < 0:
+                continue
+            pull = (
+                -1.0 if link == last else network.parameters[start + 1 + link - first]
+            ) / variance
+            gradient[row] += pull * (values[variable] - mean)
+            for other in range(first, last + 1):
+                column = slots[variable if other == last else network.parents[other]]
+                if 0 <= column <= row:
+                    slope = -1.0 if other == last else network.parameters[start + 1 + other - first]
+                    factor[row, column] += pull * slope
+    for row in range(n_hidden):
+        work.vectors[1, row] = factor[row, row]
+    factor_in_place(factor, n_hidden, 0.0)
+    for row in range(n_hidden):
+        if not factor[row, row] ** 2 > _LEAST_PIVOT_SHARE * work.vectors[1, row]:
+            return -1
+    return n_hidden
+
+
+@lean_kernel
+def condition_rows(
+    network: PackedRegressions,
+    starts: Array,  # int64 (rows, variables): of each one's line, or -1
+    noise: Array,  # float64 (rows, variables): standard normal; or no rows
+    work: Workspace,
+    values: InOut,  # float64 (rows, variables): each NaN with a line gets its mean, or a draw
+    log_densities: Out,  # float64 (rows,): of the observed values, if no noise; NaN if singular
+) -> None:
+    factor, shift = work.factor, work.vectors[0]
+    for row in range(len(values)):
+        n_hidden = _factor_precision(network, starts[row], values[row], work)
+        total = n_hidden * _LOG_TAU / 2 if n_hidden >= 0 else np.nan
+        for place in range(n_hidden):
+            for earlier in range(place):
+                shift[place] -= factor[place, earlier] * shift[earlier]
+            shift[place] /= factor[place, place]
+            total -= math.log(factor[place, place])
+        if len(noise):
+            for place in range(n_hidden):
+                shift[place] += noise[row, place]
+        for place in range(n_hidden - 1, -1, -1):
+            shift[place] /= factor[place, place]
+            for earlier in range(place):
+                shift[earlier] -= factor[place, earlier] * shift[place]
+        for variable in network.order:
+            if starts[row, variable] < 0:
+                continue
+            if work.slots[variable] >= 0:
+                values[row, variable] += shift[work.slots[variable]]
+            mean, variance = _predict(network, variable, starts[row, variable], values[row])
+            if variance > 0:
+                distance = (values[row, variable] - mean) ** 2 / variance
+                total -= (_LOG_TAU + math.log(variance) + distance) / 2
+            elif values[row, variable] != mean:
+                total = -np.inf
+        log_densities[row] = total
+
+
+@lean_kernel
+def add_covariances(
+    network: PackedRegressions,
+    starts: Array,  # int64 (rows, variables): of each one's line, or -1
+    values: Array,  # float64 (rows, variables): NaN where hidden; spoilt
+    weights: Array,  # float64 (rows,)
+    group_starts: Array,  # int64 (groups + 1,)
+    members: Array,  # int64 (any,): of each group
+    places: Array,  # int64 (rows, groups): where in `sums` each one's matrix goes, or -1
+    work: Workspace,
+    sums: InOut,  # float64 (any,): gets the weighted covariances within each group
+) -> None:
+    factor, inverse = work.factor, work.inverse
+    for row in range(len(values)):
+        n_hidden = _factor_precision(network, starts[row], values[row], work)
+        for column in range(n_hidden):
+            for place in range(column, n_hidden):
+                rest = 1.0 if place == column else 0.0
+                for earlier in range(column, place):
+                    rest -= factor[place, earlier] * inverse[column, earlier]
+                inverse[column, place] = rest / factor[place, place]
+        for group in range(places.shape[1]):
+            own = members[group_starts[group] : group_starts[group + 1]]
+            for first in range(len(own)):
+                left = work.slots[own[first]]
+                if left < 0 or places[row, group] < 0:
+                    continue
+                for second in range(len(own)):
+                    right, total = work.slots[own[second]], 0.0
+                    if right >= 0:
+                        for place in range(max(left, right), n_hidden):
+                            total += inverse[left, place] * inverse[right, place]
+                        sums[places[row, group] + first * len(own) + second] += weights[row] * total

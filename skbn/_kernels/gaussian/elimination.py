@@ -1,0 +1,51 @@
+"""Cholesky's elimination of some variables from a matrix of moments."""
+
+import math
+
+from skbn._kernels.jit import Array, InOut, helper
+
+RIDGE = 1e-10  # added to each standardised variance, so that copies and sums stay finite
+LEAST_PIVOT = RIDGE / 2  # only rounding could give less
+
+
+@helper
+def factor_in_place(
+    matrix: InOut,  # float64 (size or more, size or more): its lower triangle becomes the factor
+    size: int,
+    least_pivot: float,
+) -> None:
+    for row in range(size):
+        for column in range(row + 1):
+            rest = matrix[row, column]
+            for earlier in range(column):
+                rest -= matrix[row, earlier] * matrix[column, earlier]
+            if column < row:
+                matrix[row, column] = rest / matrix[column, column]
+            else:
+                matrix[row, row] = math.sqrt(max(rest, least_pivot))
+
+
+@helper
+def partial_out(
+    lines: InOut,  # float64 (members or more, columns): each member's moments with every column
+    members: Array,  # int64 (members,): their own columns; the last is the child
+    variances: InOut,  # float64 (columns,): each column's with itself
+    least_pivot: float,
+) -> None:
+    """Leave the child's line and the variances conditional on the other members.
+
+    The others' lines become those of the Cholesky factor, continued over all columns.
+    """
+    for place in range(len(members)):
+        line = lines[place]
+        for earlier in range(place):
+            above = lines[earlier]
+            share = above[members[place]]
+            for column in range(len(line)):
+                line[column] -= share * above[column]
+        line[members[place]] = max(line[members[place]], least_pivot)
+        if place < len(members) - 1:
+            scale = 1 / math.sqrt(line[members[place]])
+            for column in range(len(line)):
+                line[column] *= scale
+                variances[column] -= line[column] * line[column]

@@ -1,0 +1,227 @@
+"""Local search over the orders of Gaussian variables, each of which moves to its best place.
+
+As in BOSS and FLOP, parents are regrown among the predecessors. But a move stops only at *events*,
+where it passes a parent, a child or a wish, and ends once it has lost more than it is likely to win
+back. Between two events the place is drawn at random, so that the order drifts freely.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._kernels.gaussian.families import Moments
+from skbn._kernels.gaussian.regrowth import (
+    States,
+    count_words,
+    flip_bit,
+    has_bit,
+    regrow,
+    toggle_parent,
+)
+from skbn._kernels.jit import Array, InOut, as_bool, as_int, helper, inlined, lean_kernel
+from skbn._kernels.random import below, uniform
+from skbn._kernels.search.rules import Rules
+
+_TIE_BREAK = 1e-9  # the least temperature, in nats; far below the grid of the scores
+
+
+class Arrangement(NamedTuple):
+    """The last two lines of `graph` and `concerns` are trials: for the mover, and for another."""
+
+    order: Array  # int64 (variables,): the discrete ones first
+    n_discrete: int
+    graph: Array  # int32 (variables + 2, width): sorted sets; none for the discrete variables
+    concerns: Array  # uint64 (variables + 2, words): those of each one's state
+    fitness: Array  # float64 (variables,)
+    free: Array  # uint64 (words,): scratch, for the variables before some place
+
+
+def new_arrangement(order: Array, n_discrete: int, graph: Array) -> Arrangement:
+    n_words, size = count_words(len(order)), len(order)
+    concerns, free = np.zeros((size + 2, n_words), np.uint64), np.empty(n_words, np.uint64)
+    return Arrangement(
+        order, n_discrete, np.vstack([graph, graph[:1], graph[:1]]), concerns, np.zeros(size), free
+    )
+
+
+@helper
+def _copy_line(
+    graph: InOut,  # of the arrangement
+    concerns: InOut,  # of the arrangement
+    source: int,
+    target: int,
+) -> None:
+    for column in range(graph.shape[1]):
+        graph[target, column] = graph[source, column]
+    for word in range(concerns.shape[1]):
+        concerns[target, word] = concerns[source, word]
+
+
+@helper
+def _drop_if_parent(padded: InOut, variable: int) -> None:
+    is_parent = False
+    for parent in padded:
+        is_parent |= parent == variable
+    if is_parent:
+        toggle_parent(padded, variable)
+
+
+@helper
+def _free_up_to(order: Array, place: int, free: InOut) -> None:
+    for word in range(len(free)):
+        free[word] = 0
+    for variable in order[:place]:
+        flip_bit(free, variable)
+
+
+@inlined
+def _draw_noise(temperature: float, stream: InOut) -> float:
+    return -temperature * math.log(-math.log(max(uniform(stream), 1e-300)))
+
+
+@helper
+def _travel(
+    data: Moments,
+    rules: Rules,
+    states: States,
+    now: Arrangement,  # its `free` must be those before `start`, and is so afterwards unless real
+    start: int,
+    stop: int,  # the last place to reach, on either side
+    is_real: bool,  # whether to keep the changes
+    most_loss: float,
+    temperature: float,
+    stream: InOut,
+) -> tuple[float, int, int]:
+    """Move the variable at `start` past the others.
+
+    Returns the best noisy gain after an event, a place that has it, and the last place before any.
+    """
+    order, graph, concerns, free = now.order, now.graph, now.concerns, now.free
+    mover, step, own, other_line = (
+        order[start],
+        1 if stop > start else -1,
+        len(order),
+        len(order) + 1,
+    )
+    _copy_line(graph, concerns, mover, own)
+    own_fitness, others_gain = now.fitness[mover], 0.0
+    best, best_first, best_last, calm_end, place = -np.inf, start, start, start, start
+    is_calm, is_best = True, False
+    while place != stop:
+        other = order[place + step]
+        earlier, later = (mover, other) if step > 0 else (other, mover)
+        concerns_own, concerns_other = (
+            has_bit(concerns[own], other),
+            has_bit(concerns[other], mover),
+        )
+        if concerns_own or concerns_other:
+            if (
+                rules.required[later, earlier]
+                or own_fitness - now.fitness[mover] + others_gain < -most_loss
+            ):
+                break
+            is_calm = False
+        place += step
+        if step < 0:
+            flip_bit(free, other)
+        if concerns_other:
+            line = other if is_real else other_line
+            _copy_line(graph, concerns, other, line)
+            _drop_if_parent(graph[line], mover)
+            if step < 0:
+                flip_bit(free, mover)
+            fitness = regrow(data, rules, states, other, free, graph[line], concerns[line])
+            if step < 0:
+                flip_bit(free, mover)
+            others_gain += fitness - now.fitness[other]
+            if is_real:
+                now.fitness[other] = fitness
+        if step > 0:
+            flip_bit(free, other)
+        if concerns_own:
+            _drop_if_parent(graph[own], other)
+            own_fitness = regrow(data, rules, states, mover, free, graph[own], concerns[own])
+        if concerns_own or concerns_other:
+            gain = own_fitness - now.fitness[mover] + others_gain + _draw_noise(temperature, stream)
+            is_best = gain > best
+            if is_best:
+                best, best_first = gain, place
+        if is_calm:
+            calm_end = place
+        elif is_best:
+            best_last = place
+
+    if is_real:
+        _copy_line(graph, concerns, own, mover)
+        now.fitness[mover] = own_fitness
+        for passed in range(start, place, step):
+            order[passed] = order[passed + step]
+        order[place] = mover
+    else:
+        for passed in range(start, place, step):
+            flip_bit(free, order[passed + step])
+    return best, best_first + step * below(stream, abs(best_last - best_first) + 1), calm_end
+
+
+@lean_kernel
+def grow_families(
+    data: Moments,
+    rules: Rules,
+    states: States,
+    now: Arrangement,  # whose graph must fit its order
+    start: int,
+    stop: int,
+) -> None:
+    """Regrow the variables in those places, as all must be before any moves."""
+    _free_up_to(now.order, start, now.free)
+    for child in now.order[start:stop]:
+        now.fitness[child] = regrow(
+            data, rules, states, child, now.free, now.graph[child], now.concerns[child]
+        )
+        flip_bit(now.free, child)
+
+
+@lean_kernel
+def move_variables(
+    data: Moments,
+    rules: Rules,
+    states: States,
+    now: Arrangement,
+    movers: Array,  # int64 (any,): Gaussian variables
+    most_loss: float,
+    temperature: float,
+    stream: InOut,
+) -> None:
+    """Move each in turn to the place that is best, after noise of that temperature."""
+    order, temperature = now.order, max(temperature, _TIE_BREAK)
+    for mover in movers:
+        start = as_int(now.n_discrete)
+        while order[start] != mover:
+            start += 1
+        _free_up_to(order, start, now.free)
+        best, target, calm_first, calm_last = _draw_noise(temperature, stream), -1, start, start
+        # Both ways on trial, and then the real move. One call keeps the compiled code small.
+        for turn in range(3):
+            stop = now.n_discrete if turn == 0 else len(order) - 1
+            if turn == 2:
+                stop = (
+                    target
+                    if target >= 0
+                    else calm_first + below(stream, calm_last - calm_first + 1)
+                )
+            gain, place, calm_end = _travel(
+                data,
+                rules,
+                states,
+                now,
+                start,
+                stop,
+                as_bool(turn == 2),
+                most_loss,
+                temperature,
+                stream,
+            )
+            calm_first, calm_last = min(calm_first, calm_end), max(calm_last, calm_end)
+            if gain > best:
+                best, target = gain, place

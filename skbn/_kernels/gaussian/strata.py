@@ -1,0 +1,215 @@
+"""Scores of Gaussian children that may have discrete parents: one regression per configuration.
+
+The discrete variables come first. A *cell* is the rows that agree on all of them. It is held as a
+few *points*, whose outer products add up to its moments: a constant, then the Gaussian variables.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._kernels.gaussian.elimination import LEAST_PIVOT, RIDGE, factor_in_place, partial_out
+from skbn._kernels.jit import Array, Out, as_int, helper, inlined
+
+# A configuration of fewer rows for each parameter is filled up with the average row of the table.
+ROWS_PER_PARAMETER = 3
+_LOG_TAU_E = math.log(2 * math.pi * math.e)
+
+
+class Strata(NamedTuple):
+    codes: Array  # int16 (discrete, cells)
+    n_states: Array  # int64 (discrete,)
+    starts: Array  # int64 (cells + 1,): of each cell's points
+    points: Array  # float64 (points, 1 + Gaussian)
+    average: Array  # float64 (1 + Gaussian, 1 + Gaussian): the moments of the average row
+    floors: Array  # float64 (1 + Gaussian,): the least variance within a configuration
+    parameter_cost: float
+    grid: float
+    cells: Array  # int64 (3, cells + 1): scratch, as are the rest. Sorted; spare; the runs' starts
+    tallies: Array  # int64 (the most states + 1,)
+    members: Array  # int64 (sizes,): columns of the points
+    changed: Array  # int32 (sizes,): a set of parents
+    lines: Array  # float64 (sizes + 2, 1 + Gaussian): last, variances and sums of scores
+    small: Array  # float64 (sizes, sizes)
+
+
+def new_scratch(n_cells: int, most_states: int, n_columns: int, size: int) -> tuple[Array, ...]:
+    integers = np.empty((3, n_cells + 1), np.int64), np.empty(most_states + 1, np.int64)
+    sets = np.empty(size, np.int64), np.empty(size, np.int32)
+    return *integers, *sets, np.empty((size + 2, n_columns)), np.empty((size, size))
+
+
+@helper
+def _sort_cells(
+    codes: Array,  # int16 (cells,)
+    tallies: Array,  # int64 (states + 1,): scratch
+    cells: Array,  # int64 (cells or more,)
+    out: Out,  # int64 (as many,): the same, in a stable order by their codes
+) -> None:
+    for state in range(len(tallies)):
+        tallies[state] = 0
+    for code in codes:
+        tallies[code + 1] += 1
+    for state in range(1, len(tallies)):
+        tallies[state] += tallies[state - 1]
+    for cell in cells[: len(codes)]:
+        out[tallies[codes[cell]]] = cell
+        tallies[codes[cell]] += 1
+
+
+@helper
+def _arrange(
+    data: Strata,
+    child: int,
+    parents: Array,  # int32 (parents,)
+) -> tuple[int, int, float]:
+    """List the members, and sort the cells into one run for each configuration that occurs.
+
+    Returns the numbers of members, of runs, and of possible configurations.
+    """
+    n_discrete, n_cells = data.codes.shape
+    cells, spare, run_starts = data.cells[0], data.cells[1], data.cells[2]
+    data.members[0], n_members, n_configurations = 0, 1, 1.0
+    for cell in range(n_cells):
+        cells[cell] = cell
+    for parent in parents:
+        if parent >= n_discrete:
+            data.members[n_members] = 1 + parent - n_discrete
+            n_members += 1
+            continue
+        n_configurations *= data.n_states[parent]
+        _sort_cells(data.codes[parent], data.tallies[: data.n_states[parent] + 1], cells, spare)
+        for place in range(n_cells):
+            cells[place] = spare[place]
+    data.members[n_members], run_starts[0], n_runs = 1 + child - n_discrete, 0, 1
+    for place in range(1, n_cells):
+        differs = False
+        for parent in parents:
+            if parent < n_discrete:
+                differs |= data.codes[parent, cells[place]] != data.codes[parent, cells[place - 1]]
+        run_starts[n_runs] = place
+        n_runs += differs
+    run_starts[n_runs] = n_cells
+    return n_members + 1, n_runs, n_configurations
+
+
+@inlined
+def _fit(weight: float, variance: float, floor: float) -> float:
+    return -weight / 2 * (_LOG_TAU_E + math.log(max(variance, floor, LEAST_PIVOT)))
+
+
+@helper
+def _score_family(data: Strata, child: int, parents: Array) -> float:
+    size, n_runs, n_configurations = _arrange(data, child, parents)
+    members, small, score = data.members, data.small, 0.0
+    floor = data.floors[members[size - 1]] if n_configurations > 1 else 0.0
+    for run in range(n_runs):
+        for row in range(size):
+            for column in range(row + 1):
+                small[row, column] = 0.0
+        for cell in data.cells[0][data.cells[2, run] : data.cells[2, run + 1]]:
+            for place in range(data.starts[cell], data.starts[cell + 1]):
+                point = data.points[place]
+                for row in range(size):
+                    value = point[members[row]]
+                    for column in range(row + 1):
+                        small[row, column] += value * point[members[column]]
+        weight = small[0, 0]
+        added = max(ROWS_PER_PARAMETER * size - weight, 0.0)
+        for row in range(size):
+            for column in range(row + 1):
+                small[row, column] += added * data.average[members[row], members[column]]
+            small[row, row] += RIDGE * (weight + added)
+        factor_in_place(small, size, LEAST_PIVOT * (weight + added))
+        score += _fit(weight, small[size - 1, size - 1] ** 2 / (weight + added), floor)
+    return np.rint((score - data.parameter_cost * n_configurations * size) / data.grid) * data.grid
+
+
+def score_family(
+    data: Strata,
+    child: int,
+    parents: Array,  # int32 (parents,)
+) -> float:
+    return _score_family(data, child, parents)
+
+
+@helper
+def _sum_lines(data: Strata, run: int, size: int) -> float:
+    """Write the moments of each member, and each column's own, with one more parent in view."""
+    members, lines, variances = data.members, data.lines, data.lines[len(data.lines) - 2]
+    for row in range(size + 1):
+        line = variances if row == size else lines[row]
+        for column in range(len(line)):
+            line[column] = 0.0
+    for cell in data.cells[0][data.cells[2, run] : data.cells[2, run + 1]]:
+        for place in range(data.starts[cell], data.starts[cell + 1]):
+            point = data.points[place]
+            for row in range(size):
+                line, value = lines[row], point[members[row]]
+                for column in range(len(line)):
+                    line[column] += value * point[column]
+            for column in range(len(point)):
+                variances[column] += point[column] * point[column]
+    weight = lines[0, 0]
+    added = max(ROWS_PER_PARAMETER * (size + 1) - weight, 0.0)
+    for row in range(size):
+        line, average = lines[row], data.average[members[row]]
+        for column in range(len(line)):
+            line[column] += added * average[column]
+        line[members[row]] += RIDGE * (weight + added)
+    for column in range(len(variances)):
+        variances[column] += added * data.average[column, column] + RIDGE * (weight + added)
+    return weight
+
+
+@helper
+def _score_gaussian_additions(
+    data: Strata,
+    child: int,
+    parents: Array,  # int32 (parents,)
+    wanted: Array,  # bool (variables,)
+    scores: Out,  # float64 (variables,): at the Gaussian ones
+) -> None:
+    size, n_runs, n_configurations = _arrange(data, child, parents)
+    lines, members, shift = data.lines, data.members[:size], len(data.codes) - 1
+    variances, sums, covariances = lines[len(lines) - 2], lines[len(lines) - 1], lines[size - 1]
+    floor = data.floors[members[size - 1]] if n_configurations > 1 else 0.0
+    for column in range(len(sums)):
+        sums[column] = -data.parameter_cost * n_configurations * (size + 1)
+    for run in range(n_runs):
+        weight = _sum_lines(data, run, size)
+        filled = max(weight, ROWS_PER_PARAMETER * (size + 1))
+        partial_out(lines, members, variances, LEAST_PIVOT * filled)
+        for column in range(1, len(sums)):
+            if wanted[column + shift]:
+                explained = covariances[column] ** 2 / max(variances[column], LEAST_PIVOT * filled)
+                sums[column] += _fit(
+                    weight, (covariances[members[size - 1]] - explained) / filled, floor
+                )
+    for column in range(1, len(sums)):
+        rounded = np.rint(sums[column] / data.grid) * data.grid
+        scores[column + shift] = rounded if wanted[column + shift] else -np.inf
+
+
+def score_changes(
+    data: Strata,
+    child: int,
+    parents: Array,  # int32 (parents,)
+    wanted: Array,  # bool (variables,): as a further parent
+    least_gain: float,
+    scores: Out,  # float64 (variables,)
+) -> float:
+    size, changed = len(parents), data.changed
+    _score_gaussian_additions(data, child, parents, wanted, scores)
+    for place in range(size):
+        changed[place] = parents[place]
+    for other in range(len(data.codes)):
+        changed[size], scores[other] = other, -np.inf
+        if wanted[other]:
+            scores[other] = _score_family(data, child, changed[: size + 1])
+    for place in range(size - 1, -1, -1):
+        changed[place] = parents[size - 1]
+        scores[parents[place]] = _score_family(data, child, changed[: size - 1])
+        changed[place] = parents[place]
+    return _score_family(data, as_int(child), parents)

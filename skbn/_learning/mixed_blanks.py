@@ -1,0 +1,164 @@
+"""Structural EM with Gaussian variables. The rounds are those of `blanks.py`, for the same reasons."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from skbn._kernels.jit import Array
+from skbn._kernels.search.rules import Rules
+from skbn._learning import support
+from skbn._learning.blanks import SHARE_OF_A_ROUND, SHARE_OF_THE_DRAWS, after_share
+from skbn._learning.mixed_em import ROUGHLY, MixedEM
+from skbn._learning.plan import Plan
+from skbn._model.graphs.dag import Graph, is_ancestor
+from skbn._model.limits import MAX_PARENTS
+from skbn._model.scores.gaussian import (
+    describe_family,
+    group_rows,
+    regress,
+    split_parents,
+    sum_products,
+)
+from skbn._model.scores.mixed_scorer import MixedFamilies
+from skbn._model.scores.smoothing import Smoothing
+from skbn._model.tables.canonical import order_rows
+from skbn._model.tables.mixed import MixedTable
+from skbn._search.problem import Outcome
+
+_FEWEST_ROUNDS, _MOST_ROUNDS, _FIRST_GROWTHS = 3, 6, 3
+_CANDIDATES = 4  # for one more parent, of which the first that closes no cycle is taken
+
+
+def _draw(table: MixedTable, graph: Graph, rng: np.random.Generator, deadline: float) -> MixedTable:
+    fit = MixedEM(table, graph, Smoothing("bdeu"), ROUGHLY)
+    fit.run(deadline)
+    return fit.complete(rng)
+
+
+def _find_observed(table: MixedTable) -> Array:
+    return np.concatenate([table.discrete.codes >= 0, ~np.isnan(table.values)])
+
+
+def _measure_rows(table: MixedTable, child: int, parents: tuple[int, ...], rows: Array) -> tuple:
+    """Return the family's moments on these rows, their lines, and the members' values."""
+    given, members = split_parents(table, [*parents, child])
+    configurations, lines = group_rows(table.discrete.codes[given][:, rows])
+    values, weights = table.values[members][:, rows], table.discrete.weights_of(rows)
+    sums = sum_products(values, weights, lines, len(configurations))
+    return describe_family(table, child, given, configurations, sums), lines, values
+
+
+def _add_parents(graph: Graph, table: MixedTable, completed: MixedTable) -> Graph:
+    """Give each Gaussian variable with blanks the parent that its observed cells most ask for."""
+    parents, first, is_seen = dict(enumerate(graph)), table.n_discrete, _find_observed(table)
+    known = np.nan_to_num(table.values)
+    for child in first + np.flatnonzero(table.has_blanks[first:]):
+        rows = np.flatnonzero(is_seen[child])
+        family, lines, values = _measure_rows(completed, child, parents[child], rows)
+        fitted = regress(family)[lines]
+        residuals = values[-1] - fitted[:, 0] - (fitted[:, 1:-1] * values[:-1].T).sum(axis=1)
+        weights = table.discrete.weights_of(rows)
+        pulls = weights * residuals / np.sqrt(fitted[:, -1])
+        # Half of each score statistic, less the parameters that the arc would add.
+        others = known[:, rows]
+        gains = np.append(np.zeros(first), (others @ pulls) ** 2 / (others**2 @ weights + 1) / 2)
+        for parent in range(first):
+            codes = table.discrete.codes[parent, rows] + 1
+            gains[parent] = (np.bincount(codes, pulls) ** 2 / (np.bincount(codes, weights) + 1))[
+                1:
+            ].sum() / 2
+        added = np.append((table.n_states[:first] - 1) * len(fitted.T), np.ones(len(known)))
+        gains -= added * family.n_configurations
+        for parent in np.argsort(-gains)[: _CANDIDATES + len(parents[child]) + 1].tolist():
+            is_new = parent not in parents[child] and len(parents[child]) < MAX_PARENTS
+            if gains[parent] > 0 and is_new and not is_ancestor(parents, child, parent):
+                parents[child] = (*parents[child], parent)
+                break
+    return list(parents.values())
+
+
+def _find_first_source(table: MixedTable, rng: np.random.Generator, deadline: float) -> Graph:
+    graph: Graph = [()] * len(table.variables)
+    if table.discrete.has_blanks.any():
+        graph[: table.n_discrete] = support.span_observed_pairs(table.discrete, deadline)
+    for _ in range(_FIRST_GROWTHS):
+        if time.perf_counter() < deadline:
+            graph = _add_parents(graph, table, _draw(table, graph, rng, deadline))
+    return graph
+
+
+def fill_mixed_from_pairs(table: MixedTable, rng: np.random.Generator) -> MixedTable:
+    """Return the table with its blanks drawn from a first network, in an order of its own."""
+    table = table.take_rows(order_rows(table))
+    return _draw(table, _find_first_source(table, rng, math.inf), rng, math.inf)
+
+
+def _drop_unsupported(
+    graph: Graph, plan: Plan, rules: Rules, table: MixedTable, completed: MixedTable
+) -> Graph:
+    """Drop each arc that does not pay for itself on the rows that have both its ends."""
+    first, is_seen, kept = table.n_discrete, _find_observed(table), list(graph)
+    if table.discrete.has_blanks.any():
+        own = plan.for_discrete(table)
+        discrete_rules = own.make_rules(table.discrete, grid=0.0)
+        kept[:first] = support.drop_unsupported(
+            graph[:first], own.criterion, discrete_rules, table.discrete, completed.discrete
+        )
+    for child in range(first, len(graph)):
+        for parent in graph[child]:
+            rows = np.flatnonzero(is_seen[child] & is_seen[parent])
+            if len(rows) == table.n_rows or rules.required[child, parent]:
+                continue
+            others = tuple(other for other in kept[child] if other != parent)
+            scores = [
+                plan.criterion.gaussian.score(_measure_rows(completed, child, own, rows)[0])
+                if rows.size
+                else 0
+                for own in (kept[child], others)
+            ]
+            if scores[0] - scores[1] <= rules.arc_penalty:
+                kept[child] = others
+    return kept
+
+
+def search_mixed_with_blanks(
+    learn: Callable[..., Outcome],
+    plan: Plan,
+    table: MixedTable,
+    rng: np.random.Generator,
+    began: float,
+) -> Outcome:
+    table, deadline = table.take_rows(order_rows(table)), began + plan.max_time
+    rules, first = plan.make_rules(table, grid=0.0), table.n_discrete
+    source = _find_first_source(table, rng, after_share(SHARE_OF_THE_DRAWS, deadline))
+    best: Outcome | None = None
+
+    def judge(outcome: Outcome, completed: MixedTable) -> tuple[float, Outcome]:
+        graph = _drop_unsupported(outcome.graph, plan, rules, table, completed)
+        score = MixedFamilies.measure(completed, graph).score(plan.criterion)
+        return round(score - rules.arc_penalty * sum(map(len, graph)), 4), replace(
+            outcome, graph=graph
+        )
+
+    for n_rounds in range(1, _MOST_ROUNDS + 1):
+        completed = _draw(table, source, rng, after_share(SHARE_OF_THE_DRAWS, deadline))
+        this_round, last = (
+            replace(plan, max_time=after_share(SHARE_OF_A_ROUND, deadline) - began),
+            best,
+        )
+        found = learn(this_round, completed, rng, last and last.graph, began)
+        contenders = [found] if last is None or found.graph == last.graph else [last, found]
+        _, best = max((judge(own, completed) for own in contenders), key=lambda pair: pair[0])
+        is_settled = last is not None and best.graph == last.graph and n_rounds >= _FEWEST_ROUNDS
+        if is_settled or n_rounds == _MOST_ROUNDS or time.perf_counter() >= deadline:
+            break
+        source = _add_parents(best.graph, table, completed)
+        if table.discrete.has_blanks.any():
+            source[:first] = support.add_supported(
+                best.graph[:first], table.discrete, completed.discrete, deadline
+            )
+    assert best is not None
+    return best

@@ -1,0 +1,1 @@
+"""Networks that have Gaussian nodes, and perhaps discrete ones above them."""
