@@ -115,7 +115,8 @@ def list_published(sizes, n_seeds):
 
 def flop(options):
     """Random graphs (variables/mean degree, 1,000 rows) and the published ones: F1 (seconds)"""
-    cases = [*list_random(RANDOM, N_SEEDS), *list_published([500, 5000], N_SEEDS)]
+    cases = [*list_random(RANDOM[:-1], N_SEEDS), *list_random(RANDOM[-1:], 1)]  # FLOP takes minutes
+    cases += list_published([500, 5000], N_SEEDS)
     if options.quick:
         cases = list_random([(20, 2)], 1)
     yield from compare(cases, list_learners("FLOP, 50 restarts", "FLOP"))

@@ -58,9 +58,9 @@ def make_gaussian_network(
 ) -> ConditionalGaussianNetwork:
     """Return a random linear Gaussian network, in which a variable has `mean_degree` edges.
 
-    All pairs are equally likely to be joined. Slopes are uniform from 0.25 to 1, of either sign, and
-    noise variances from 0.5 to 2. Neither the names nor their order tell which variables come first.
-    Variances do grow along the arcs, so standardise a sample before you give it to other learners.
+    All pairs are equally likely to be joined. Slopes are uniform from 0.25 to 1, of either sign,
+    and noise variances from 0.5 to 2. Neither the names nor their order tell which variables come
+    first. Variances do grow along the arcs, so standardise a sample for other learners.
 
     Examples
     --------

@@ -61,6 +61,17 @@ def random_frame(n_states, n_rows, seed=0):
     return pd.DataFrame(random_codes(n_states, n_rows, seed).T).add_prefix("v")
 
 
+def random_mixed_frame(n_discrete, n_gaussian, n_rows, seed=0):
+    """Discrete columns first. The first Gaussian one depends on the first of them."""
+    frame = skbn.datasets.make_gaussian_network(n_gaussian, 2, seed).sample(n_rows, seed)
+    discrete = (
+        random_frame([2, 3] * n_discrete, n_rows, seed).iloc[:, :n_discrete] if n_discrete else None
+    )
+    if n_discrete:
+        frame["x0"] += discrete["v0"]
+    return pd.concat([discrete, frame + 5], axis=1)
+
+
 def make_table(codes, n_states, weights=None):
     variables = (Variable(index, tuple(range(size))) for index, size in enumerate(n_states))
     return Table(tuple(variables), codes, weights)

@@ -1,4 +1,4 @@
-"""Structural EM with Gaussian variables. The rounds are those of `blanks.py`, for the same reasons."""
+"""Structural EM with Gaussian variables. The rounds are those of `blanks.py`."""
 
 import math
 import time
@@ -55,7 +55,7 @@ def _add_parents(graph: Graph, table: MixedTable, completed: MixedTable) -> Grap
     """Give each Gaussian variable with blanks the parent that its observed cells most ask for."""
     parents, first, is_seen = dict(enumerate(graph)), table.n_discrete, _find_observed(table)
     known = np.nan_to_num(table.values)
-    for child in first + np.flatnonzero(table.has_blanks[first:]):
+    for child in (first + np.flatnonzero(table.has_blanks[first:])).tolist():
         rows = np.flatnonzero(is_seen[child])
         family, lines, values = _measure_rows(completed, child, parents[child], rows)
         fitted = regress(family)[lines]

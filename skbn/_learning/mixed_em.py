@@ -113,7 +113,7 @@ class MixedEM:
             lines, settled = np.full(len(weights), -1), np.flatnonzero(is_relevant & is_settled)
             codes = particles.rows.codes[model.given[child]][:, is_relevant]
             configurations, lines[is_relevant] = group_rows(codes)
-            values = particles.rows.values[np.ix_(settled, [*regressors, child])].T
+            values = particles.rows.values[settled[:, None], [*regressors, child]].T
             sums = sum_products(values, weights[settled], lines[settled], len(configurations))
             families.append(_Family(configurations, lines[~is_settled], sums))
         return families
@@ -147,7 +147,7 @@ class MixedEM:
                 zip(families, groups, covariances, strict=True)
             ):
                 counted = np.flatnonzero(family.lines >= 0)
-                values = means[np.ix_(counted, group)].T
+                values = means[counted[:, None], group].T
                 sums = sum_products(
                     values, weights[counted], family.lines[counted], len(family.settled)
                 )

@@ -120,15 +120,8 @@ class Plan:
         tester = PartialCorrelation(table) if isinstance(table, MixedTable) else GSquared(table)
         rules = self.make_rules(table, scorer.grid)
         n_gaussian = len(table.variables) - count_discrete(table)
+        is_open = self.is_gaussian and self.arc_penalty is None
+        may_choose_penalty = is_open and self.criterion.is_adaptive
         with closing(monitor), closing(Threads(self.n_jobs)) as threads:
-            yield Problem(
-                table.names,
-                self.constraints,
-                scorer,
-                tester,
-                rules,
-                rng,
-                monitor,
-                threads,
-                n_gaussian,
-            )
+            given = table.names, self.constraints, scorer, tester, rules, rng, monitor, threads
+            yield Problem(*given, n_gaussian, may_choose_penalty)

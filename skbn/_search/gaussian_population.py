@@ -1,21 +1,37 @@
 """The genetic search's individuals where Gaussian variables are searched without pools."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._kernels.parent_sets import pad
+from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
 from skbn._model.graphs.dag import Graph, sort_topologically
 from skbn._model.scores.protocol import GaussianScorer
+from skbn._search.arc_price import choose_arc_penalty
 from skbn._search.population import Evaluator
 from skbn._search.problem import Problem
 from skbn._search.regrowth import Regrowth
+
+_FIRST_TEMPERATURES = np.array([8.0, 4.0, 2.0])  # nats of noise; more sweeps found nothing better
+_VARIABLES_PER_DOUBT = 50  # two searches agree if they differ by less than an arc for so many
+
+_Optimum = tuple[Array, Array]  # a graph, and the fitness of its families
 
 
 class GaussianEvaluator(Evaluator):
     """A pair gets its gene when a local optimum first joins it."""
 
     def __init__(self, problem: Problem, scorer: GaussianScorer, start: Graph | None) -> None:
+        if problem.may_choose_penalty and not scorer.n_discrete:
+            pilot = Regrowth(problem, scorer)
+            order, graph = pilot.draw_start()
+            stream = new_streams(problem.rng, 1)[0]
+            pilot.improve(order, _FIRST_TEMPERATURES, stream, graph, np.empty(len(order)))
+            penalty = choose_arc_penalty(problem, graph, scorer.total_weight)
+            problem = replace(problem, rules=problem.rules._replace(arc_penalty=penalty))
+            start = start or unpad(graph)
         super().__init__(problem, np.zeros_like(problem.rules.allowed), None)
         self._regrowth, self._start = Regrowth(problem, scorer), start
 
@@ -36,23 +52,37 @@ class GaussianEvaluator(Evaluator):
             self.add_genes(pairs)
         return super().genes_of(graphs)
 
-    def populate(self, count: int, temperatures: Array) -> tuple[Array, Array]:
-        """Random genes would give random orders, from which a search takes far longer."""
-        problem = self.problem
-        starts = [self._regrowth.draw_start() for _ in range(count)]
-        if self._start is not None:
-            order = sort_topologically(dict(enumerate(self._start)))
-            starts[0] = np.array(order, np.int64), pad(self._start, problem.width)
-        graphs, streams = np.array([graph for _, graph in starts]), new_streams(problem.rng, count)
-        families = np.full(graphs.shape[:2], -np.inf)
+    def populate(self, count: int) -> tuple[Array, Array]:
+        """Start afresh until two searches agree; the others set out from the best of those.
 
-        def search(place: int) -> None:
-            if not (place and problem.monitor.out_of_time):
-                self._improve(
-                    starts[place][0], temperatures, streams[place], graphs[place], families[place]
-                )
-
-        list(problem.threads.map(search, range(count)))
-        is_done = families[:, 0] > -np.inf
-        graphs, families = graphs[is_done], families[is_done]
+        A fresh start is dear, and random genes would be dearer still.
+        """
+        problem, found = self.problem, list[_Optimum]()
+        tolerance = self._regrowth.arc_price * max(problem.n_variables / _VARIABLES_PER_DOUBT, 1)
+        starts = [] if self._start is None else [self._start_from(self._start)]
+        while len(found) < count and not (found and problem.monitor.out_of_time):
+            totals = sorted((float(families.sum()) for _, families in found), reverse=True)
+            if len(found) > 1 and totals[0] - totals[1] < tolerance:
+                best = unpad(max(found, key=lambda optimum: optimum[1].sum())[0])
+                starts = [self._start_from(best) for _ in range(count - len(found))]
+            while len(starts) < min(2, count - len(found)):
+                starts.append(self._regrowth.draw_start())
+            found, starts = found + self._search_from(starts, must_search=not found), []
+        graphs, families = map(np.array, zip(*found, strict=True))
         return self.genes_of(graphs), self._keep_best(graphs, families)
+
+    def _start_from(self, graph: Graph) -> tuple[Array, Array]:
+        order = sort_topologically(dict(enumerate(graph)))
+        return np.array(order, np.int64), pad(graph, self.problem.width)
+
+    def _search_from(self, starts: list[tuple[Array, Array]], must_search: bool) -> list[_Optimum]:
+        problem, streams = self.problem, new_streams(self.problem.rng, len(starts))
+
+        def search(place: int) -> _Optimum | None:
+            if problem.monitor.out_of_time and (place or not must_search):
+                return None
+            (order, graph), families = starts[place], np.empty(problem.n_variables)
+            self._improve(order, _FIRST_TEMPERATURES, streams[place], graph, families)
+            return graph, families
+
+        return list(filter(None, problem.threads.map(search, range(len(starts)))))

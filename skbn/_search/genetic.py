@@ -23,9 +23,7 @@ from skbn._search.problem import Outcome, Problem
 _SCREENING_ROWS = 10_000  # more would see weaker arcs in the first search, and take longer
 _NEVER_SCREENED = 8  # variables: their exact optimum is affordable with any number of rows
 _MOST_WEIGHTED_COST = 1e7  # of a sweep for each variable, above which weights slow it severalfold
-# Nats of noise in the first sweeps of a local search, from a random graph and from a child.
-_FIRST_TEMPERATURES = np.geomspace(8.0, 0.5, 8)
-_LATER_TEMPERATURES = np.array([2.0])
+_LATER_TEMPERATURES = np.array([2.0])  # nats of noise in the first sweep from a child
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ class Evolution:
     def run(self) -> Graph:
         settings, evaluator, monitor = self.settings, self.evaluator, self.problem.monitor
         monitor.begin("generations", settings.n_generations)
-        genes, fitness = evaluator.populate(settings.population_size, _FIRST_TEMPERATURES)
+        genes, fitness = evaluator.populate(settings.population_size)
         stagnant, best = 0, -np.inf
         for generation in range(settings.n_generations + 1):
             if generation:

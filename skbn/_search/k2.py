@@ -30,7 +30,7 @@ def draw_order(problem: Problem) -> list[int]:
 
 
 def put_required_first(problem: Problem, order: Array) -> list[int]:
-    """Return a like order that follows the tiers, and has required parents before their children."""
+    """Return a like order that follows the tiers, with required parents before their children."""
     tiers = np.array([problem.constraints.tiers.get(name, np.nan) for name in problem.names])
     graph, waiting = problem.required_graph(), order.copy()
     ranked = np.flatnonzero(~np.isnan(tiers[waiting]))

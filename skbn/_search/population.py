@@ -21,6 +21,7 @@ from skbn._search.pools import Pools
 from skbn._search.problem import Problem
 
 _NO_HEAT = np.empty(0)
+_FIRST_TEMPERATURES = np.geomspace(8.0, 0.5, 8)  # nats of noise in the sweeps from a random graph
 # The variables of one batch, times its rows where they are scored from the data. Larger batches
 # hide more of Python's overhead, and smaller ones notice a deadline sooner.
 _CELLS_PER_BATCH, _LOCAL_SEARCHES_PER_BATCH = 2 * 10**8, 400
@@ -72,9 +73,9 @@ class Evaluator:
         states = np.array([ABSENT, ABSENT, FORWARD, BACKWARD], np.int8)
         return states[self.problem.rng.integers(4, size=(count, self.n_genes), dtype=np.uint8)]
 
-    def populate(self, count: int, temperatures: Array) -> tuple[Array, Array]:
+    def populate(self, count: int) -> tuple[Array, Array]:
         """Return the genes and the fitness of a first generation."""
-        return self.evaluate(self.random_genes(count), temperatures)
+        return self.evaluate(self.random_genes(count), _FIRST_TEMPERATURES)
 
     def genes_of(self, graphs: Array) -> Array:
         genes = np.zeros((len(graphs), self.n_genes), np.int8)

@@ -50,6 +50,7 @@ class Problem:
     monitor: Monitor
     threads: Threads
     n_gaussian: int = 0  # the last variables
+    may_choose_penalty: bool = False  # in place of that in the rules
 
     @cached_property
     def objective(self) -> Objective:
@@ -74,7 +75,7 @@ class Problem:
         return replace(self, rules=self.rules._replace(allowed=allowed))
 
     def without_parents_for(self, n_first: int) -> "Problem":
-        """Return the problem in which the first variables have no parents, not even required ones."""
+        """Return the problem in which the first variables have no parents at all."""
         allowed, required = self.rules.allowed.copy(), self.rules.required.copy()
         allowed[:n_first] = required[:n_first] = False
         return replace(self, rules=self.rules._replace(allowed=allowed, required=required))

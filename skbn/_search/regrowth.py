@@ -1,4 +1,4 @@
-"""The local search of Gaussian variables, which needs no pools and so has no need to cap parents."""
+"""The local search of Gaussian variables, which needs no pools, and so suits many parents."""
 
 import math
 import threading
@@ -14,7 +14,6 @@ from skbn._search.k2 import put_required_first
 from skbn._search.problem import Problem
 
 _ARCS_LOST = 2.5  # a move that has lost the price of this many arcs goes no further
-_CALM_SWEEPS = 2  # in a row without a gain, which end a search
 _COST_PER_CALL = 2e6  # of one sweep per variable: long enough to hide Python, short for Ctrl-C
 _MOST_PIVOTED = 2000  # variables, since that takes their cube
 
@@ -32,8 +31,8 @@ class Regrowth:
         problem, first = self._problem, self._scorer.n_discrete
         covariances = self._scorer.covariances
         order = _order_by_pivots(covariances, int(problem.rng.integers(len(covariances))))
-        order = put_required_first(problem, np.concatenate([np.arange(first), first + order]))
-        return np.array(order, np.int64), pad(problem.required_graph(), problem.width)
+        legal = put_required_first(problem, np.concatenate([np.arange(first), first + order]))
+        return np.array(legal, np.int64), pad(problem.required_graph(), problem.width)
 
     def improve(
         self, order: Array, temperatures: Array, stream: Array, graph: Array, fitness: Array
@@ -60,9 +59,8 @@ class Regrowth:
 
         for temperature in temperatures.tolist():
             sweep(temperature)
-        n_calm = 0
-        while n_calm < _CALM_SWEEPS:
-            n_calm = 0 if sweep(0.0) > 0 else n_calm + 1
+        while sweep(0.0) > 0:
+            pass
         graph[:], fitness[:] = now.graph[: len(order)], now.fitness
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.gaussian.elimination import LEAST_PIVOT, factor_in_place, partial_out
-from skbn._kernels.jit import Array, Out, as_int, helper, inlined
+from skbn._kernels.gaussian.elimination import LEAST_PIVOT, factor_in_place, partial_out, undo_one
+from skbn._kernels.jit import Array, Out, as_int, inlined
 
 
 class Correlations(NamedTuple):
@@ -58,30 +58,6 @@ def score_family(
     return _score(data, size, log_determinant, small[size, size] ** 2)
 
 
-@helper
-def _score_deletions(
-    data: Correlations,
-    child: int,
-    parents: Array,  # int32 (parents,): partialled out in `data.lines`
-    log_determinant: float,
-    scores: Out,  # float64 (variables,): at the parents
-) -> None:
-    """Each follows from a column of the inverse of the parents' Cholesky factor."""
-    size, lines, column = len(parents), data.lines, data.small[0]
-    for dropped in range(size):
-        precision = slope = 0.0
-        for row in range(dropped, size):
-            rest = 1.0 if row == dropped else 0.0
-            for earlier in range(dropped, row):
-                rest -= lines[earlier, parents[row]] * column[earlier]
-            column[row] = rest / lines[row, parents[row]]
-            precision += column[row] ** 2
-            slope += column[row] * lines[row, child]
-        variance = lines[size, child] + slope**2 / precision
-        without = log_determinant + math.log(precision)
-        scores[parents[dropped]] = _score(data, size - 1, without, variance)
-
-
 def score_changes(
     data: Correlations,
     child: int,
@@ -113,5 +89,7 @@ def score_changes(
         if covariances[other] ** 2 >= least_share * variance * own and wanted[other]:
             left = variance - covariances[other] ** 2 / own
             scores[other] = _score(data, size + 1, log_determinant + math.log(own), left)
-    _score_deletions(data, child, parents, log_determinant, scores)
+    for place in range(size):
+        precision, left = undo_one(lines, data.members[: size + 1], place, data.small[0])
+        scores[parents[place]] = _score(data, size - 1, log_determinant + math.log(precision), left)
     return _score(data, size, log_determinant, variance)

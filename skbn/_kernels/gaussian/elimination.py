@@ -2,7 +2,7 @@
 
 import math
 
-from skbn._kernels.jit import Array, InOut, helper
+from skbn._kernels.jit import Array, InOut, Work, helper
 
 RIDGE = 1e-10  # added to each standardised variance, so that copies and sums stay finite
 LEAST_PIVOT = RIDGE / 2  # only rounding could give less
@@ -49,3 +49,25 @@ def partial_out(
             for column in range(len(line)):
                 line[column] *= scale
                 variances[column] -= line[column] * line[column]
+
+
+@helper
+def undo_one(
+    lines: Array,  # float64 (members or more, columns): as `partial_out` leaves them
+    members: Array,  # int64 (members,): the last is the child
+    dropped: int,  # the place of another
+    work: Work,  # float64 (members,)
+) -> tuple[float, float]:
+    """Return that member's precision among the others, and the child's variance without it.
+
+    Both follow from one column of the inverse of the Cholesky factor.
+    """
+    last, precision, slope = len(members) - 1, 0.0, 0.0
+    for row in range(dropped, last):
+        rest = 1.0 if row == dropped else 0.0
+        for earlier in range(dropped, row):
+            rest -= lines[earlier, members[row]] * work[earlier]
+        work[row] = rest / lines[row, members[row]]
+        precision += work[row] ** 2
+        slope += work[row] * lines[row, members[last]]
+    return precision, lines[last, members[last]] + slope**2 / precision

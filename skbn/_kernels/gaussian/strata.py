@@ -9,8 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.gaussian.elimination import LEAST_PIVOT, RIDGE, factor_in_place, partial_out
-from skbn._kernels.jit import Array, Out, as_int, helper, inlined
+from skbn._kernels.gaussian.elimination import (
+    LEAST_PIVOT,
+    RIDGE,
+    factor_in_place,
+    partial_out,
+    undo_one,
+)
+from skbn._kernels.jit import Array, Out, helper, inlined
 
 # A configuration of fewer rows for each parameter is filled up with the average row of the table.
 ROWS_PER_PARAMETER = 3
@@ -25,19 +31,20 @@ class Strata(NamedTuple):
     average: Array  # float64 (1 + Gaussian, 1 + Gaussian): the moments of the average row
     floors: Array  # float64 (1 + Gaussian,): the least variance within a configuration
     parameter_cost: float
+    parent_cost: float
     grid: float
     cells: Array  # int64 (3, cells + 1): scratch, as are the rest. Sorted; spare; the runs' starts
     tallies: Array  # int64 (the most states + 1,)
     members: Array  # int64 (sizes,): columns of the points
     changed: Array  # int32 (sizes,): a set of parents
-    lines: Array  # float64 (sizes + 2, 1 + Gaussian): last, variances and sums of scores
+    lines: Array  # float64 (sizes + 1, 1 + Gaussian): last, each column's variance
     small: Array  # float64 (sizes, sizes)
 
 
 def new_scratch(n_cells: int, most_states: int, n_columns: int, size: int) -> tuple[Array, ...]:
     integers = np.empty((3, n_cells + 1), np.int64), np.empty(most_states + 1, np.int64)
     sets = np.empty(size, np.int64), np.empty(size, np.int32)
-    return *integers, *sets, np.empty((size + 2, n_columns)), np.empty((size, size))
+    return *integers, *sets, np.empty((size + 1, n_columns)), np.empty((size, size))
 
 
 @helper
@@ -99,8 +106,18 @@ def _fit(weight: float, variance: float, floor: float) -> float:
     return -weight / 2 * (_LOG_TAU_E + math.log(max(variance, floor, LEAST_PIVOT)))
 
 
+@inlined
+def _charge(data: Strata, fit: float, n_parameters: float, n_parents: int) -> float:
+    cost = data.parameter_cost * n_parameters + data.parent_cost * n_parents
+    return np.rint((fit - cost) / data.grid) * data.grid
+
+
 @helper
-def _score_family(data: Strata, child: int, parents: Array) -> float:
+def _score_family(
+    data: Strata,
+    child: int,
+    parents: Array,  # int32 (parents,)
+) -> float:
     size, n_runs, n_configurations = _arrange(data, child, parents)
     members, small, score = data.members, data.small, 0.0
     floor = data.floors[members[size - 1]] if n_configurations > 1 else 0.0
@@ -123,7 +140,7 @@ def _score_family(data: Strata, child: int, parents: Array) -> float:
             small[row, row] += RIDGE * (weight + added)
         factor_in_place(small, size, LEAST_PIVOT * (weight + added))
         score += _fit(weight, small[size - 1, size - 1] ** 2 / (weight + added), floor)
-    return np.rint((score - data.parameter_cost * n_configurations * size) / data.grid) * data.grid
+    return _charge(data, score, n_configurations * size, len(parents))
 
 
 def score_family(
@@ -135,9 +152,9 @@ def score_family(
 
 
 @helper
-def _sum_lines(data: Strata, run: int, size: int) -> float:
-    """Write the moments of each member, and each column's own, with one more parent in view."""
-    members, lines, variances = data.members, data.lines, data.lines[len(data.lines) - 2]
+def _sum_lines(data: Strata, run: int, size: int, least_weight: float) -> float:
+    """Write each member's moments and each column's own, filled up; return the weight before."""
+    members, lines, variances = data.members, data.lines, data.lines[len(data.lines) - 1]
     for row in range(size + 1):
         line = variances if row == size else lines[row]
         for column in range(len(line)):
@@ -152,7 +169,7 @@ def _sum_lines(data: Strata, run: int, size: int) -> float:
             for column in range(len(point)):
                 variances[column] += point[column] * point[column]
     weight = lines[0, 0]
-    added = max(ROWS_PER_PARAMETER * (size + 1) - weight, 0.0)
+    added = max(least_weight - weight, 0.0)
     for row in range(size):
         line, average = lines[row], data.average[members[row]]
         for column in range(len(line)):
@@ -164,32 +181,48 @@ def _sum_lines(data: Strata, run: int, size: int) -> float:
 
 
 @helper
-def _score_gaussian_additions(
+def _score_gaussian_changes(
     data: Strata,
     child: int,
     parents: Array,  # int32 (parents,)
     wanted: Array,  # bool (variables,)
     scores: Out,  # float64 (variables,): at the Gaussian ones
-) -> None:
+) -> float:
+    """Return the family's own score. Column c of the points is variable (c + shift)."""
     size, n_runs, n_configurations = _arrange(data, child, parents)
     lines, members, shift = data.lines, data.members[:size], len(data.codes) - 1
-    variances, sums, covariances = lines[len(lines) - 2], lines[len(lines) - 1], lines[size - 1]
-    floor = data.floors[members[size - 1]] if n_configurations > 1 else 0.0
-    for column in range(len(sums)):
-        sums[column] = -data.parameter_cost * n_configurations * (size + 1)
+    variances, covariances, own = lines[len(lines) - 1], lines[size - 1], members[size - 1]
+    floor, own_fit = data.floors[own] if n_configurations > 1 else 0.0, 0.0
+    for column in range(1, len(variances)):
+        scores[column + shift] = 0.0 if wanted[column + shift] else -np.inf
+    for column in members[1 : size - 1]:
+        scores[column + shift] = 0.0
     for run in range(n_runs):
-        weight = _sum_lines(data, run, size)
-        filled = max(weight, ROWS_PER_PARAMETER * (size + 1))
-        partial_out(lines, members, variances, LEAST_PIVOT * filled)
-        for column in range(1, len(sums)):
-            if wanted[column + shift]:
-                explained = covariances[column] ** 2 / max(variances[column], LEAST_PIVOT * filled)
-                sums[column] += _fit(
-                    weight, (covariances[members[size - 1]] - explained) / filled, floor
-                )
-    for column in range(1, len(sums)):
-        rounded = np.rint(sums[column] / data.grid) * data.grid
-        scores[column + shift] = rounded if wanted[column + shift] else -np.inf
+        weight = filled = 0.0
+        # Only a thin configuration is filled up differently for a parent more, or fewer.
+        for change in range(1, -2, -1):
+            least_weight = ROWS_PER_PARAMETER * float(size + change)
+            if change == 1 or filled > weight:
+                weight = _sum_lines(data, run, size, least_weight)
+                filled = max(weight, least_weight)
+                partial_out(lines, members, variances, LEAST_PIVOT * filled)
+            if change == 0:
+                own_fit += _fit(weight, covariances[own] / filled, floor)
+            elif change < 0:
+                for place in range(1, size - 1):
+                    _, left = undo_one(lines, members, place, data.small[0])
+                    scores[members[place] + shift] += _fit(weight, left / filled, floor)
+            else:
+                for column in range(1, len(variances)):
+                    if wanted[column + shift]:
+                        variance = max(variances[column], LEAST_PIVOT * filled)
+                        left = covariances[own] - covariances[column] ** 2 / variance
+                        scores[column + shift] += _fit(weight, left / filled, floor)
+    for other in range(1 + shift, len(scores)):
+        change = 1 if wanted[other] else -1
+        n_parameters = n_configurations * (size + change)
+        scores[other] = _charge(data, scores[other], n_parameters, len(parents) + change)
+    return _charge(data, own_fit, n_configurations * size, len(parents))
 
 
 def score_changes(
@@ -201,15 +234,15 @@ def score_changes(
     scores: Out,  # float64 (variables,)
 ) -> float:
     size, changed = len(parents), data.changed
-    _score_gaussian_additions(data, child, parents, wanted, scores)
     for place in range(size):
         changed[place] = parents[place]
     for other in range(len(data.codes)):
         changed[size], scores[other] = other, -np.inf
         if wanted[other]:
             scores[other] = _score_family(data, child, changed[: size + 1])
-    for place in range(size - 1, -1, -1):
-        changed[place] = parents[size - 1]
-        scores[parents[place]] = _score_family(data, child, changed[: size - 1])
-        changed[place] = parents[place]
-    return _score_family(data, as_int(child), parents)
+    for place in range(size):
+        if parents[place] < len(data.codes):
+            changed[place] = parents[size - 1]
+            scores[parents[place]] = _score_family(data, child, changed[: size - 1])
+            changed[place] = parents[place]
+    return _score_gaussian_changes(data, child, parents, wanted, scores)

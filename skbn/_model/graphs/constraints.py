@@ -99,8 +99,8 @@ class Constraints:
             if parent in gaussian and child not in gaussian:
                 raise ValueError(
                     f"The graph is to have the edge {(parent, child)!r}, but a discrete variable "
-                    f"cannot have a Gaussian parent. Reverse the edge, or name {parent!r} in n_bins "
-                    "to have it binned."
+                    f"cannot have a Gaussian parent. Reverse the edge, or name {parent!r} in "
+                    "n_bins to have it binned."
                 )
 
     def list_caps(self, n_variables: int, n_discrete: int) -> Array:
@@ -134,7 +134,8 @@ class Constraints:
             above = [index[n] for n in find_ancestors(from_edges(self.required, names), self.hub)]
             has_room[above] = False  # an arc to one of these would close a cycle
             required[:, hub] |= allowed[:, hub] & has_room
-        return allowed & ~required.T, required
+        allowed &= ~required.T  # in place, since a new array could get the layout of the transpose
+        return allowed, required
 
 
 def _read_tiers(temporal_order: Any, names: Sequence[Hashable]) -> dict[Hashable, int]:

@@ -105,8 +105,8 @@ def _check_lines(node: Hashable, regression: Regression, shape: list[int]) -> No
     wanted = len(listed) + 1, len(regression.regressors) + 2
     if lines.shape != wanted or not np.isfinite(lines).all():
         raise ValueError(
-            f"The coefficients of {node!r} must be finite, in rows of {wanted[1]}: the intercept, a "
-            f"slope for each Gaussian parent, and the spread. Their shape is {lines.shape}."
+            f"The coefficients of {node!r} must be finite, in rows of {wanted[1]}: the intercept, "
+            f"a slope for each Gaussian parent, and the spread. Their shape is {lines.shape}."
         )
     is_set = not regression.parents and lines[0, -1] == 0
     if not is_set and (lines[:, -1] <= 0).any():

@@ -97,28 +97,36 @@ def regress(family: FamilyMoments) -> Array:
 
 @dataclass(frozen=True)
 class PenalisedLikelihood:
-    """BIC and AIC. A regression's parameters are its intercept, slopes and variance."""
+    """The likelihood, less a cost for each parent and for each intercept, slope and variance."""
 
-    fixed_cost: float = 0.0
-    cost_per_log_weight: float = 0.0
+    kind: str  # "bic", "aic", "adaptive", or "likelihood" for no costs
 
-    def cost_for(self, total_weight: float) -> float:
-        return self.fixed_cost + self.cost_per_log_weight * math.log(max(total_weight, 1.0))
+    def find_costs(self, total_weight: float) -> tuple[float, float]:
+        """Return those of a parameter and of a parent.
+
+        BIC would hardly let a discrete parent of many states in. The adaptive score charges BIC's
+        price once for each parent, and AIC's for the further parameters.
+        """
+        bic = math.log(max(total_weight, 1.0)) / 2
+        costs = {"bic": (bic, 0), "aic": (1, 0), "adaptive": (1, bic - 1), "likelihood": (0, 0)}
+        return float(costs[self.kind][0]), float(costs[self.kind][1])
 
     def list_terms(self, total_weight: float, n_sizes: int) -> tuple[float, Array, Array]:
         """Return the prior on the correlations' diagonal, and the offsets and slopes of terms."""
-        sizes = np.arange(n_sizes)
-        n_parameters = sizes * (sizes + 3) / 2
-        offsets = (
-            -sizes * total_weight / 2 * _LOG_TAU_E - self.cost_for(total_weight) * n_parameters
-        )
+        sizes, (of_parameter, of_parent) = np.arange(n_sizes), self.find_costs(total_weight)
+        costs = (of_parameter + of_parent) * sizes * (sizes - 1) / 2 + 2 * of_parameter * sizes
+        offsets = -sizes * total_weight / 2 * _LOG_TAU_E - costs
         return RIDGE, offsets, np.full(n_sizes, total_weight / 2)
 
     def score(self, family: FamilyMoments) -> float:
         log_variances = np.log(regress(family)[:-1, -1]) + 2 * family.log_deviation
-        n_parameters = family.n_configurations * family.sums.shape[1]
-        likelihood = -family.weights @ (_LOG_TAU_E + log_variances) / 2
-        return float(likelihood - self.cost_for(family.weights.sum()) * n_parameters)
+        size, (of_parameter, of_parent) = (
+            family.sums.shape[1],
+            self.find_costs(family.weights.sum()),
+        )
+        n_parents = family.configurations.shape[1] + size - 2
+        cost = of_parameter * family.n_configurations * size + of_parent * n_parents
+        return float(-family.weights @ (_LOG_TAU_E + log_variances) / 2 - cost)
 
 
 @dataclass(frozen=True)

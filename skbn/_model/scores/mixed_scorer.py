@@ -39,6 +39,10 @@ class MixedCriterion:
     discrete: Criterion
     gaussian: GaussianCriterion
 
+    @property
+    def is_adaptive(self) -> bool:
+        return self.gaussian == PenalisedLikelihood("adaptive")
+
     def check(self, table: MixedTable) -> None:
         if isinstance(self.gaussian, BGe) and table.n_discrete:
             raise ValueError(
@@ -68,16 +72,15 @@ class MixedFamilies(NamedTuple):
 
 
 def make_mixed_criterion(name: Any, equivalent_sample_size: Any) -> MixedCriterion:
-    """The criteria with priors on counts have no Gaussian form, and leave those children to BIC."""
+    """BDeu, BDs and K2 have no Gaussian form, and leave those children to BIC."""
     check_option("criterion", name, ["auto", "bge", *CRITERIA])
     check_number("equivalent_sample_size", equivalent_sample_size, 1e-6, 1e6)
     size = float(equivalent_sample_size)
     discrete = CRITERIA["bic" if name in ("auto", "bge") else name](size)
     if name == "bge":
         return MixedCriterion(discrete, BGe(size))
-    if name == "aic":
-        return MixedCriterion(discrete, PenalisedLikelihood(fixed_cost=1.0))
-    return MixedCriterion(discrete, PenalisedLikelihood(cost_per_log_weight=0.5))
+    kind = name if name in ("aic", "adaptive") else "bic"
+    return MixedCriterion(discrete, PenalisedLikelihood(kind))
 
 
 def choose_criterion_maker(continuous_model: Any, name: Any) -> Callable[[Any, Any], Any]:
@@ -104,7 +107,7 @@ def _gather_cells(table: MixedTable) -> tuple[Array, Array, Array]:
 
 
 class MixedScorer:
-    """Scores a table without blanks. A Gaussian child's score is that of its standardised values."""
+    """Scores a table without blanks. A Gaussian child is scored in standardised units."""
 
     def __init__(self, table: MixedTable, criterion: MixedCriterion) -> None:
         self._table, self._criterion, self._local = table, criterion, threading.local()
@@ -136,8 +139,8 @@ class MixedScorer:
         assert isinstance(gaussian, PenalisedLikelihood)
         codes, starts, points = _gather_cells(table)
         floors = np.array([0.0, *(scale.least_variance for scale in table.scales)])
-        n_states, cost = table.discrete.n_states, gaussian.cost_for(self.total_weight)
-        shared = codes, n_states, starts, points, table.moments, floors, cost, self.grid
+        n_states, costs = table.discrete.n_states, gaussian.find_costs(self.total_weight)
+        shared = codes, n_states, starts, points, table.moments, floors, *costs, self.grid
         scratch = partial(new_scratch, codes.shape[1], n_states.max(), len(floors), _N_SIZES)
         self.n_rows = self._n_points = len(points)
         return lambda: Strata(*shared, *scratch())

@@ -32,7 +32,9 @@ class PartialCorrelation:
 
     @cached_property
     def _likelihood(self) -> MixedScorer:
-        return MixedCriterion(CountCriterion(), PenalisedLikelihood()).make_scorer(self._table)
+        return MixedCriterion(CountCriterion(), PenalisedLikelihood("likelihood")).make_scorer(
+            self._table
+        )
 
     def _keep_discrete(self, given: Sequence[int]) -> list[int]:
         return [variable for variable in given if variable < self._first]

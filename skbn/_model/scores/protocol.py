@@ -42,7 +42,7 @@ class Scorer(Protocol):
 
 @runtime_checkable
 class GaussianScorer(Scorer, Protocol):
-    """A scorer that also lets a compiled search score Gaussian children, which are numbered last."""
+    """A scorer that also lets a compiled search score Gaussian children, numbered last."""
 
     n_discrete: int
     total_weight: float

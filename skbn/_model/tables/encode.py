@@ -45,7 +45,7 @@ def encode(
         counts = table.count_states()
 
     order = order_columns(table, counts, searched) + isolated
-    _permute(codes, order)  # in place: a copy would double the memory of a large fit
+    permute_in_place(codes, order)  # in place: a copy would double the memory of a large fit
     table = Table(tuple(variables[index] for index in order), codes, weights)
     split = len(searched)
     return table.take_variables(slice(split)), table.take_variables(slice(split, None))
@@ -92,9 +92,9 @@ def _is_informative(variable: Variable, counts: Array) -> bool:
     return bool(n_values > 1)
 
 
-def _permute(codes: Array, order: Sequence[int]) -> None:
+def permute_in_place(lines: Array, order: Sequence[int]) -> None:
     for place, source in enumerate(order):
         while source < place:  # already swapped away
             source = order[source]
         if source != place:
-            codes[[place, source]] = codes[[source, place]]
+            lines[[place, source]] = lines[[source, place]]

@@ -11,7 +11,7 @@ from skbn._model.tables import measurements
 from skbn._model.tables.canonical import digest_name
 from skbn._model.tables.cells import factorize
 from skbn._model.tables.columns import Columns, reject_missing
-from skbn._model.tables.encode import check_width, encode
+from skbn._model.tables.encode import check_width, encode, permute_in_place
 from skbn._model.tables.encoding import Encoding
 from skbn._model.tables.mixed import MixedTable, Scale
 from skbn._model.tables.table import Table
@@ -20,6 +20,7 @@ from skbn._model.tables.weights import warn_of_scale
 from skbn._validation import warn
 from skbn.exceptions import MeasurementWarning
 
+_FIRST_LOOK = 100  # rows, which nearly always tell
 _LEAST_DEVIATION, _LARGEST_DEVIATION = 1e-140, 1e140  # beyond them, a variance is no double
 
 
@@ -45,18 +46,13 @@ def encode_mixed(
         scales.append(_standardise(name, own, columns.weights, has_strata, values[place]))
     if columns.weights is not None and searched.weights is None:
         values = values.repeat(columns.weights.astype(np.int64), axis=1)
-    is_searched = [
-        scale.name in linked or np.nanmax(own) > 0
-        for scale, own in zip(scales, values, strict=True)
-    ]
+    table = MixedTable(searched, tuple(scales), values)
+    is_searched = np.array([scale.name in linked for scale in scales], bool)
+    return _split_in_order(table, isolated, is_searched | (np.nanmax(values, axis=1) > 0))
 
-    def take(discrete: Table, places: Array) -> MixedTable:
-        return MixedTable(discrete, tuple(scales[place] for place in places), values[places])
 
-    places = np.flatnonzero(is_searched)
-    return _order_gaussians(take(searched, places)), take(
-        isolated, np.setdiff1d(range(len(scales)), places).astype(int)
-    )
+def _has_fractions(values: Array) -> bool:
+    return measurements.has_fractions(values[:_FIRST_LOOK]) or measurements.has_fractions(values)
 
 
 def _read_numbers(name: Hashable, values: Any, encoding: Encoding) -> Array | None:
@@ -65,7 +61,7 @@ def _read_numbers(name: Hashable, values: Any, encoding: Encoding) -> Array | No
         return None
     is_plain = isinstance(values, np.ndarray) and values.dtype == float
     is_named = name in encoding.measurements
-    if is_plain and (is_named or (encoding.guess and measurements.has_fractions(values))):
+    if is_plain and (is_named or (encoding.guess and _has_fractions(values))):
         measurements.reject_infinite(name, values)
         numbers = values
     elif is_measurement(name, cells := factorize(name, values), encoding):
@@ -104,39 +100,43 @@ def _encode_discrete(
 def _standardise(
     name: Hashable, numbers: Array, weights: Array | None, has_strata: bool, out: Array
 ) -> Scale:
-    is_seen = ~np.isnan(numbers)
-    seen = numbers if is_seen.all() else numbers[is_seen]
-    weights = weights if weights is None or is_seen.all() else weights[is_seen]
+    out[:] = numbers
+    seen, is_blank = out, np.isnan(out)
+    if is_blank.any():
+        seen, weights = out[~is_blank], None if weights is None else weights[~is_blank]
     low, high = float(seen.min()), float(seen.max())
     if low == high:
-        np.subtract(numbers, low, out=out)
+        out -= low
         return Scale(name, low, 1.0, 0.0)
     shares = (seen - low) / (high - low)  # in which neither sums nor squares overflow
     centre = float(np.average(shares, weights=weights))
-    spread = math.sqrt(np.average((shares - centre) ** 2, weights=weights))
+    shares -= centre
+    spread = math.sqrt(np.average(shares**2, weights=weights))
     deviation = spread * (high - low)
     if not _LEAST_DEVIATION < deviation < _LARGEST_DEVIATION:
         raise ValueError(
             f"Column {name!r} has a standard deviation of {deviation:.1e}, whose square a double "
             "cannot hold. Give it in other units."
         )
-    out[:] = np.nan
-    out[is_seen] = (shares - centre) / spread
+    out[~is_blank] = shares / spread
     gap = np.diff(np.unique(shares)).min() / spread if has_strata else 0.0
     return Scale(name, low + centre * (high - low), deviation, float(gap**2 / 12))
 
 
-def _order_gaussians(table: MixedTable) -> MixedTable:
-    """Sort them by how much they correlate with the others, in which units and layout play no part."""
-    known = (
-        MixedTable(table.discrete, table.scales, np.nan_to_num(table.values))
-        if table.has_blanks.any()
-        else table
-    )
+def _split_in_order(
+    table: MixedTable, isolated: Table, is_searched: Array
+) -> tuple[MixedTable, MixedTable]:
+    """Sort by the correlations with the others, in which units and layout play no part."""
+    known = table
+    if np.isnan(table.values.sum()):
+        known = MixedTable(table.discrete, table.scales, np.nan_to_num(table.values))
     strengths = (known.moments**2).sum(axis=1)[1:].round(6)
-    order = np.lexsort(([digest_name(scale.name) for scale in table.scales], strengths))
-    ordered = MixedTable(table.discrete, tuple(table.scales[i] for i in order), table.values[order])
+    names = np.array([digest_name(scale.name) for scale in table.scales])
+    order, split = np.lexsort((names, strengths, ~is_searched)), is_searched.sum()
+    permute_in_place(table.values, order.tolist())
+    scales = tuple(table.scales[place] for place in order)
+    searched = MixedTable(table.discrete, scales[:split], table.values[:split])
     if known is table:  # spares a second pass over the rows
-        columns = np.append(0, 1 + order)
-        vars(ordered)["moments"] = table.moments[np.ix_(columns, columns)]
-    return ordered
+        columns = np.append(0, 1 + order[:split])
+        vars(searched)["moments"] = table.moments[np.ix_(columns, columns)]
+    return searched, MixedTable(isolated, scales[split:], table.values[split:])

@@ -35,7 +35,8 @@ def save(definition: MixedDefinition, path: Path) -> None:
         )
     if (gaussian := split_definition(definition)[1]) and not FORMATS[suffix].takes_gaussians:
         raise ValueError(
-            f"A {suffix} file cannot hold the Gaussian variable {next(iter(gaussian))!r}. Use .json."
+            f"A {suffix} file cannot hold the Gaussian variable {next(iter(gaussian))!r}. Save "
+            "the network as .json."
         )
     files.write_text(path, FORMATS[suffix].write(definition))
 

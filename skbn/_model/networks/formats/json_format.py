@@ -154,7 +154,8 @@ def _read_variable(variable: Any, number: int) -> tuple[Hashable, Distribution |
         case _:
             raise ValueError(
                 f"Variable number {number} needs a name, a list of states, a list of parents and "
-                'probabilities; or if it is Gaussian, a name, "given", "regressors" and "coefficients".'
+                'probabilities; or if it is Gaussian, a name, "given", "regressors" and '
+                '"coefficients".'
             )
     counts = _read_numbers(name, variable, "counts") if "counts" in variable else None
     stated = _read_values(name, variable, "stated")

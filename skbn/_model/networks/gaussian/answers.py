@@ -113,8 +113,8 @@ class Inquiry:
         )
         if n_states[places].prod(dtype=float) > limits.MAX_QUERY_CONFIGURATIONS:
             raise ValueError(
-                f"This query is too large: the variables have over {limits.MAX_QUERY_CONFIGURATIONS:,} "
-                "joint states. Ask for fewer, or for each one's own distribution by posteriors()."
+                f"This query is too large: it has over {limits.MAX_QUERY_CONFIGURATIONS:,} joint "
+                "states. Ask for fewer variables, or for each one's own by posteriors()."
             )
         is_asked = np.ones((len(places), 1), bool)
         owners, states = enumerate_states(self._row.codes[places], n_states[places], is_asked)

@@ -70,7 +70,7 @@ class GaussianModel:
         return is_relevant
 
     def find_lines(self, codes: Array, is_relevant: Array) -> Array:
-        """Return (rows, Gaussian): where each relevant variable's line starts; -1 for the others."""
+        """Return (rows, Gaussian): where each relevant variable's line starts, else -1."""
         starts = np.tile(self._line_starts[:-1], (codes.shape[1], 1))
         for child, own in enumerate(self.regressions):
             if own.given:
@@ -88,7 +88,7 @@ class GaussianModel:
     def condition(
         self, starts: Array, values: Array, rng: np.random.Generator | None = None
     ) -> tuple[Array, Array]:
-        """Return the values with their means filled in, or with `rng` draws; and the log densities."""
+        """Return the values with means, or with `rng` draws, filled in; and the log densities."""
         filled, log_densities = np.array(values, order="C"), np.empty(len(values))
         for part, work in self._split(starts, values):
             noise = filled[:0].copy() if rng is None else rng.standard_normal(filled[part].shape)
@@ -97,8 +97,8 @@ class GaussianModel:
             )
         if np.isnan(log_densities).any():
             raise ValueError(
-                "The answer is lost in rounding: a value is immense, or a variable's spread is under "
-                "a ten-millionth of what its parents add. Rescale it, or merge it with them."
+                "The answer is lost in rounding: a value is immense, or a variable's spread is "
+                "under a ten-millionth of what its parents add. Rescale it, or merge it with them."
             )
         return filled, log_densities
 

@@ -32,9 +32,10 @@ class ConditionalGaussianNetwork(BaseNetwork):
     parents : dict
         The parents of each variable that has any.
     coefficients : dict
-        For each Gaussian variable: the intercept, a slope for each Gaussian parent, and the standard
-        deviation of the rest. With discrete parents, one such row for each configuration, the last
-        parent changing fastest. A DataFrame is matched by its labels, as `coefficients` writes them.
+        For each Gaussian variable: the intercept, a slope for each Gaussian parent, and the
+        standard deviation of the rest. With discrete parents, one such row for each configuration,
+        the last parent changing fastest. A DataFrame is matched by its labels, as `coefficients`
+        writes them.
     states, tables : dict, default=None
         The discrete variables, as in `DiscreteNetwork`.
 
@@ -74,7 +75,7 @@ class ConditionalGaussianNetwork(BaseNetwork):
         return list(self._rows.index)
 
     def coefficients(self, node: Hashable) -> pd.DataFrame:
-        """Return a Gaussian variable's regression, with a row per configuration of discrete parents.
+        """Return a Gaussian variable's regression, a row per configuration of discrete parents.
 
         The columns are ``"(intercept)"``, the Gaussian parents, and ``"(std)"`` for the standard
         deviation of the rest.
@@ -142,7 +143,7 @@ class ConditionalGaussianNetwork(BaseNetwork):
     def covariance(
         self, variables: Any, evidence: Values | None = None, *, do: Values | None = None
     ) -> pd.DataFrame:
-        """Return the covariance matrix of Gaussian variables. The arguments are those of `query`."""
+        """Return the covariance matrix of Gaussian variables, with the arguments of `query`."""
         asked, _ = self._read_variables(variables)
         inquiry, labels = self._inquire(asked, evidence, do), pd.Index(asked, tupleize_cols=False)
         if asked[0] not in self._rows.index:
@@ -206,7 +207,7 @@ class ConditionalGaussianNetwork(BaseNetwork):
             )
         if len({node in self._rows.index for node in asked}) > 1:
             raise ValueError(
-                f"variables must be all Gaussian or all discrete; got {asked}. Ask for the discrete "
-                "ones, and then for the others with each state as evidence."
+                f"variables must be all Gaussian or all discrete; got {asked}. Ask for the "
+                "discrete ones, and then for the others with each state as evidence."
             )
         return inquiry

@@ -56,7 +56,7 @@ def count_configurations(n_states: Array, is_open: Array) -> Array:
 
 
 def enumerate_states(codes: Array, n_states: Array, is_open: Array) -> tuple[Array, Array]:
-    """Return the row and the codes of each way to fill the open cells, the last changing fastest."""
+    """Return the row and the codes of each way to fill the open cells; the last is fastest."""
     sizes = count_configurations(n_states, is_open).astype(np.int64)
     owners = np.arange(len(sizes)).repeat(sizes)
     filled, ranks = codes[:, owners], np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]

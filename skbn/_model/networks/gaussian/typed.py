@@ -55,7 +55,8 @@ def _read_regression(
     if isinstance(coefficients, pd.DataFrame):
         if len(coefficients.columns) != len(labels) or set(coefficients) != set(labels):
             raise ValueError(
-                f"The coefficients of {node!r} must have the labels {labels}; got {list(coefficients)}."
+                f"The coefficients of {node!r} must have the labels {labels}; got "
+                f"{list(coefficients)}."
             )
         rows = match_axis(node, coefficients.index, given) if given else slice(None)
         coefficients = coefficients.iloc[rows, [list(coefficients).index(own) for own in labels]]
