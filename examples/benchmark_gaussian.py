@@ -13,7 +13,7 @@ from support.peers import is_installed, run_bnlearn
 from skbn import EKGABNStructureEstimator, datasets, metrics
 
 RANDOM = [(50, 4), (50, 8), (200, 4), (200, 8)]
-N_SEEDS = 3
+N_SEEDS = 5
 
 
 def draw(network, n_rows, seed):
@@ -155,7 +155,8 @@ def mixed(options):
         cases.setdefault(name, []).append((arcs, frame))
     if cases:
         learners = list_learners("PyBNesian", "bnlearn tabu")
-        run_skbn(frame)  # compiles
+        for samples in cases.values():
+            run_skbn(samples[0][1])  # compiles
         yield from compare(cases.items(), learners)
 
 

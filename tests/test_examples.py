@@ -20,6 +20,7 @@ EXAMPLES = {
         ["--quick"],
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
+    "benchmark_gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
     "benchmark_inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
     "benchmark_peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),
     "benchmark_probabilities": (["--quick"], r"(?s)default \| 0\.9.*1000 \| [01]\.\d+"),
@@ -46,6 +47,12 @@ CLAIMS = {
     "networks": (
         r"lung\nyes +0\.[5-7].*\n0\.666\d+ 0\.5\n.*lower +upper",
         lambda page: len(page.network.edges) >= 7,
+    ),
+    "gaussian": (
+        r"(?s)\(intercept\).*mean +1\d\d.*std",
+        lambda page: (
+            page.network.query("target", {"bmi": 30})["mean"] > page.patients["target"].mean()
+        ),
     ),
     "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
     "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),

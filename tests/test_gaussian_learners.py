@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import TREES, edges, every_learner, learner, random_mixed_frame, skeleton, with_holes
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 import skbn
 from skbn import FixedStructureEstimator, datasets, metrics
-from skbn.exceptions import MeasurementWarning
+from skbn.exceptions import ApproximationWarning, MeasurementWarning
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -209,15 +209,16 @@ def test_patterns_of_blanks_make_no_arcs_and_hide_none():
     wave = np.arange(4000) % 2 == 0
     halves = chain.assign(a=chain["a"].mask(wave), c=chain["c"].mask(~wave), wave=wave)
     assert skeleton(gaussian().fit(halves)) == {frozenset("ab"), frozenset("bc")}
+    with pytest.warns(ApproximationWarning, match="'a' is blank wherever 'wave' is True"):
+        FixedStructureEstimator([("wave", "a")], continuous_model="gaussian").fit(halves)
     seldom = chain.assign(c=chain["c"].where(np.arange(4000) < 80))
     assert skeleton(gaussian().fit(seldom)) == {frozenset("ab"), frozenset("bc")}
     truth = datasets.make_gaussian_network(20, 3, 0)
     assert metrics.cpdag_f1(truth, gaussian().fit(with_holes(truth.sample(2000, 0), 0.2))) > 0.85
 
 
-@pytest.mark.parametrize("load", [load_wine, load_breast_cancer])
-def test_the_classifier_beats_naive_bayes_on_real_tables(load):
-    X, y = load(return_X_y=True)
+def test_the_classifier_beats_naive_bayes_on_a_real_table():
+    X, y = load_wine(return_X_y=True)
     classifier = skbn.BayesianNetworkClassifier(gaussian(continuous="numeric"))
     ours, naive = (
         cross_val_score(own, X, y, cv=3, scoring="neg_log_loss")

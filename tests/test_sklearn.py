@@ -20,6 +20,7 @@ KERNEL_TRANSFORMERS = [
 ESTIMATORS = [
     *map(learner, LEARNERS),
     learner("ekga", missing="error"),
+    learner("ekga", continuous_model="gaussian"),
     skbn.FixedStructureEstimator([]),
     skbn.BayesianNetworkClassifier(),
     skbn.MarkovBlanketSelector(),

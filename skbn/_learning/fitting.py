@@ -20,6 +20,7 @@ from skbn.exceptions import ApproximationWarning
 _SEED = 0  # fixed, so that the graph and the table alone settle the probabilities and the score
 # A state is worth a warning if it is this common, and random blanks would have left this many rows.
 _COMMON_SHARE, _NO_CHANCE_ROWS = 0.05, 20
+ONLY_RECORDED = ("recorded",)  # the states of a Gaussian variable, where only its blanks matter
 
 
 class Fitted(NamedTuple):
@@ -35,7 +36,7 @@ def fit_distributions(plan: Plan, table: Table, graph: Graph, names: Sequence[Ha
     place = {name: index for index, name in enumerate(names)}
     graph = [tuple(sorted(own, key=lambda parent: place[table.names[parent]])) for own in graph]
     if table.has_blanks.any():
-        _warn_of_unobserved_arcs(table, graph)
+        warn_of_unobserved_arcs(table, graph)
         fit = _run_em(plan, table, graph)
         probabilities, observed = fit.probabilities(), fit.observed
         families = count_families(fit.complete(np.random.default_rng(_SEED)), graph)
@@ -53,7 +54,7 @@ def fit_distributions(plan: Plan, table: Table, graph: Graph, names: Sequence[Ha
     return Fitted(distributions, families)
 
 
-def _warn_of_unobserved_arcs(table: Table, graph: Graph) -> None:
+def warn_of_unobserved_arcs(table: Table, graph: Graph) -> None:
     """Warn where one end of an arc is always blank in a common state of the other."""
     counts = table.count_states()
     for parent, child in list_edges(dict(enumerate(graph))):
@@ -69,10 +70,12 @@ def _warn_of_unobserved_arcs(table: Table, graph: Graph) -> None:
                     table.names[blank],
                     table.variables[other].states[unseen_shares.argmax()],
                 )
+                remedy = f", or if the blank means something, pass missing={{{name!r}: 'category'}}"
+                if table.variables[blank].states == ONLY_RECORDED:
+                    remedy = ""
                 warn(
                     f"{name!r} is blank wherever {table.names[other]!r} is {state!r}, so what the "
-                    "arc between them says of such rows is a guess. Forbid the edge, or if the "
-                    f"blank means something, pass missing={{{name!r}: 'category'}}.",
+                    f"arc between them says of such rows is a guess. Forbid the edge{remedy}.",
                     ApproximationWarning,
                 )
 

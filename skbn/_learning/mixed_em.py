@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -31,24 +31,65 @@ _PARTICLES, _LEAST_CONFIGURATIONS, _N_DRAWS = 2**21, 64, 32  # in all, and for o
 
 
 class Effort(NamedTuple):
-    tolerance: float  # a step that moves no standardised coefficient by more is the last
+    tolerance: float  # of a step in any coefficient, times the root of its line's share of the rows
     most_steps: int
     n_passes: int  # that refit the discrete tables, where Gaussian variables tell of their blanks
     discrete: em.Effort
 
 
-TO_CONVERGENCE = Effort(1e-6, 1000, 6, em.TO_CONVERGENCE)
+TO_CONVERGENCE = Effort(1e-5, 1000, 6, em.TO_CONVERGENCE)
 ROUGHLY = Effort(3e-3, 25, 1, em.ROUGHLY)
 
 
-class _Family(NamedTuple):
-    configurations: Array
-    lines: Array  # int64 (unsettled particles,): -1 where the child is left out
-    settled: Array  # float64 (lines, size, size): the moments of the other particles
+class _Expectation:
+    """The moments that a model expects of each family, over fixed particles.
+
+    A particle is *settled* if no model can change its part, which is then summed only once.
+    """
+
+    def __init__(self, model: GaussianModel, particles: Particles, table: Table) -> None:
+        self._particles, weights = particles, table.weights_of(particles.owners)
+        has_hidden = (np.isnan(particles.rows.values) & particles.is_relevant).any(axis=1)
+        is_settled = (np.bincount(particles.owners)[particles.owners] == 1) & ~has_hidden
+        self._open = np.flatnonzero(~is_settled)
+        self._rows, self._weights = particles.rows.take(self._open), weights[self._open]
+        self._groups = [[*own, child] for child, own in enumerate(model.regressors)]
+        self._lines = np.empty((len(self._open), len(self._groups)), np.int64)  # -1 if left out
+        self._configurations, self._settled_sums = [], []
+        for child, group in enumerate(self._groups):
+            is_relevant, lines = particles.is_relevant[:, child], np.full(len(weights), -1)
+            codes = particles.rows.codes[model.given[child]][:, is_relevant]
+            listed, lines[is_relevant] = group_rows(codes)
+            settled = np.flatnonzero(is_relevant & is_settled)
+            values = particles.rows.values[settled[:, None], group].T
+            sums = sum_products(values, weights[settled], lines[settled], len(listed))
+            self._lines[:, child] = lines[self._open]
+            self._configurations.append(listed)
+            self._settled_sums.append(sums)
+
+    def find_moments(self, model: GaussianModel) -> Iterator[tuple[Array, Array]]:
+        """Yield each family's configurations and sums. It also sets the particles' `shares`."""
+        particles, values = self._particles, self._rows.values
+        starts = model.find_lines(self._rows.codes, self._lines >= 0)
+        means, log_densities = model.condition(starts, values)
+        log_weights = np.zeros(len(particles.owners))
+        log_weights[self._open] = particles.log_priors[self._open] + log_densities
+        self.shares = particles.normalise(log_weights)
+        weights = self._weights * self.shares[self._open]
+        covariances = model.sum_covariances(starts, values, weights, self._groups, self._lines)
+        for child, (group, within) in enumerate(zip(self._groups, covariances, strict=True)):
+            listed, counted = (
+                self._configurations[child],
+                np.flatnonzero(self._lines[:, child] >= 0),
+            )
+            members, lines = means[counted[:, None], group].T, self._lines[counted, child]
+            sums = sum_products(members, weights[counted], lines, len(listed))
+            sums[: len(within), 1:, 1:] += within
+            yield listed, self._settled_sums[child] + sums
 
 
 class MixedEM:
-    """Its nodes are the table's indices. A particle is *settled* if no step can change its part."""
+    """Its nodes are the table's indices."""
 
     def __init__(
         self, table: MixedTable, graph: Graph, smoothing: Smoothing, effort: Effort
@@ -86,91 +127,51 @@ class MixedEM:
         fit.run(self._rng)
         return fit
 
+    def _build_model(self) -> GaussianModel:
+        return GaussianModel({**self._tables, **self.regressions})
+
     def run(self, deadline: float = math.inf) -> bool:
         """Fit the regressions, and say whether they converged."""
         table, nothing = self._table, np.zeros(len(self._table.scales), bool)
-        budget = Budget(
-            max(_PARTICLES // (table.n_rows * len(self._graph)), _LEAST_CONFIGURATIONS), _N_DRAWS
-        )
+        affordable = _PARTICLES // (table.n_rows * len(self._graph))
+        budget = Budget(max(affordable, _LEAST_CONFIGURATIONS), _N_DRAWS)
         for _ in range(self._effort.n_passes):
             self._tables = self._fit_tables()
-            model = GaussianModel({**self._tables, **self.regressions})
+            model = self._build_model()
             self.particles = list_particles(model, model.discrete, self._rows, nothing, budget)
-            has_converged = self._iterate(self.particles, deadline)
+            expectation = _Expectation(model, self.particles, table.discrete)
+            n_steps = self._iterate(expectation, deadline)
+            self._shares = expectation.shares
             if len(self.particles.owners) == table.n_rows:
                 break
             weights = self._shares * table.discrete.weights_of(self.particles.owners)
             codes = self.particles.rows.codes[:, weights > 0]
             self.discrete_table = Table(table.discrete.variables, codes, weights[weights > 0])
-        return has_converged
-
-    def _list_families(
-        self, model: GaussianModel, particles: Particles, is_settled: Array
-    ) -> list[_Family]:
-        weights, families = self._table.discrete.weights_of(particles.owners), []
-        for child, regressors in enumerate(model.regressors):
-            is_relevant = particles.is_relevant[:, child]
-            lines, settled = np.full(len(weights), -1), np.flatnonzero(is_relevant & is_settled)
-            codes = particles.rows.codes[model.given[child]][:, is_relevant]
-            configurations, lines[is_relevant] = group_rows(codes)
-            values = particles.rows.values[settled[:, None], [*regressors, child]].T
-            sums = sum_products(values, weights[settled], lines[settled], len(configurations))
-            families.append(_Family(configurations, lines[~is_settled], sums))
-        return families
-
-    def _iterate(self, particles: Particles, deadline: float) -> bool:
-        table, model = self._table, GaussianModel({**self._tables, **self.regressions})
-        is_alone = np.bincount(particles.owners)[particles.owners] == 1
-        is_settled = is_alone & ~(np.isnan(particles.rows.values) & particles.is_relevant).any(
-            axis=1
-        )
-        families, open_places = (
-            self._list_families(model, particles, is_settled),
-            np.flatnonzero(~is_settled),
-        )
-        rows, is_relevant = particles.rows.take(open_places), particles.is_relevant[open_places]
-        row_weights = table.discrete.weights_of(particles.owners[open_places])
-        groups = [[*regressors, child] for child, regressors in enumerate(model.regressors)]
-        lines, log_weights = (
-            np.column_stack([own.lines for own in families]),
-            np.zeros(len(is_settled)),
-        )
-        for step in range(self._effort.most_steps):
-            if step < 2:  # the first step may list other configurations
-                starts = model.find_lines(rows.codes, is_relevant)
-            means, log_densities = model.condition(starts, rows.values)
-            log_weights[open_places] = particles.log_priors[open_places] + log_densities
-            self._shares = particles.normalise(log_weights)
-            weights = row_weights * self._shares[open_places]
-            covariances = model.sum_covariances(starts, rows.values, weights, groups, lines)
-            for child, (family, group, within) in enumerate(
-                zip(families, groups, covariances, strict=True)
-            ):
-                counted = np.flatnonzero(family.lines >= 0)
-                values = means[counted[:, None], group].T
-                sums = sum_products(
-                    values, weights[counted], family.lines[counted], len(family.settled)
-                )
-                sums[: len(within), 1:, 1:] += within
-                self._maximise(
-                    table.n_discrete + child, family.configurations, family.settled + sums
-                )
-            before, model = (
-                model.packed.parameters,
-                GaussianModel({**self._tables, **self.regressions}),
-            )
-            if step and np.abs(model.packed.parameters - before).max() < self._effort.tolerance:
-                return True
-            if time.perf_counter() >= deadline:
+            if n_steps == 2:  # the new tables changed nothing
                 break
-        return False
+        return n_steps < self._effort.most_steps
+
+    def _iterate(self, expectation: _Expectation, deadline: float) -> int:
+        """Return the number of steps that it took."""
+        for n_steps in range(1, self._effort.most_steps + 1):
+            moved, families = 0.0, expectation.find_moments(self._build_model())
+            for child, (listed, sums) in enumerate(families, start=self._table.n_discrete):
+                before = self.regressions[child].lines
+                self._maximise(child, listed, sums)
+                if n_steps > 1:  # the first step may list other configurations
+                    changes = np.abs(self.regressions[child].lines - before)[: len(sums)]
+                    shares = sums[:, 0, :1] / self._table.total_weight
+                    moved = max(moved, (changes * np.sqrt(shares)).max())
+            if (n_steps > 1 and moved < self._effort.tolerance) or time.perf_counter() >= deadline:
+                break
+        return n_steps
 
     def _maximise(self, child: int, configurations: Array, sums: Array) -> None:
-        old = self.regressions[child]
         given = split_parents(self._table, self._graph[child])[0]
         lines = regress(describe_family(self._table, child, given, configurations, sums))
         if not given:
             lines, configurations = lines[-1:], configurations[:0]
+        old = self.regressions[child]
         self.regressions[child] = Regression(old.given, old.regressors, lines, configurations)
 
     def complete(self, rng: np.random.Generator) -> MixedTable:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._learning.fitting import fit_distributions
+from skbn._learning.fitting import ONLY_RECORDED, fit_distributions, warn_of_unobserved_arcs
 from skbn._learning.mixed_em import TO_CONVERGENCE, MixedEM
 from skbn._learning.plan import Plan
 from skbn._model.graphs.dag import Graph
@@ -18,6 +18,7 @@ from skbn._model.scores.gaussian import regress, split_parents
 from skbn._model.scores.mixed_scorer import MixedCriterion, MixedFamilies
 from skbn._model.tables.canonical import order_rows
 from skbn._model.tables.mixed import MixedTable
+from skbn._model.tables.table import Table, Variable
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
@@ -41,6 +42,7 @@ def fit_mixed_distributions(
     if not table.scales:
         return MixedFitted(distributions, MixedFamilies(discrete.families, []))
     if table.has_blanks.any():
+        warn_of_unobserved_arcs(_keep_only_blanks(table), [*[()] * first, *graph[first:]])
         fit = _run_em(plan, table.take_rows(order_rows(table)), graph)
         families = MixedFamilies.measure(fit.complete(np.random.default_rng(0)), graph)
         fitted = [(own.lines, own.configurations) for own in fit.regressions.values()]
@@ -59,6 +61,12 @@ def fit_mixed_distributions(
             plan, table, child, graph[child], lines, configurations
         )
     return MixedFitted(distributions, families)
+
+
+def _keep_only_blanks(table: MixedTable) -> Table:
+    variables = (Variable(scale.name, ONLY_RECORDED) for scale in table.scales)
+    codes = np.concatenate([table.discrete.codes, -np.isnan(table.values).astype(np.int16)])
+    return Table((*table.discrete.variables, *variables), codes, table.weights)
 
 
 def _in_own_units(

@@ -86,6 +86,8 @@ class Plan:
     def penalty_for(self, table: AnyTable) -> float:
         if self.arc_penalty is not None:
             return self.arc_penalty
+        if not count_discrete(table):  # the odds against an arc, if a variable has about four
+            return max(0.0, math.log(len(table.variables) / 4))
         # More variables offer more chance dependencies. docs/benchmarks.md has the evidence.
         return max(2.0, math.log(len(table.variables) / 6))
 
@@ -121,7 +123,7 @@ class Plan:
         rules = self.make_rules(table, scorer.grid)
         n_gaussian = len(table.variables) - count_discrete(table)
         is_open = self.is_gaussian and self.arc_penalty is None
-        may_choose_penalty = is_open and self.criterion.is_adaptive
+        may_choose_penalty = is_open and self.criterion.charges_as_bic
         with closing(monitor), closing(Threads(self.n_jobs)) as threads:
             given = table.names, self.constraints, scorer, tester, rules, rng, monitor, threads
             yield Problem(*given, n_gaussian, may_choose_penalty)

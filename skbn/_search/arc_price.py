@@ -15,8 +15,9 @@ from skbn._kernels.parent_sets import pad, unpad
 from skbn._model.graphs.dag import sort_topologically
 from skbn._search.problem import Problem
 
-_LEAST_PRICE, _SURCHARGES = 3.0, np.arange(0, 13, 0.25)  # in nats of likelihood
-_HARM = 4.0  # of a false arc, which misdirects its neighbours too, beside the worth of a true one
+_PENALTIES = np.arange(0, 12, 0.25)  # the choices, in nats
+_CHANCE_LEAD = 0.03  # as a share of the arcs: the penalties this close to the best are averaged
+_HARM = 2.0  # of a false arc, which misdirects its neighbours too, beside the worth of a true one
 _CHILDREN_AT_ONCE = 256
 
 
@@ -42,10 +43,9 @@ def _measure_pairs(problem: Problem, graph: Array) -> Array:
 def choose_arc_penalty(problem: Problem, graph: Array, total_weight: float) -> float:
     """`graph` is a good one, and the criterion must charge an arc what BIC does."""
     charged = math.log(max(total_weight, 1)) / 2
-    gains = np.sort(_measure_pairs(problem, graph)) + charged
-    prices = max(charged, _LEAST_PRICE) + _SURCHARGES
-    n_passing = len(gains) - np.searchsorted(gains, prices)
-    n_false = len(gains) * chdtrc(1, 2 * prices)
-    worth = n_passing - (1 + _HARM) * n_false
-    price = prices[worth >= worth.max() - 1].mean()  # a lead of one arc is chance
-    return round((price - charged) / problem.scorer.grid) * problem.scorer.grid
+    gains = np.sort(_measure_pairs(problem, graph))
+    n_failing = np.searchsorted(gains, _PENALTIES)
+    n_false = n_failing * chdtrc(1, 2 * (charged + _PENALTIES))
+    worth = len(gains) - n_failing - (1 + _HARM) * n_false
+    penalty = _PENALTIES[worth >= worth.max() - _CHANCE_LEAD * abs(worth.max())].mean()
+    return round(penalty / problem.scorer.grid) * problem.scorer.grid

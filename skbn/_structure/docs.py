@@ -4,15 +4,17 @@ from skbn._docstrings import share_docs
 
 _PARAMETERS = {
     "criterion": (
-        '{"auto", "adaptive", "bdeu", "bic", "aic", "k2", "bds"}',
+        '{"auto", "adaptive", "bdeu", "bic", "aic", "k2", "bds", "bge"}',
         'The score of a graph, in nats; higher is better. "adaptive" lets each family choose its '
         'prior, and finds the best graphs from few rows. "auto" searches by that if `arc_penalty` '
-        'is "auto" too, and else by BDeu; either way it reports BDeu.',
+        'is "auto" too, and else by the score that it reports: BDeu, or with Gaussian variables '
+        'BIC. "bdeu", "k2" and "bds" score a Gaussian child by BIC. "bge" is for tables that are '
+        "all Gaussian.",
     ),
     "equivalent_sample_size": (
         "float",
-        "The weight of the prior in BDeu and BDs, and in the smoothed tables of ``network_``. It "
-        "multiplies the strengths that the adaptive score chooses among.",
+        "The weight of the prior in BDeu, BDs and BGe, and in the smoothed tables of ``network_``. "
+        "It multiplies the strengths that the adaptive score chooses among.",
     ),
     "smoothing": (
         '{"backoff", "bdeu"}',
@@ -22,9 +24,14 @@ _PARAMETERS = {
     "arc_penalty": (
         'float or "auto"',
         'Nats that each arc costs during the search. "auto" is max(2, ln(columns / 6)), and also '
-        "skips sets of two or more parents whose configurations outnumber the rows.",
+        "skips sets of two or more parents whose configurations outnumber the rows. If all "
+        "columns are Gaussian it is ln(columns / 4), or for EKGA chosen by the arcs' strengths.",
     ),
-    "max_parents": ("int or None", "The most parents of one variable. None means the limit, 32."),
+    "max_parents": (
+        'int, "auto" or None',
+        'The most parents of one variable. None means the limit, 32. "auto" is 4 for a discrete '
+        "child, and that limit for a Gaussian one.",
+    ),
     "required_edges": ("list of (parent, child)", "Edges that the graph must have."),
     "forbidden_edges": ("list of (parent, child)", "Edges that the graph must not have."),
     "temporal_order": (
@@ -38,9 +45,15 @@ _PARAMETERS = {
     ),
     "continuous": (
         '"auto", "numeric", list of columns or None',
-        'The measurements, which are cut into bins. "auto" takes the columns that hold fractions, '
+        'The measurements. "auto" takes the columns that hold fractions, '
         'and "numeric" also those of over 10 distinct whole numbers. Neither takes a categorical '
         "column or the class. Fractions in any other column are an error.",
+    ),
+    "continuous_model": (
+        '{"bins", "gaussian"}',
+        'What becomes of the measurements. "bins" cuts them into categories. "gaussian" makes each '
+        "a linear regression on its parents, with one for each configuration of the discrete ones; "
+        "only the columns that a dict for `n_bins` names are then binned.",
     ),
     "n_bins": (
         '"auto", int or dict',
@@ -71,11 +84,12 @@ _ATTRIBUTES = """\
 dag_ : pgmpy.base.DAG
     The graph, with every column as a node. It is built on first use, since pgmpy is slow
     to import.
-network_ : DiscreteNetwork
-    The graph with smoothed probability tables.
+network_ : DiscreteNetwork or ConditionalGaussianNetwork
+    The graph with smoothed probability tables; the latter if ``continuous_model="gaussian"``.
 score_ : float
-    The criterion of the graph on the training data, without the arc penalty; BDeu under
-    ``criterion="auto"``. With missing cells, on one completion drawn from the network.
+    The criterion of the graph on the training data, without the arc penalty; under
+    ``criterion="auto"`` BDeu, or BIC for the Gaussian model. With missing cells, on one
+    completion drawn from the network.
 history_ : pandas.DataFrame
     ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
     generation or step. Fitness is the score that the search maximised, less the arc penalty.

@@ -45,7 +45,8 @@ def _shorten(text: str) -> str:
 
 
 def _name_number(number: float, digits: int) -> str:
-    return f"{number:.0f}" if 1000 <= abs(number) < 1e9 and digits < 5 else f"{number:.{digits}g}"
+    needs_no_decimals = 10 ** (digits - 1) <= abs(number) < 1e12
+    return f"{number:.0f}" if needs_no_decimals else f"{number:.{digits}g}"
 
 
 def _name_state(state: Any, digits: int = 4) -> str:

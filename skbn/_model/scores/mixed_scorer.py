@@ -40,8 +40,9 @@ class MixedCriterion:
     gaussian: GaussianCriterion
 
     @property
-    def is_adaptive(self) -> bool:
-        return self.gaussian == PenalisedLikelihood("adaptive")
+    def charges_as_bic(self) -> bool:
+        """Whether it does so for an arc in a table that is all Gaussian."""
+        return self.gaussian in (PenalisedLikelihood("bic"), PenalisedLikelihood("adaptive"))
 
     def check(self, table: MixedTable) -> None:
         if isinstance(self.gaussian, BGe) and table.n_discrete:
