@@ -293,3 +293,9 @@ def test_other_dtypes_give_the_same_model(clinic):
         fitted = gaussian(continuous="numeric").fit(other)
         assert fitted.score_ == pytest.approx(expected)
         assert np.isfinite(fitted.score(other))
+
+
+def test_a_poor_first_graph_does_not_lower_the_price_of_arcs():
+    networks = [datasets.make_gaussian_network(50, 8, seed) for seed in (1, 8)]
+    scores = [metrics.cpdag_f1(own, gaussian().fit(own.sample(1000, 0))) for own in networks]
+    assert np.mean(scores) > 0.98

@@ -122,7 +122,7 @@ class Plan:
         tester = PartialCorrelation(table) if isinstance(table, MixedTable) else GSquared(table)
         rules = self.make_rules(table, scorer.grid)
         n_gaussian = len(table.variables) - count_discrete(table)
-        is_open = self.is_gaussian and self.arc_penalty is None
+        is_open = not count_discrete(table) and self.arc_penalty is None
         may_choose_penalty = is_open and self.criterion.charges_as_bic
         with closing(monitor), closing(Threads(self.n_jobs)) as threads:
             given = table.names, self.constraints, scorer, tester, rules, rng, monitor, threads

@@ -12,10 +12,11 @@ from scipy.special import chdtrc
 
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
-from skbn._model.graphs.dag import sort_topologically
+from skbn._model.graphs.dag import Graph, sort_topologically
+from skbn._model.scores.protocol import GaussianScorer
 from skbn._search.problem import Problem
 
-_PENALTIES = np.arange(0, 12, 0.25)  # the choices, in nats
+_STEP = 0.25  # between the choices, in nats
 _CHANCE_LEAD = 0.03  # as a share of the arcs: the penalties this close to the best are averaged
 _HARM = 2.0  # of a false arc, which misdirects its neighbours too, beside the worth of a true one
 _CHILDREN_AT_ONCE = 256
@@ -40,12 +41,15 @@ def _measure_pairs(problem: Problem, graph: Array) -> Array:
     return np.concatenate([*gains, scores[children] - scorer.score_families(children, fewer)])
 
 
-def choose_arc_penalty(problem: Problem, graph: Array, total_weight: float) -> float:
+def choose_arc_penalty(problem: Problem, graph: Graph) -> float:
     """`graph` is a good one, and the criterion must charge an arc what BIC does."""
-    charged = math.log(max(total_weight, 1)) / 2
-    gains = np.sort(_measure_pairs(problem, graph))
-    n_failing = np.searchsorted(gains, _PENALTIES)
-    n_false = n_failing * chdtrc(1, 2 * (charged + _PENALTIES))
+    assert isinstance(problem.scorer, GaussianScorer)
+    charged = math.log(max(problem.scorer.total_weight, 1)) / 2
+    gains = np.sort(_measure_pairs(problem, pad(graph, problem.width)))
+    # Past the last, chance would hardly let one arc in among all the pairs.
+    penalties = np.arange(0, math.log(len(gains) + 1) + 1, _STEP)
+    n_failing = np.searchsorted(gains, penalties)
+    n_false = n_failing * chdtrc(1, 2 * (charged + penalties))
     worth = len(gains) - n_failing - (1 + _HARM) * n_false
-    penalty = _PENALTIES[worth >= worth.max() - _CHANCE_LEAD * abs(worth.max())].mean()
+    penalty = penalties[worth >= worth.max() - _CHANCE_LEAD * abs(worth.max())].mean()
     return round(penalty / problem.scorer.grid) * problem.scorer.grid

@@ -1,7 +1,5 @@
 """The genetic search's individuals where Gaussian variables are searched without pools."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from skbn._kernels.jit import Array
@@ -9,7 +7,6 @@ from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
 from skbn._model.graphs.dag import Graph, sort_topologically
 from skbn._model.scores.protocol import GaussianScorer
-from skbn._search.arc_price import choose_arc_penalty
 from skbn._search.population import Evaluator
 from skbn._search.problem import Problem
 from skbn._search.regrowth import Regrowth
@@ -23,17 +20,12 @@ _Optimum = tuple[Array, Array]  # a graph, and the fitness of its families
 class GaussianEvaluator(Evaluator):
     """A pair gets its gene when a local optimum first joins it."""
 
-    def __init__(self, problem: Problem, scorer: GaussianScorer, start: Graph | None) -> None:
-        if problem.may_choose_penalty and not scorer.n_discrete:
-            pilot = Regrowth(problem, scorer)
-            order, graph = pilot.draw_start()
-            stream = new_streams(problem.rng, 1)[0]
-            pilot.improve(order, _FIRST_TEMPERATURES, stream, graph, np.empty(len(order)))
-            penalty = choose_arc_penalty(problem, graph, scorer.total_weight)
-            problem = replace(problem, rules=problem.rules._replace(arc_penalty=penalty))
-            start = start or unpad(graph)
+    def __init__(
+        self, problem: Problem, scorer: GaussianScorer, start: Graph | None, trusts_start: bool
+    ) -> None:
         super().__init__(problem, np.zeros_like(problem.rules.allowed), None)
         self._regrowth, self._start = Regrowth(problem, scorer), start
+        self._trusts_start = trusts_start
 
     @property
     def searches_locally(self) -> bool:
@@ -59,7 +51,11 @@ class GaussianEvaluator(Evaluator):
         """
         problem, found = self.problem, list[_Optimum]()
         tolerance = self._regrowth.arc_price * max(problem.n_variables / _VARIABLES_PER_DOUBT, 1)
-        starts = [] if self._start is None else [self._start_from(self._start)]
+        starts = []
+        if self._start is not None:
+            starts = [
+                self._start_from(self._start) for _ in range(count if self._trusts_start else 1)
+            ]
         while len(found) < count and not (found and problem.monitor.out_of_time):
             totals = sorted((float(families.sum()) for _, families in found), reverse=True)
             if len(found) > 1 and totals[0] - totals[1] < tolerance:

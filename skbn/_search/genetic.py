@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from skbn._kernels.search import genetic as operators
 from skbn._model.graphs.dag import Graph, sort_topologically
 from skbn._model.scores.protocol import GaussianScorer
 from skbn._search import variation
+from skbn._search.arc_price import choose_arc_penalty
 from skbn._search.dependent_pairs import find_dependent_pairs
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
 from skbn._search.gaussian_population import GaussianEvaluator
@@ -24,6 +26,7 @@ _SCREENING_ROWS = 10_000  # more would see weaker arcs in the first search, and 
 _NEVER_SCREENED = 8  # variables: their exact optimum is affordable with any number of rows
 _MOST_WEIGHTED_COST = 1e7  # of a sweep for each variable, above which weights slow it severalfold
 _LATER_TEMPERATURES = np.array([2.0])  # nats of noise in the first sweep from a child
+_BEFORE_PRICING: dict[str, Any] = {"population_size": 8, "n_generations": 20, "n_iter_no_change": 1}
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,18 @@ class GeneticSearch:
     tournament_size: int = 4
     knowledge_mutation: bool = False
     quick_beam: bool = False  # for the first pools
+    trusts_start: bool = False  # whether a Gaussian search can do without fresh starts
 
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
-        return Outcome(Evolution(problem, self, start).run())
+        if not (self.local_search and problem.may_choose_penalty):
+            return Outcome(Evolution(problem, self, start).run())
+        # A poor graph has many weak arcs that a good one lacks, so this takes a whole search.
+        halfway = (problem.monitor.started + problem.monitor.deadline) / 2
+        trial = replace(problem, monitor=Monitor(None, 0.0, halfway))
+        graph = Evolution(trial, replace(self, **_BEFORE_PRICING), start).run()
+        rules = problem.rules._replace(arc_penalty=choose_arc_penalty(problem, graph))
+        priced = replace(problem, rules=rules)
+        return Outcome(Evolution(priced, replace(self, trusts_start=True), graph).run())
 
 
 _SCREENING = GeneticSearch(
@@ -105,7 +117,7 @@ class Evolution:
                 return Evaluator(problem, pairs, None)
             problem = problem.restricted_to(pairs)
         if settings.local_search and isinstance(problem.scorer, GaussianScorer):
-            return GaussianEvaluator(problem, problem.scorer, start)
+            return GaussianEvaluator(problem, problem.scorer, start, settings.trusts_start)
         pools, order = self._build_pools(problem)
         if not settings.local_search:
             return Evaluator(problem, pools.pairs, None)
