@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import skbn
 from skbn import FixedStructureEstimator, datasets, metrics
-from skbn.exceptions import ApproximationWarning, MeasurementWarning
+from skbn.exceptions import ApproximationWarning, MeasurementWarning, WeightWarning
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -299,3 +299,9 @@ def test_a_poor_first_graph_does_not_lower_the_price_of_arcs():
     networks = [datasets.make_gaussian_network(50, 8, seed) for seed in (1, 8)]
     scores = [metrics.cpdag_f1(own, gaussian().fit(own.sample(1000, 0))) for own in networks]
     assert np.mean(scores) > 0.98
+
+
+def test_weights_that_sum_to_one_give_no_edges_and_say_why():
+    with pytest.warns(WeightWarning, match="get no edges"):
+        fitted = gaussian().fit(random_mixed_frame(0, 6, 200), sample_weight=np.full(200, 0.005))
+    assert not edges(fitted)

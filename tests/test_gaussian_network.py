@@ -125,6 +125,8 @@ def test_values_near_a_billion_keep_their_digits():
     assert (mean - 1e9, spread) == pytest.approx((1, 0.5**0.5), abs=1e-6)
     score = network.score_samples(pd.DataFrame({"b": [2e9 + 2]}))
     assert score == pytest.approx([-np.log(4 * np.pi) / 2 - 1], abs=1e-6)
+    with pytest.raises(ValueError, match="immense"):
+        network.score_samples(np.array([[1e200, 0]]))
     brittle = ConditionalGaussianNetwork({"b": ["a"]}, {"a": [0, 1], "b": [0, 1, 1e-12]})
     with pytest.raises(ValueError, match="lost in rounding"):
         brittle.query("b")

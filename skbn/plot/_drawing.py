@@ -53,7 +53,7 @@ class Drawing(Artist):
         )
         self._limits = np.array([points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN])
         self.natural_inches = (self._limits[1] - self._limits[0]) / 72
-        end_height = 2 * halves[:, 1].max(initial=0)
+        end_height = 2 * halves[:, 1].max(initial=_PAD)
         # The boxes at the top and the bottom must stay within the margin, too.
         self._squeeze = max(self._layout.squeeze, end_height / (end_height + 2 * _MARGIN))
         self._points_to_inches = Affine2D()

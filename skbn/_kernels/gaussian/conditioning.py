@@ -100,7 +100,7 @@ def condition_rows(
     noise: Array,  # float64 (rows, variables): standard normal; or no rows
     work: Workspace,
     values: InOut,  # float64 (rows, variables): each NaN with a line gets its mean, or a draw
-    log_densities: Out,  # float64 (rows,): of the observed values, if no noise; NaN if singular
+    log_densities: Out,  # float64 (rows,): of the observed values, if no noise; NaN if it is lost
 ) -> None:
     factor, shift = work.factor, work.vectors[0]
     for row in range(len(values)):
@@ -126,6 +126,8 @@ def condition_rows(
             mean, variance = _predict(network, variable, starts[row, variable], values[row])
             if variance > 0:
                 distance = (values[row, variable] - mean) ** 2 / variance
+                if math.isinf(distance):
+                    distance = np.nan
                 total -= (_LOG_TAU + math.log(variance) + distance) / 2
             elif values[row, variable] != mean:
                 total = -np.inf

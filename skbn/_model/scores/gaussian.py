@@ -108,7 +108,12 @@ class PenalisedLikelihood:
         price once for each parent, and AIC's for the further parameters.
         """
         bic = math.log(max(total_weight, 1.0)) / 2
-        costs = {"bic": (bic, 0), "aic": (1, 0), "adaptive": (1, bic - 1), "likelihood": (0, 0)}
+        costs = {
+            "bic": (bic, 0),
+            "aic": (1, 0),
+            "adaptive": (1, max(bic - 1, 0)),
+            "likelihood": (0, 0),
+        }
         return float(costs[self.kind][0]), float(costs[self.kind][1])
 
     def list_terms(self, total_weight: float, n_sizes: int) -> tuple[float, Array, Array]:
