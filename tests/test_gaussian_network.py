@@ -19,10 +19,8 @@ DISCRETE, GAUSSIAN = ["a", "b", "c"], ["v", "w", "x", "y", "z"]
 
 def random_network(seed):
     rng = np.random.default_rng(seed)
-    states, parents = (
-        {"a": [0, 1], "b": ["p", "q", "r"], "c": [False, True]},
-        {"b": ["a"], "c": ["b"]},
-    )
+    states = {"a": [0, 1], "b": ["p", "q", "r"], "c": [False, True]}
+    parents = {"b": ["a"], "c": ["b"]}
     tables = {"a": [0.4, 0.6], "b": rng.dirichlet([2] * 3, 2), "c": rng.dirichlet([2] * 2, 3)}
     coefficients = {}
     for place, node in enumerate(GAUSSIAN):
@@ -65,10 +63,8 @@ def test_answers_equal_those_of_the_joint_normals(seed):
     expected = np.column_stack([mean, np.diag(covariance) ** 0.5])
     np.testing.assert_allclose(network.query(rest, evidence, do=do), expected, atol=1e-9)
     np.testing.assert_allclose(network.do(do).covariance(rest, evidence), covariance, atol=1e-9)
-    posteriors, rows = (
-        network.posteriors(evidence, do=do),
-        network.sample(20_000, 0, evidence=evidence, do=do),
-    )
+    posteriors = network.posteriors(evidence, do=do)
+    rows = network.sample(20_000, 0, evidence=evidence, do=do)
     for node, found in posteriors.items():
         np.testing.assert_allclose(found, network.query(node, evidence, do=do), atol=1e-9)
         if node in DISCRETE:
@@ -103,10 +99,8 @@ def test_rows_with_blanks_are_scored_and_imputed(seed):
 def test_too_many_configurations_are_sampled_with_a_warning(seed, monkeypatch):
     network = random_network(seed)
     (evidence, _, rest), rows = random_question(network, seed), network.sample(4, 0)[GAUSSIAN]
-    exact, scores = (
-        network.query(rest, evidence),
-        [network.score_samples(own) for own in (rows, rows[rest])],
-    )
+    exact = network.query(rest, evidence)
+    scores = [network.score_samples(own) for own in (rows, rows[rest])]
     monkeypatch.setattr(limits, "MAX_QUERY_CONFIGURATIONS", 1)
     monkeypatch.setattr(limits, "MAX_ROW_CONFIGURATIONS", 1)
     with pytest.warns(ApproximationWarning, match="importance sampling"):

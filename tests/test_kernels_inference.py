@@ -79,10 +79,8 @@ def test_evidence_that_overturns_thousands_of_other_cells_is_still_possible():
     """The odds pass 10^2000 before one last child rules the favourite out."""
     graph = [(), (0,), *[(1,)] * 2000, (0,)]
     tables = [[0.5, 0.5], np.eye(2), *[[[0.9, 0.1], [0.09, 0.91]]] * 2000, [[0, 1], [0.5, 0.5]]]
-    network, evidence = (
-        make_network(graph, list(map(np.array, tables))),
-        dict.fromkeys(range(2, 2003), 0),
-    )
+    network = make_network(graph, list(map(np.array, tables)))
+    evidence = dict.fromkeys(range(2, 2003), 0)
     assert network.query(1, evidence).tolist() == [0, 1]
     assert network.posteriors(evidence)[0].tolist() == [0, 1]
     assert network.most_probable(evidence) == {0: 1, 1: 1}

@@ -18,6 +18,9 @@ import skbn
 with event.install_recorder("numba:compile") as compiled:
     frame = skbn.datasets.sample_network("child", 300, random_state=0)[0].astype(str)
     edges = skbn.EKGABNStructureEstimator(random_state=0).fit(frame).network_.edges
+from skbn._kernels.gaussian import conditioning, families, reinsertion
+assert not conditioning.condition_rows.overloads and not families.score_families.overloads
+assert not reinsertion.grow_families.overloads
 print(len(compiled.buffer), "pgmpy" in sys.modules, "matplotlib" in sys.modules, edges, sep="\\n")
 """
 SCORE = "import skbn; print(skbn.__file__, skbn.metrics.structure_score([], [[0], [1]]))"

@@ -89,6 +89,6 @@ def test_a_discretiser_feeds_a_structure_learner():
     [skbn.BayesianNetworkClassifier, skbn.MarkovBlanketSelector, skbn.BootstrapStructureEstimator],
 )
 def test_nested_parameters_work_on_the_default_structure(wrapper):
-    assert wrapper().get_params()["structure__max_parents"] == 4
+    assert wrapper().get_params()["structure__max_parents"] == "auto"
     assert wrapper().set_params(structure__max_parents=2).structure.max_parents == 2
     assert wrapper().structure is None

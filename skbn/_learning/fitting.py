@@ -66,10 +66,8 @@ def warn_of_unobserved_arcs(table: Table, graph: Graph) -> None:
             unseen_shares = np.where(is_seen, 0, counts[other][:-1]) / table.total_weight
             expected_rows = unseen_shares.max() * (1 - table.blank_shares[blank]) * table.n_rows
             if unseen_shares.max() >= _COMMON_SHARE and expected_rows >= _NO_CHANCE_ROWS:
-                name, state = (
-                    table.names[blank],
-                    table.variables[other].states[unseen_shares.argmax()],
-                )
+                name = table.names[blank]
+                state = table.variables[other].states[unseen_shares.argmax()]
                 remedy = f", or if the blank means something, pass missing={{{name!r}: 'category'}}"
                 if table.variables[blank].states == ONLY_RECORDED:
                     remedy = ""

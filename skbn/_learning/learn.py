@@ -31,13 +31,8 @@ def learn(
     if not table.variables:
         return Outcome([])
     if isinstance(table, MixedTable) and not table.scales:
-        return learn(
-            replace(plan.for_discrete(table), augments=plan.augments),
-            table.discrete,
-            rng,
-            start,
-            began,
-        )
+        discrete_plan = replace(plan.for_discrete(table), augments=plan.augments)
+        return learn(discrete_plan, table.discrete, rng, start, began)
     if plan.augments and plan.constraints.hub is None:
         plan = plan.with_target(_choose_class(plan, table, rng), augmented=True)
 
@@ -59,22 +54,21 @@ def _search(
     plan: Plan, table: AnyTable, rng: np.random.Generator, start: Graph | None, began: float
 ) -> Outcome:
     assert plan.search is not None
-    n_apart, offset, apart = 0, 0.0, list[tuple[int, ...]]()
+    apart: Graph = []  # the discrete variables' parents, if those have a search of their own
+    offset = 0.0  # what the search's fitness leaves out
     if isinstance(table, MixedTable):
         offset = -table.total_weight * math.fsum(math.log(own.deviation) for own in table.scales)
         if getattr(plan.search, "local_search", False) and table.n_discrete:
-            n_apart = table.n_discrete
             apart, fitness = _search_discrete_part(plan, table, rng, start, began)
             offset += fitness
     with plan.pose(table, rng, began, began + plan.max_time) as problem:
-        if n_apart:
-            problem = problem.without_parents_for(n_apart)
-            start = start and [()] * n_apart + start[n_apart:]
+        if apart:
+            problem = problem.without_parents_for(len(apart))
         outcome = plan.search.run(problem, start)
     if plan.prices_out_arcs(table):
         offset -= plan.penalty_for(table) * sum(map(len, outcome.graph))
     history = [(best + offset, mean + offset, at) for best, mean, at in problem.monitor.history]
-    return replace(outcome, graph=apart + outcome.graph[n_apart:], history=history)
+    return replace(outcome, graph=apart + outcome.graph[len(apart) :], history=history)
 
 
 def _search_discrete_part(

@@ -145,10 +145,8 @@ def search_mixed_with_blanks(
 
     for n_rounds in range(1, _MOST_ROUNDS + 1):
         completed = _draw(table, source, rng, after_share(SHARE_OF_THE_DRAWS, deadline))
-        this_round, last = (
-            replace(plan, max_time=after_share(SHARE_OF_A_ROUND, deadline) - began),
-            best,
-        )
+        this_round = replace(plan, max_time=after_share(SHARE_OF_A_ROUND, deadline) - began)
+        last = best
         found = learn(this_round, completed, rng, last and last.graph, began)
         contenders = [found] if last is None or found.graph == last.graph else [last, found]
         _, best = max((judge(own, completed) for own in contenders), key=lambda pair: pair[0])

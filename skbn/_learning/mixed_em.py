@@ -78,10 +78,8 @@ class _Expectation:
         weights = self._weights * self.shares[self._open]
         covariances = model.sum_covariances(starts, values, weights, self._groups, self._lines)
         for child, (group, within) in enumerate(zip(self._groups, covariances, strict=True)):
-            listed, counted = (
-                self._configurations[child],
-                np.flatnonzero(self._lines[:, child] >= 0),
-            )
+            listed = self._configurations[child]
+            counted = np.flatnonzero(self._lines[:, child] >= 0)
             members, lines = means[counted[:, None], group].T, self._lines[counted, child]
             sums = sum_products(members, weights[counted], lines, len(listed))
             sums[: len(within), 1:, 1:] += within

@@ -77,9 +77,8 @@ def _in_own_units(
         lines, listed = lines[-1:], listed[:0]
     *above, own = (table.scales[member] for member in members)
     slopes = lines[:, 1:-1] * own.deviation / np.array([scale.deviation for scale in above])
-    intercepts = (
-        own.mean + lines[:, 0] * own.deviation - slopes @ np.array([scale.mean for scale in above])
-    )
+    means = np.array([scale.mean for scale in above])
+    intercepts = own.mean + lines[:, 0] * own.deviation - slopes @ means
     regression = Regression(
         tuple(table.names[parent] for parent in given),
         tuple(scale.name for scale in above),

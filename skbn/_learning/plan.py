@@ -24,7 +24,7 @@ from skbn._search.parallel import Threads
 from skbn._search.problem import Problem, Search
 from skbn._validation import check_integer
 
-_ROWS_PER_SLOPE = 3
+_ROWS_PER_SLOPE = 3  # that a Gaussian child needs
 _LARGEST_GAIN = 1024  # nats per row that no arc can gain, even under the smallest prior
 
 

@@ -136,10 +136,8 @@ class Evaluator:
         """Write `graphs`, and return an order for each if local search needs one."""
         rules, pairs = self.problem.rules, self.genome.pairs
         orders = np.empty((len(graphs) if self.searches_locally else 0, graphs.shape[1]), np.int64)
-        drawing, peeling = (
-            new_drawing(self.n_genes, *graphs.shape[1:]),
-            new_peeling(*graphs.shape[1:]),
-        )
+        drawing = new_drawing(self.n_genes, *graphs.shape[1:])
+        peeling = new_peeling(*graphs.shape[1:])
         repair(genes, pairs, rules, self.preferences, streams, drawing, peeling, graphs, orders)
         return orders
 
@@ -162,10 +160,8 @@ class Evaluator:
 
     def adopt_order(self, order: Array) -> None:
         """Let the local optimum that `order` leads to compete for the best."""
-        graphs, families = (
-            np.empty((1, *self.best_graph.shape), np.int32),
-            np.empty((1, len(order))),
-        )
+        graphs = np.empty((1, *self.best_graph.shape), np.int32)
+        families = np.empty((1, len(order)))
         stream = new_streams(self.problem.rng, 1)[0]
         self._improve(order, _NO_HEAT, stream, graphs[0], families[0])
         self._keep_best(graphs, families)

@@ -91,9 +91,8 @@ def write_posterior_cards(network: Any, evidence: Any, do: Any) -> dict[Hashable
             role = "observed" if is_restricted else "plain"
             cards[node] = Card(wrap(node), role, _list_bars(posteriors[node]))
         else:
-            role, value = (
-                ("set", settings[node]) if node in settings else ("observed", observed[node])
-            )
+            role = "set" if node in settings else "observed"
+            value = (observed | settings)[node]
             value = None if pd.isna(value) is True else value
             cards[node] = Card(f"{wrap(node)}\n{wrap(f'= {_name_state(value)}')}", role)
     return cards

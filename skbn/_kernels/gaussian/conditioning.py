@@ -39,7 +39,10 @@ def new_workspace(n_variables: int, n_hidden: int) -> Workspace:
 
 @helper
 def _predict(
-    network: PackedRegressions, variable: int, start: int, values: Array
+    network: PackedRegressions,
+    variable: int,
+    start: int,
+    values: Array,  # float64 (variables,)
 ) -> tuple[float, float]:
     """Return its mean and variance, given its parents' `values` and the `start` of its line."""
     first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
@@ -75,9 +78,8 @@ def _factor_precision(
             row = slots[variable if link == last else network.parents[link]]
             if row < 0:
                 continue
-            pull = (
-                -1.0 if link == last else network.parameters[start + 1 + link - first]
-            ) / variance
+            own_slope = -1.0 if link == last else network.parameters[start + 1 + link - first]
+            pull = own_slope / variance
             gradient[row] += pull * (values[variable] - mean)
             for other in range(first, last + 1):
                 column = slots[variable if other == last else network.parents[other]]
@@ -138,7 +140,7 @@ def condition_rows(
 def add_covariances(
     network: PackedRegressions,
     starts: Array,  # int64 (rows, variables): of each one's line, or -1
-    values: Array,  # float64 (rows, variables): NaN where hidden; spoilt
+    values: InOut,  # float64 (rows, variables): NaN where hidden; spoilt
     weights: Array,  # float64 (rows,)
     group_starts: Array,  # int64 (groups + 1,)
     members: Array,  # int64 (any,): of each group

@@ -47,12 +47,18 @@ def new_states(n_variables: int) -> States:
 
 
 @helper
-def has_bit(words: Array, variable: int) -> bool:
+def has_bit(
+    words: Array,  # uint64 (words,)
+    variable: int,
+) -> bool:
     return (words[variable >> 6] >> np.uint64(variable & 63)) & np.uint64(1) != 0
 
 
 @helper
-def flip_bit(words: InOut, variable: int) -> None:
+def flip_bit(
+    words: InOut,  # uint64 (words,)
+    variable: int,
+) -> None:
     words[variable >> 6] ^= np.uint64(1) << np.uint64(variable & 63)
 
 
@@ -97,13 +103,15 @@ def _sweep(
 
 @helper
 def _fill_slot(
-    data: Moments, rules: Rules, states: States, child: int, parents: Array, slot: int
+    data: Moments,
+    rules: Rules,
+    states: States,
+    child: int,
+    parents: Array,  # int32 (parents,)
+    slot: int,
 ) -> None:
-    own, state, scores = (
-        _sweep(data, rules, states, child, parents),
-        states.slots[slot],
-        states.scores,
-    )
+    own = _sweep(data, rules, states, child, parents)
+    state, scores = states.slots[slot], states.scores
     ranked, concerns = states.ranked[slot], states.concerns[slot]
     state.fitness, state.dropped = own - rules.arc_penalty * len(parents), _NONE
     for word in range(len(concerns)):
@@ -129,7 +137,13 @@ def _fill_slot(
 
 
 @inlined
-def _find_slot(data: Moments, rules: Rules, states: States, child: int, padded: Array) -> int:
+def _find_slot(
+    data: Moments,
+    rules: Rules,
+    states: States,
+    child: int,
+    padded: Array,  # int32 (width,): the parents, sorted
+) -> int:
     parents, key = padded[: count_parents(padded)], mix(np.uint64(child))
     for parent in parents:
         key = mix(key ^ np.uint64(parent))

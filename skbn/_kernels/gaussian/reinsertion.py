@@ -19,7 +19,7 @@ from skbn._kernels.gaussian.regrowth import (
     regrow,
     toggle_parent,
 )
-from skbn._kernels.jit import Array, InOut, as_bool, as_int, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, InOut, Out, as_bool, as_int, helper, inlined, lean_kernel
 from skbn._kernels.random import below, uniform
 from skbn._kernels.search.rules import Rules
 
@@ -59,7 +59,10 @@ def _copy_line(
 
 
 @helper
-def _drop_if_parent(padded: InOut, variable: int) -> None:
+def _drop_if_parent(
+    padded: InOut,  # int32 (width,): a sorted set
+    variable: int,
+) -> None:
     is_parent = False
     for parent in padded:
         is_parent |= parent == variable
@@ -68,7 +71,11 @@ def _drop_if_parent(padded: InOut, variable: int) -> None:
 
 
 @helper
-def _free_up_to(order: Array, place: int, free: InOut) -> None:
+def _free_up_to(
+    order: Array,  # int64 (variables,)
+    place: int,
+    free: Out,  # uint64 (words,): a bit for each variable before that place
+) -> None:
     for word in range(len(free)):
         free[word] = 0
     for variable in order[:place]:
@@ -98,12 +105,8 @@ def _travel(
     Returns the best noisy gain after an event, a place that has it, and the last place before any.
     """
     order, graph, concerns, free = now.order, now.graph, now.concerns, now.free
-    mover, step, own, other_line = (
-        order[start],
-        1 if stop > start else -1,
-        len(order),
-        len(order) + 1,
-    )
+    mover, step = order[start], 1 if stop > start else -1
+    own, other_line = len(order), len(order) + 1
     _copy_line(graph, concerns, mover, own)
     own_fitness, others_gain = now.fitness[mover], 0.0
     best, best_first, best_last, calm_end, place = -np.inf, start, start, start, start
@@ -111,15 +114,11 @@ def _travel(
     while place != stop:
         other = order[place + step]
         earlier, later = (mover, other) if step > 0 else (other, mover)
-        concerns_own, concerns_other = (
-            has_bit(concerns[own], other),
-            has_bit(concerns[other], mover),
-        )
+        concerns_own = has_bit(concerns[own], other)
+        concerns_other = has_bit(concerns[other], mover)
         if concerns_own or concerns_other:
-            if (
-                rules.required[later, earlier]
-                or own_fitness - now.fitness[mover] + others_gain < -most_loss
-            ):
+            loss = now.fitness[mover] - own_fitness - others_gain
+            if rules.required[later, earlier] or loss > most_loss:
                 break
             is_calm = False
         place += step
@@ -203,24 +202,13 @@ def move_variables(
         best, target, calm_first, calm_last = _draw_noise(temperature, stream), -1, start, start
         # Both ways on trial, and then the real move. One call keeps the compiled code small.
         for turn in range(3):
-            stop = now.n_discrete if turn == 0 else len(order) - 1
-            if turn == 2:
-                stop = (
-                    target
-                    if target >= 0
-                    else calm_first + below(stream, calm_last - calm_first + 1)
-                )
+            stop, is_real = now.n_discrete if turn == 0 else len(order) - 1, as_bool(turn == 2)
+            if is_real and target >= 0:
+                stop = target
+            elif is_real:
+                stop = calm_first + below(stream, calm_last - calm_first + 1)
             gain, place, calm_end = _travel(
-                data,
-                rules,
-                states,
-                now,
-                start,
-                stop,
-                as_bool(turn == 2),
-                most_loss,
-                temperature,
-                stream,
+                data, rules, states, now, start, stop, is_real, most_loss, temperature, stream
             )
             calm_first, calm_last = min(calm_first, calm_end), max(calm_last, calm_end)
             if gain > best:

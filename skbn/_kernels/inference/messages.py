@@ -43,7 +43,12 @@ def new_beliefs(n_variables: int, n_potentials: int, n_messages: int, n_masses: 
 
 
 @inlined
-def _locate(network: PackedNetwork, tree: JunctionTree, factor: int, values: Array) -> int:
+def _locate(
+    network: PackedNetwork,
+    tree: JunctionTree,
+    factor: int,
+    values: Array,  # int64 (variables + 1,): of the beliefs
+) -> int:
     """Return the entry of `factor` at `values`: in the network's tables, or in the messages."""
     sender = factor - len(tree.kinds)
     if sender < 0:

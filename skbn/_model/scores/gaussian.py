@@ -125,10 +125,8 @@ class PenalisedLikelihood:
 
     def score(self, family: FamilyMoments) -> float:
         log_variances = np.log(regress(family)[:-1, -1]) + 2 * family.log_deviation
-        size, (of_parameter, of_parent) = (
-            family.sums.shape[1],
-            self.find_costs(family.weights.sum()),
-        )
+        size = family.sums.shape[1]
+        (of_parameter, of_parent) = self.find_costs(family.weights.sum())
         n_parents = family.configurations.shape[1] + size - 2
         cost = of_parameter * family.n_configurations * size + of_parent * n_parents
         return float(-family.weights @ (_LOG_TAU_E + log_variances) / 2 - cost)

@@ -118,9 +118,8 @@ class MixedScorer:
         largest_sum = max(int(table.total_weight), table.n_rows) * (32 * len(table.names) + 1024)
         self.grid = max(2.0 ** (largest_sum.bit_length() - 52), _FINEST_GRID)
         self._n_points = 0
-        self._new_moments = (
-            self._prepare_strata() if self.n_discrete else self._prepare_correlations()
-        )
+        prepare = self._prepare_strata if self.n_discrete else self._prepare_correlations
+        self._new_moments = prepare()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MixedScorer, (self._table, self._criterion)

@@ -24,11 +24,9 @@ class PartialCorrelation:
     """
 
     def __init__(self, table: MixedTable) -> None:
-        self._table, self._first, self._of_counts = (
-            table,
-            table.n_discrete,
-            GSquared(table.discrete),
-        )
+        self._table = table
+        self._first = table.n_discrete
+        self._of_counts = GSquared(table.discrete)
 
     @cached_property
     def _likelihood(self) -> MixedScorer:

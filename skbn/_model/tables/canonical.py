@@ -58,10 +58,8 @@ def sample_evenly(table: Table, n_rows: int) -> Table:
     """Return `n_rows` rows that count once each, spread evenly over the table's weight."""
     if table.weights is None:
         # Sorting the hashes alone is ten times quicker than ordering the rows by them.
-        hashes, places = (
-            table.hash_rows(),
-            np.linspace(0, table.n_rows - 1, n_rows).astype(np.int64),
-        )
+        hashes = table.hash_rows()
+        places = np.linspace(0, table.n_rows - 1, n_rows).astype(np.int64)
         wanted, repeats = np.unique(np.sort(hashes)[places], return_counts=True)
         examples = np.empty(len(wanted) + 1, np.int64)  # the last takes the unwanted rows
         examples[pd.Index(wanted).get_indexer(hashes)] = np.arange(table.n_rows)

@@ -161,10 +161,8 @@ def _read_variable(variable: Any, number: int) -> tuple[Hashable, Distribution |
     stated = _read_values(name, variable, "stated")
     if is_gaussian:
         given, regressors = (_read_values(name, variable, own) for own in ("given", "regressors"))
-        lines, listed = (
-            _read_numbers(name, variable, "coefficients"),
-            _read_configurations(name, variable, len(given)),
-        )
+        lines = _read_numbers(name, variable, "coefficients")
+        listed = _read_configurations(name, variable, len(given))
         rows = None if counts is None else counts.ravel()
         return name, Regression(given, regressors, lines, listed, rows, stated)
     states, parents = (_read_values(name, variable, own) for own in ("states", "parents"))

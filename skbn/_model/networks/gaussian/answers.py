@@ -57,20 +57,18 @@ class Inquiry:
     def __init__(self, model: GaussianModel, evidence: Any, do: Any) -> None:
         self._evidence = situation.read_assignment("evidence", evidence, model.definition)
         settings = situation.read_assignment("do", do, model.definition)
-        self._model = (
-            GaussianModel(intervene(model.definition, "do", settings)) if settings else model
-        )
+        self._model = model
+        if settings:
+            self._model = GaussianModel(intervene(model.definition, "do", settings))
         values = np.full((1, len(model.index)), np.nan)
         for node, value in [*self._evidence.items(), *settings.items()]:
             if node in model.index and pd.isna(value) is not True:
                 if not np.isnan(values[0, model.index[node]]):
                     raise ValueError(f"{node!r} is in both evidence and do. Observe it or set it.")
                 values[0, model.index[node]] = _read_number(node, value)
-        states = (
-            {n: v for n, v in own.items() if n not in model.index}
-            for own in (self._evidence, settings)
-        )
-        self._discrete, codes, _ = situation.read_situation(model.discrete, *states)
+        observed = {node: own for node, own in self._evidence.items() if node not in model.index}
+        set_states = {node: own for node, own in settings.items() if node not in model.index}
+        self._discrete, codes, _ = situation.read_situation(model.discrete, observed, set_states)
         self._row = Rows(codes[:, None], values)
 
     def is_open(self, node: Hashable) -> bool:
@@ -92,10 +90,8 @@ class Inquiry:
         """Return the mean and the covariance of each group."""
         shares, values = softmax(mixture.log_weights), mixture.particles.rows.values
         lines = np.where(shares[:, None] > 0, np.zeros(len(groups), np.int64), -1)
-        within, moments = (
-            self._model.sum_covariances(mixture.starts, values, shares, groups, lines),
-            [],
-        )
+        within = self._model.sum_covariances(mixture.starts, values, shares, groups, lines)
+        moments = []
         for group, (covariance,) in zip(groups, within, strict=True):
             means = mixture.means[:, group]
             mean = means[0] + shares @ (means - means[0])
@@ -107,10 +103,8 @@ class Inquiry:
         return self._find_moments(self._mix(self._row, wanted), [wanted])[0]
 
     def find_joint(self, nodes: Sequence[Hashable]) -> pd.Series:
-        n_states, places = (
-            self._discrete.engine.network.n_states,
-            [self._discrete.index[n] for n in nodes],
-        )
+        n_states = self._discrete.engine.network.n_states
+        places = [self._discrete.index[n] for n in nodes]
         if n_states[places].prod(dtype=float) > limits.MAX_QUERY_CONFIGURATIONS:
             raise ValueError(
                 f"This query is too large: it has over {limits.MAX_QUERY_CONFIGURATIONS:,} joint "
@@ -155,10 +149,8 @@ class Inquiry:
         mixture = self._mix(self._row, ())
         chosen = rng.choice(len(mixture.log_weights), n_rows, p=softmax(mixture.log_weights))
         for particle in np.unique(chosen) if len(codes) else ():
-            rows, known = (
-                np.flatnonzero(chosen == particle),
-                mixture.particles.rows.codes[:, particle],
-            )
+            rows = np.flatnonzero(chosen == particle)
+            known = mixture.particles.rows.codes[:, particle]
             draws = self._discrete.engine.draw(known.copy(), len(rows), rng)
             assert draws is not None
             codes[:, rows] = draws.T
@@ -177,9 +169,8 @@ class Inquiry:
             own = model.regressions[child]
             lines = own.lines[own.locate(codes[model.given[child]])]
             explained = (lines[:, 1:-1] * values[:, model.regressors[child]]).sum(axis=1)
-            values[:, child] = (
-                lines[:, 0] + explained + np.sqrt(lines[:, -1]) * rng.normal(size=n_rows)
-            )
+            noise = np.sqrt(lines[:, -1]) * rng.normal(size=n_rows)
+            values[:, child] = lines[:, 0] + explained + noise
         variables = self._discrete.variables[: len(model.discrete.variables)]
         for place, variable in enumerate(variables):
             if self._row.codes[place, 0] >= 0:

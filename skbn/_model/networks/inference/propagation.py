@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.inference.junction_tree import JunctionTree, new_junction_tree, plan_cliques
+from skbn._kernels.inference.junction_tree import (
+    NO_FACTOR,
+    JunctionTree,
+    new_junction_tree,
+    plan_cliques,
+)
 from skbn._kernels.inference.lookup import PackedNetwork, weigh_observed
 from skbn._kernels.inference.messages import (
     LOGARITHMS,
@@ -23,6 +28,9 @@ from skbn._model import limits
 from skbn._model.networks.inference.orders import Question
 
 WORK_PER_CALL = 2**23  # long enough to hide Python
+# Of an entry of a sparse table, in multiplications. Finding it takes about 50, and belief
+# propagation is at its best on such tables, since it visits only the lines that are stored.
+_SPARSE_PRICE = 128
 _CELLS_PER_CALL = 2**18  # of drawn rows
 
 
@@ -49,9 +57,23 @@ class Propagation:
         self._tree = new_junction_tree(network.n_states, order, question.wanted, n_maps=0)
         self._n_answers = math.prod(network.n_states[list(question.targets)].tolist())
         self.work = plan_cliques(network, question.row, self._tree)
-        _, self._n_blocks, self._n_potentials, self._n_messages, self._n_maps, _ = (
-            self._tree.totals.item()
-        )
+        totals = self._tree.totals[0]
+        self._n_blocks, self._n_potentials = int(totals["n_blocks"]), int(totals["n_potentials"])
+        self._n_messages, self._n_maps = int(totals["n_messages"]), int(totals["n_maps"])
+        if self.work < math.inf and network.sparse.any():
+            self.work += _SPARSE_PRICE * self._count_sparse_entries(network)
+
+    def _count_sparse_entries(self, network: PackedNetwork) -> int:
+        tree, total = self._tree, 0
+        variables = tree.eliminated[: tree.totals["n_cliques"][0]]
+        for variable in variables[tree.cliques["n_blocks"][variables] > 1]:  # the others are small
+            clique = tree.cliques[variable]
+            factor = clique["first_factor"]
+            while factor != NO_FACTOR:
+                if factor < len(network.sparse) and network.sparse[factor]:
+                    total += int(clique["n_blocks"] * clique["length"] * tree.n_states[variable])
+                factor = tree.factors["next"][factor]
+        return total
 
     def is_within(self, most_work: float) -> bool:
         n_entries = 2 * self._n_messages + self._n_potentials + self._n_maps
