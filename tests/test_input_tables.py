@@ -236,7 +236,7 @@ def test_one_row_or_one_column_gives_no_arcs(kind, asia):
 def test_memory_follows_the_rows_not_the_states(kind):
     frame = pd.DataFrame(np.random.default_rng(0).integers(50, size=(1000, 12)))
     estimator = learner(kind, max_parents=8, required_edges=[(parent, 0) for parent in range(1, 9)])
-    estimator.fit(frame.head(30)).score(frame)
+    estimator.fit(frame.head(30)).score(frame.head(60))
     tracemalloc.start()
     scores = (
         estimator.fit(frame).score_samples(frame),
