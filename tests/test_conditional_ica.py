@@ -51,13 +51,46 @@ def test_it_beats_plain_naive_bayes_on_digits():
     assert cross_val_score(pipeline(), X, y, cv=3).mean() > plain + 0.05
 
 
-def test_many_noisy_columns_get_fewer_components():
+def test_many_noisy_columns_get_few_components():
     rng = np.random.default_rng(0)
     y, X = rng.choice(3, 900, p=[0.5, 0.25, 0.25]), rng.normal(size=(900, 200))
     X[:, :9] += 1.2 * np.eye(3).repeat(3, axis=1)[y]
-    chosen, most = (pipeline(n_components=own).fit(X[:450], y[:450]) for own in ("auto", 100))
-    assert chosen[0].n_components_ <= 50
+    chosen, most = (pipeline(n_components=count).fit(X[:450], y[:450]) for count in ("auto", 100))
+    assert chosen[0].n_components_ <= 4
     assert chosen.score(X[450:], y[450:]) > most.score(X[450:], y[450:])
+
+
+def test_the_leading_components_hold_what_separates_the_classes():
+    X, y = load_wine(return_X_y=True)
+    found = pipeline(n_components=20)[0].fit_transform(X, y)
+    means = np.array([found[y == label].mean(axis=0) for label in range(3)])
+    between_classes = np.bincount(y) / len(y) @ means**2
+    assert between_classes[:2].min() > 0.85
+    assert between_classes[2:].max() < 0.05
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_classes_that_differ_only_in_spread_are_separated(kernel):
+    rng = np.random.default_rng(0)
+    y, sources = np.arange(1600) % 2, rng.normal(size=(1600, 6))
+    sources[:, :2] *= np.where(y[:, None], [3, 1], [1, 3])
+    X = sources @ np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    best = GaussianNB().fit(sources[:800], y[:800]).score(sources[800:], y[800:])
+    assert pipeline(kernel=kernel).fit(X[:800], y[:800]).score(X[800:], y[800:]) > best - 0.03
+
+
+def test_auto_adds_a_component_where_the_discriminant_misses_the_spread():
+    rng = np.random.default_rng(0)
+    y, X = np.arange(1600) % 2, rng.normal(size=(1600, 4))
+    X[:, 0] += y
+    X[:, 1] *= 1 + 3 * y
+    # The discriminant of a first-degree polynomial sees only the means.
+    chosen, one = (
+        pipeline(n_components=count, kernel="poly", degree=1).fit(X[:800], y[:800])
+        for count in ("auto", 1)
+    )
+    assert 2 <= chosen[0].n_components_ <= 4
+    assert chosen.score(X[800:], y[800:]) > one.score(X[800:], y[800:]) + 0.08
 
 
 def test_hundreds_of_classes_and_classes_of_one_row():

@@ -5,8 +5,8 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from scipy.linalg import expm
+from scipy.special import softmax
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_circles, make_moons
 from sklearn.decomposition import FastICA, KernelPCA
@@ -19,11 +19,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skbn import ClassConditionalICA, KernelFisherDiscriminant, KernelICA
-from skbn._decomposition import density, discriminant
-from skbn._decomposition.calibration import fit_temperature
+from skbn._decomposition import density
+from skbn._decomposition.bayes import Bayes
+from skbn._decomposition.calibration import calibrate
 from skbn._decomposition.contrasts import CONTRASTS
+from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.whitening import whiten
+from skbn._decomposition.rows import Rows
+from skbn._decomposition.whitening import Solver
 from skbn._kernels import hsic
 
 X, Y = load_wine(return_X_y=True)
@@ -54,7 +57,8 @@ def unmixing_of(fitted, size):
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "cosine", "linear"])
 def test_components_are_a_rotation_of_kernel_pca_also_on_new_rows(kernel, solver):
     train, new = X[::2], X[1::2]
-    ours = KernelICA(6, kernel=kernel, gamma=0.05, eigen_solver=solver, random_state=0).fit(train)
+    ours = KernelICA(6, kernel=kernel, gamma=0.05, eigen_solver=solver, random_state=0)
+    ours.set_params(output_distribution=None).fit(train)
     theirs = make_pipeline(
         StandardScaler(), KernelPCA(6, kernel=kernel, gamma=0.05), StandardScaler()
     ).fit(train)
@@ -73,14 +77,16 @@ def test_components_are_a_rotation_of_kernel_pca_also_on_new_rows(kernel, solver
     ],
 )
 def test_other_kernels_give_white_components(options):
-    found = KernelICA(4, random_state=0, **options).fit_transform(X[::3])
+    found = KernelICA(4, output_distribution=None, random_state=0, **options).fit_transform(X[::3])
     np.testing.assert_allclose(np.cov(found.T, bias=True), np.eye(4), atol=1e-8)
 
 
 def test_few_landmarks_span_the_exact_components_and_are_all_that_is_kept():
     rows = make_moons(1000, noise=0.2, random_state=0)[0]
     exact, low_rank = (
-        KernelICA(8, eigen_solver=s, n_landmarks=80, random_state=0).fit(rows)
+        KernelICA(8, output_distribution=None, eigen_solver=s, n_landmarks=80, random_state=0).fit(
+            rows
+        )
         for s in ("exact", "low_rank")
     )
     assert np.linalg.svd(exact.transform(rows).T @ low_rank.transform(rows) / 1000)[1].min() > 0.999
@@ -100,10 +106,11 @@ def test_n_components_as_a_share_and_auto():
 def test_gradients_equal_finite_differences(contrast):
     rng = np.random.default_rng(0)
     signals, step = rng.exponential(size=(300, 4)) - 1, np.triu(rng.normal(size=(4, 4)), 1) * 1e-6
+    shares = rng.dirichlet(np.ones(300))
     ahead, behind = (
-        CONTRASTS[contrast](signals @ expm(sign * (step - step.T)))[0] for sign in (1, -1)
+        CONTRASTS[contrast](signals @ expm(sign * (step - step.T)), shares)[0] for sign in (1, -1)
     )
-    gradient = CONTRASTS[contrast](signals)[1]()[0]
+    gradient = CONTRASTS[contrast](signals, shares)[1]()[0]
     assert (ahead - behind) / 2 == pytest.approx((gradient * step).sum(), rel=1e-5)
 
 
@@ -124,7 +131,8 @@ def test_hsic_equals_its_kernel_matrix_form():
     assert found[1] == pytest.approx(
         naive.hsic((first + second) / 2**0.5, (second - first) / 2**0.5, kernel)
     )
-    assert CONTRASTS["hsic"](np.column_stack([first, second]))[0] == pytest.approx(found[0])
+    loss, _ = CONTRASTS["hsic"](np.column_stack([first, second]), np.full(80, 1 / 80))
+    assert loss == pytest.approx(found[0])
 
 
 @pytest.mark.filterwarnings("ignore:FastICA")
@@ -154,30 +162,32 @@ def test_the_solver_converges_on_kernel_components_or_says_so(contrast):
 
 
 def test_leave_one_out_equals_refitting_without_each_row():
-    rows, labels = X[::5], Y[::5]
-    whitening = whiten(rows, Kernel.fit(rows, "rbf", True, {}).with_gamma(0.1), "exact", 0, None)
-    fit = discriminant.regress(rows, labels, 3, whitening, 300)
-    white, targets = fit.projection(rows), np.eye(3)[labels] - fit.priors
-    features = white * np.sqrt(fit.variances)
+    table, labels = X[::5], Y[::5]
+    weights = np.random.default_rng(0).uniform(0.2, 1.8, len(labels))
+    rows = Rows.merge(table, weights, labels)
+    kernel = Kernel.fit(rows, "rbf", True, {}).with_gamma(0.1)
+    whitening = Solver("exact", 300).whiten(rows, kernel, None)
+    fit = Discriminant.fit(rows, whitening, 0.5)
+    white, targets = whitening.projection(table), np.eye(3)[labels] - fit.priors
+    features = white * np.sqrt(whitening.variances / whitening.total_variance)
+    counts = rows.shares * rows.size
     left_out = [
         Ridge(0.5)
-        .fit(np.delete(features, row, 0), np.delete(targets, row, 0))
-        .predict(features[[row]])[0]
+        .fit(features, targets, counts * (np.arange(len(rows)) != row))
+        .predict(features)[row]
         for row in range(len(rows))
     ]
-    in_sample = Ridge(0.5).fit(features, targets).predict(features)
-    outputs = discriminant.find_discriminants(fit, 0.5)(rows)
-    expected = left_out @ np.linalg.lstsq(in_sample, outputs, rcond=1e-9)[0]
-    np.testing.assert_allclose(
-        discriminant.leave_each_out(white, labels, fit, 0.5), expected, atol=1e-8
-    )
+    in_sample = Ridge(0.5).fit(features, targets, counts).predict(features)
+    expected = left_out @ np.linalg.lstsq(in_sample, white @ fit.directions, rcond=1e-9)[0]
+    np.testing.assert_allclose(fit.leave_each_out(white, rows), expected, atol=1e-8)
 
 
 def test_the_tunings_naive_bayes_equals_scikit_learns():
-    labels = np.where(np.arange(89) == 0, 7, Y[::2])
-    expected = GaussianNB().fit(X[::2], labels).predict_proba(X[1::2])
-    found = discriminant.predict_by_naive_bayes(X[::2], labels, X[1::2])
-    np.testing.assert_allclose(found, expected, atol=1e-9)
+    labels = np.where(np.arange(89) == 0, 3, Y[::2])
+    weights = np.random.default_rng(0).uniform(0.2, 1.8, 89)
+    expected = GaussianNB().fit(X[::2], labels, weights).predict_proba(X[1::2])
+    found = Bayes.fit(X[::2], Rows.merge(X[::2], weights, labels)).log_joint(X[1::2])
+    np.testing.assert_allclose(softmax(found, axis=1), expected, atol=1e-9)
 
 
 def test_the_discriminant_does_not_lose_to_plain_naive_bayes_on_iris():
@@ -186,23 +196,24 @@ def test_the_discriminant_does_not_lose_to_plain_naive_bayes_on_iris():
     assert accuracy(KernelFisherDiscriminant(), rows, labels) >= plain
 
 
-def test_calibration_mends_the_probabilities_and_changes_no_prediction():
+def test_calibration_mends_the_probabilities():
     rows, labels = load_breast_cancer(return_X_y=True)
     raw, calibrated = (
-        ClassConditionalICA(calibrate=flag, random_state=0).fit(rows[::2], labels[::2])
+        ClassConditionalICA(20, calibrate=flag, random_state=0).fit(rows[::2], labels[::2])
         for flag in (False, True)
     )
     assert (raw.temperature_, calibrated.temperature_ > 1.5) == (1, True)
-    np.testing.assert_array_equal(raw.predict(rows), calibrated.predict(rows))
-    losses = [log_loss(labels[1::2], own.predict_proba(rows[1::2])) for own in (raw, calibrated)]
+    losses = [log_loss(labels[1::2], fit.predict_proba(rows[1::2])) for fit in (raw, calibrated)]
     assert losses[1] < 0.8 * losses[0]
 
 
-def test_a_known_temperature_is_found():
+def test_a_known_temperature_and_known_intercepts_are_found():
     rng = np.random.default_rng(0)
-    scores = rng.normal(0, 2, (20_000, 3))
-    labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    assert fit_temperature(7 * scores, labels, np.ones(20_000)) == pytest.approx(7, rel=0.03)
+    scores, intercepts = rng.normal(0, 2, (20_000, 3)), np.array([0, -1, -3])
+    labels = (scores + intercepts + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    found = calibrate(7 * scores, labels, np.ones(20_000), np.full(3, 1 / 3))
+    assert found.temperature == pytest.approx(7, rel=0.03)
+    np.testing.assert_allclose(found.intercepts - found.intercepts[0], intercepts, atol=0.1)
 
 
 @each_estimator
@@ -217,12 +228,6 @@ def test_wild_cells_and_rare_indicators_cost_little(estimator, wild):
     if wild > 0:
         one_hot = np.eye(100)[rng.integers(100, size=700)]
         assert accuracy(estimator, np.hstack([rows, one_hot]), labels) > clean - 0.05
-
-
-@each_estimator
-def test_sparse_input_is_refused_with_the_way_out(estimator):
-    with pytest.raises(TypeError, match=r"sparse.*toarray.*TruncatedSVD"):
-        clone(estimator).fit(sparse.csr_array(X), Y)
 
 
 @pytest.mark.parametrize("contrast", ["logcosh", "conditional"])
@@ -254,7 +259,9 @@ def test_the_learned_inverse_restores_new_rows_and_follows_a_refit(solver):
 def test_densities_integrate_to_one():
     signals = np.random.default_rng(0).exponential(size=(200, 1)) - 1
     grid = np.linspace(-60, 60, 24_001)
-    values = np.exp(density.log_density(grid[:, None], density.fit_densities(signals)))
+    values = np.exp(
+        density.log_density(grid[:, None], density.fit_densities(signals, np.ones(200)))
+    )
     assert np.trapezoid(values, grid) == pytest.approx(1, abs=1e-3)
     assert values[grid.searchsorted(-0.5)] > 1.5 * values[grid.searchsorted(0.5)]
 

@@ -1,7 +1,7 @@
 """What the three kernel estimators share: their parameters, checks and input."""
 
 from collections.abc import Collection
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,16 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skbn._decomposition.blocks import Matrix
+from skbn._decomposition.checks import check_classes, check_columns, check_standardizing_suits
+from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.whitening import Projection, Whitening, check_size, whiten
+from skbn._decomposition.rows import Rows
+from skbn._decomposition.tuning import Tuner
+from skbn._decomposition.whitening import Projection, Solver, Whitening
 from skbn._kernels.jit import Array
 from skbn._model.tables.fitted import check_labels
+from skbn._model.tables.weights import read_weights
 from skbn._validation import (
     RandomState,
     check_flag,
@@ -26,25 +32,26 @@ from skbn._validation import (
     is_integer,
 )
 
-_DTYPES = [np.float64, np.float32]
+_FORMATS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_LOG_LOSS_WEIGHT = 0.02  # more makes naive Bayes less sure of itself, and less accurate
 
 
 class KernelEstimator(BaseEstimator):
     kernel: Any
-    gamma: float | None
+    gamma: float | str | None
     degree: float
     coef0: float
     kernel_params: dict[str, Any] | None
     standardize: bool
     eigen_solver: str
-    n_landmarks: int
+    n_landmarks: int | str
     random_state: RandomState
     _projection: Projection
 
     def _check_kernel_parameters(self) -> None:
         if not callable(self.kernel):
             check_option("kernel", self.kernel, sorted(kernel_metrics()))
-        check_number("gamma", self.gamma, 0, open_low=True, also=[None])
+        check_number("gamma", self.gamma, 0, open_low=True, also=[None, "scale", "auto"])
         check_number("degree", self.degree, 0, open_low=True)
         check_number("coef0", self.coef0, -np.inf)
         if self.kernel_params is not None and not isinstance(self.kernel_params, dict):
@@ -55,51 +62,83 @@ class KernelEstimator(BaseEstimator):
             )
         check_flag("standardize", self.standardize)
         check_option("eigen_solver", self.eigen_solver, ["auto", "exact", "low_rank"])
-        check_integer("n_landmarks", self.n_landmarks, 2)
+        check_integer("n_landmarks", self.n_landmarks, 2, also=["auto"])
 
-    def _read_training(self, X: Any) -> Array:
+    def _read_training(self, X: Any, sample_weight: Any) -> Rows:
+        check_columns(X)
         self._column_labels = _labels_of(X)
-        return validate_data(self, _dense(X), dtype=_DTYPES, ensure_min_samples=2)
+        table = _as_matrix(validate_data(self, X, ensure_min_samples=2, **_FORMATS))
+        n_rows = table.shape[0]
+        return Rows.merge(table, _read_weights(sample_weight, n_rows), np.zeros(n_rows, np.intp))
 
-    def _read_labelled(self, X: Any, y: Any) -> tuple[Array, Array]:
-        """Set ``classes_``; return the rows and each one's class as an index into it."""
+    def _read_labelled(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        """Set ``classes_``, from the rows that have any weight."""
+        check_columns(X)
         self._column_labels = _labels_of(X)
-        X, y = validate_data(self, _dense(X), y, dtype=_DTYPES, ensure_min_samples=2)
+        table, y = validate_data(self, X, y, ensure_min_samples=2, **_FORMATS)
         check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(f"y has one class, {self.classes_[0]!r}, and at least two are needed.")
-        return X, labels
+        weights, labels = _read_weights(sample_weight, len(y)), np.zeros(len(y), np.intp)
+        self.classes_, labels[weights > 0] = np.unique(y[weights > 0], return_inverse=True)
+        check_classes(self.classes_, labels[weights > 0])
+        return Rows.merge(_as_matrix(table), weights, labels)
 
-    def _read_new(self, X: Any) -> Array:
+    def _read_new(self, X: Any) -> Matrix:
         check_is_fitted(self)
         fitted, given = self._column_labels, _labels_of(X)
         if fitted and given:
             check_labels(fitted, given)
-        return validate_data(self, _dense(X), dtype=_DTYPES, reset=False)
+        check_columns(X)
+        return _as_matrix(validate_data(self, X, reset=False, **_FORMATS))
 
-    def _fit_kernel(self, X: Array) -> Kernel:
-        check_size(len(X), self.kernel, self.eigen_solver)
+    @property
+    def _solver(self) -> Solver:
+        return Solver(self.eigen_solver, self.n_landmarks)
+
+    def _fit_kernel(self, rows: Rows) -> Kernel:
+        self._solver.check_size(rows, self.kernel)
         named = {"degree": self.degree, "coef0": self.coef0}
         options = dict(self.kernel_params or {}) if callable(self.kernel) else named
-        return Kernel.fit(X, self.kernel, self.standardize, options)
+        kernel = Kernel.fit(rows, self.kernel, self.standardize, options)
+        if callable(self.kernel) and self.standardize:
+            check_standardizing_suits(kernel, rows)
+        return kernel
 
-    def _whiten(
-        self, X: Array, kernel: Kernel, rng: np.random.Generator, at_least: int = 0
-    ) -> Whitening:
-        return whiten(X, kernel, self.eigen_solver, max(self.n_landmarks, at_least), rng)
+    def _read_gamma(self, rows: Rows, kernel: Kernel) -> float | None:
+        if not isinstance(self.gamma, str):
+            return self.gamma
+        return kernel.scale_gamma(rows) if self.gamma == "scale" else 1 / rows.n_columns
+
+    def _fit_discriminant(
+        self, rows: Rows, alpha: float | None, log_loss_weight: float, rng: np.random.Generator
+    ) -> Discriminant:
+        """Set ``gamma_`` and ``feature_weights_``."""
+        kernel = self._fit_kernel(rows)
+        tuner = Tuner(self._solver, self._read_gamma(rows, kernel), alpha, log_loss_weight, rng)
+        discriminant, self.feature_weights_ = tuner.fit(rows, kernel)
+        self.gamma_ = discriminant.whitening.projection.kernel.gamma
+        return discriminant
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_components_" in vars(self)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
-def _dense(X: Any) -> Any:
-    if sparse.issparse(X):
-        raise TypeError(
-            "X is sparse, but centring needs dense data. Pass X.toarray(), use "
-            "OneHotEncoder(sparse_output=False), or for many columns put TruncatedSVD first."
-        )
-    return X
+
+def _as_matrix(table: Any) -> Matrix:
+    if not sparse.issparse(table):
+        return table
+    table = sparse.csr_array(table)
+    if not table.has_canonical_format:  # a cell may be stored as several that add up
+        table = table.copy()
+        table.sum_duplicates()
+    return table
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> Array:
+    return np.ones(n_rows) if sample_weight is None else read_weights(sample_weight, n_rows)
 
 
 def _labels_of(X: Any) -> tuple[Any, ...] | None:
@@ -107,7 +146,7 @@ def _labels_of(X: Any) -> tuple[Any, ...] | None:
 
 
 class ICAEstimator(KernelEstimator):
-    n_components: int | float | str
+    n_components: int | float | str | None
     contrast: str
     max_iter: int
     tol: float
@@ -116,40 +155,53 @@ class ICAEstimator(KernelEstimator):
         self._check_kernel_parameters()
         wanted = self.n_components
         if is_integer(wanted) or not isinstance(wanted, Real):
-            check_integer("n_components", wanted, 1, also=["auto"])
+            check_integer("n_components", wanted, 1, also=["auto", None])
         else:
             check_number("n_components, as a share of the variance,", wanted, 0, 1, open_low=True)
         check_option("contrast", self.contrast, contrasts)
         check_integer("max_iter", self.max_iter, 1)
         check_number("tol", self.tol, 0)
 
-    def _choose_kernel(self, X: Array, sharpness: float, rng: np.random.Generator) -> Kernel:
-        """Set ``gamma_``."""
-        kernel = self._fit_kernel(X)
-        factor = sharpness if self.kernel in ("rbf", "laplacian") else 1
-        self.gamma_ = float(self.gamma or factor * kernel.base_gamma(X, rng))
-        return kernel.with_gamma(self.gamma_)
-
-    def _fit_whitening(
-        self, X: Array, kernel: Kernel, share: float, most: int, rng: np.random.Generator
-    ) -> tuple[Whitening, int]:
-        """Also return how many components to take; "auto" keeps `share`, up to `most`."""
+    @property
+    def _solver(self) -> Solver:
         wanted = self.n_components
-        whitening = self._whiten(X, kernel, rng, 2 * int(wanted) if is_integer(wanted) else 0)
-        if not isinstance(wanted, str):
-            return whitening, whitening.count_components(wanted)
-        if self.kernel == "linear":  # a dropped direction would be a lost source
-            return whitening, len(whitening.variances)
-        return whitening, min(whitening.count_components(share), most)
+        if isinstance(wanted, Integral):
+            return Solver(self.eigen_solver, self.n_landmarks, int(wanted))
+        keeps_all = wanted != "auto" or self.kernel == "linear"
+        return Solver(self.eigen_solver, self.n_landmarks, keeps_all=keeps_all)
+
+    def _fit_leading(self, rows: Rows, rng: np.random.Generator) -> Discriminant:
+        """Find the directions that separate the classes, which are the leading components."""
+        return self._fit_discriminant(rows, None, _LOG_LOSS_WEIGHT, rng)
+
+    def _count_components(self, whitening: Whitening) -> int | None:
+        """Return how many components are wanted, or None if the estimator is to choose."""
+        if not isinstance(self.n_components, str):
+            return whitening.count_components(self.n_components)
+        # With the linear kernel, a dropped direction would be a lost source.
+        return whitening.rank if self.kernel == "linear" else None
 
 
 class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
     n_components_: int
 
     def transform(self, X: Any) -> Array:
-        """Return the components of each row, of shape (n_samples, n_components)."""
-        rows = self._read_new(X)
-        return self._projection(rows, rows.dtype)
+        """Compute the components of each row.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        components : ndarray of shape (n_samples, n_components)
+            They are float32 if `X` is, and else float64.
+        """
+        return self._transform(self._read_new(X))
+
+    def _transform(self, table: Matrix) -> Array:
+        return self._projection(table, table.dtype)
 
     @property
     def _n_features_out(self) -> int:

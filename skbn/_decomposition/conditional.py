@@ -4,12 +4,13 @@ It makes every class's covariance as diagonal as it can at once, by Pham and Car
 the sum over the classes of `prior * (log det diag(A C Aᵀ) - log det(A C Aᵀ))`.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from skbn._decomposition.kernel import split_rows
 from skbn._decomposition.rotation import Rotation
+from skbn._decomposition.rows import Rows
 from skbn._decomposition.whitening import Whitening, fix_signs
 from skbn._kernels.jit import Array
 
@@ -22,59 +23,64 @@ _LEAST_CURVATURE = 1e-2  # of a pair whose variances are in one ratio in all cla
 
 
 class ClassMoments(NamedTuple):
-    counts: Array  # (classes,)
+    priors: Array  # (classes,)
+    sizes: Array  # (classes,): the effective numbers of rows
     means: Array  # (classes, components)
     covariances: Array  # (classes, components, components)
 
-    @property
-    def priors(self) -> Array:
-        return self.counts / self.counts.sum()
-
-    def leading(self, count: int) -> "ClassMoments":
-        return ClassMoments(self.counts, self.means[:, :count], self.covariances[:, :count, :count])
-
-
-def measure_classes(X: Array, labels: Array, whitening: Whitening, size: int) -> ClassMoments:
-    """Gather each class's moments of the `size` leading components, in one pass over the rows."""
-    counts, projection = np.bincount(labels), whitening.leading(size)
-    groups = np.split(np.argsort(labels, kind="stable"), counts.cumsum()[:-1])
-    groups = [members for members in groups if members.size]
-    means, products = np.zeros((len(groups), size)), np.zeros((len(groups), size, size))
-    for label, members in enumerate(groups):
-        for rows in split_rows(len(members), size):
-            white = projection(X[members[rows]])
-            means[label] += white.sum(axis=0) / len(members)
-            products[label] += white.T @ white / len(members)
-        products[label] -= np.outer(means[label], means[label])
-    if projection.kernel.metric != "linear":  # whose weak components are sources like any other
-        products += np.diag(_RIDGE / len(X) * whitening.total_variance / whitening.variances[:size])
-    return ClassMoments(counts[counts > 0], means, products)
+    @classmethod
+    def measure(cls, rows: Rows, blocks: Iterable[tuple[slice, Array]], noise: Array) -> Self:
+        """Gather the moments of the rows' components, a block at a time, and add `noise`."""
+        means = np.zeros((rows.n_classes, len(noise)))
+        products = np.zeros((rows.n_classes, *noise.shape))
+        within = rows.shares / rows.priors[rows.labels]
+        for part, components in blocks:
+            means += rows.class_means(components, part)
+            labels, weighted = rows.labels[part], components * np.sqrt(within[part])[:, None]
+            for label in np.unique(labels):
+                members = weighted[labels == label]
+                products[label] += members.T @ members
+        covariances = products - means[:, :, None] * means[:, None] + noise
+        seen = rows.priors > 0
+        return cls(rows.priors[seen], rows.class_sizes[seen], means[seen], covariances[seen])
 
 
-def find_unmixing(moments: ClassMoments, max_iter: int, tol: float, prune: bool) -> Rotation:
+def assume_noise(whitening: Whitening, basis: Array, n_rows: float) -> Array:
+    """Return the covariance of the noise that `white @ basis` is taken to have."""
+    if whitening.projection.kernel.metric == "linear":  # weak components are sources like any other
+        return np.zeros((basis.shape[1],) * 2)
+    variances = _RIDGE / n_rows * whitening.total_variance / whitening.variances[: len(basis)]
+    return (basis.T * variances) @ basis
+
+
+def unmix(rows: Rows, whitening: Whitening, basis: Array, max_iter: int, tol: float) -> Rotation:
+    """Return the combinations of the orthonormal columns of `basis` that `find_unmixing` finds."""
+    projection = whitening.projection.then(basis)
+    blocks = ((part, projection(values)) for part, values in rows.blocks(basis.shape[1]))
+    moments = ClassMoments.measure(rows, blocks, assume_noise(whitening, basis, rows.size))
+    found = find_unmixing(moments, max_iter, tol)
+    return found._replace(matrix=fix_signs(basis @ found.matrix))
+
+
+def find_unmixing(moments: ClassMoments, max_iter: int, tol: float) -> Rotation:
     """Return the matrix, not orthogonal, for which `white @ matrix` has those components.
 
-    They have unit variance, and those that say most about the class come first. With `prune`,
-    those that say no more than chance would are left out.
+    They have unit variance, and those that say most about the class come first.
     """
-    priors, (n_classes, size) = moments.priors, moments.means.shape
+    priors, size = moments.priors, moments.means.shape[1]
     variances, vectors = np.linalg.eigh(np.tensordot(priors, moments.covariances, 1))
     start = vectors / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
     # The pooled covariance is now the identity. A class of few rows keeps close to it.
-    trust = (moments.counts / (moments.counts + _PRIOR_ROWS_PER_COMPONENT * size))[:, None, None]
+    trust = (moments.sizes / (moments.sizes + _PRIOR_ROWS_PER_COMPONENT * size))[:, None, None]
     shrunk = trust * (start.T @ moments.covariances @ start) + (1 - trust) * np.eye(size)
     found = diagonalise_jointly(shrunk, priors, max_iter, tol)
 
     within = ((shrunk @ found.matrix) * found.matrix).sum(axis=1)
     matrix = start @ found.matrix
     overall = priors @ (within + (moments.means @ matrix) ** 2)
-    nats = moments.counts.sum() / 2 * (np.log(overall) - priors @ np.log(within))
-    # As in AIC, each class's own mean and variance must earn a nat.
-    n_kept = (
-        max(np.count_nonzero(nats > 2 * (n_classes - 1)), min(n_classes, size)) if prune else size
-    )
-    matrix = matrix[:, np.argsort(-nats, kind="stable")[:n_kept]]
-    return found._replace(matrix=fix_signs(matrix / np.linalg.norm(matrix, axis=0)))
+    information = np.log(overall) - priors @ np.log(within)
+    matrix = matrix[:, np.argsort(-information, kind="stable")]
+    return found._replace(matrix=matrix / np.linalg.norm(matrix, axis=0))
 
 
 def diagonalise_jointly(matrices: Array, weights: Array, max_iter: int, tol: float) -> Rotation:

@@ -1,8 +1,8 @@
 """What ICA minimises over rotations of white signals.
 
-A contrast maps signals of shape (rows, components) to a loss, and to a function that gives its
-gradient and a curvature for each plane of rotation. The solver asks for those only once it
-accepts a step.
+A contrast maps signals of shape (rows, components), and each row's share of the weight, to a loss
+and to a function that gives its gradient and a curvature for each plane of rotation. The solver
+asks for those only once it accepts a step.
 """
 
 from collections.abc import Callable
@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from skbn._decomposition.kernel import split_rows
+from skbn._decomposition.blocks import split_rows
 from skbn._kernels.hsic import FREQUENCIES, N_FREQUENCIES, fourier_features
 from skbn._kernels.jit import Array
 
 Derivatives = Callable[[], tuple[Array, Array]]
-Contrast = Callable[[Array], tuple[float, Derivatives]]
+Contrast = Callable[[Array, Array], tuple[float, Derivatives]]
 # G minus its mean under a standard normal, and a function that gives G' and G''.
 _Shape = Callable[[Array], tuple[Array, Callable[[], tuple[Array, Array]]]]
 
@@ -41,16 +41,17 @@ def _logcosh(y: Array) -> tuple[Array, Callable[[], tuple[Array, Array]]]:
     return np.abs(y) - np.log1p(np.abs(slope)) - gaussian_mean, lambda: (slope, 1 - slope * slope)
 
 
-def _non_gaussianity(shape: _Shape, signals: Array) -> tuple[float, Derivatives]:
+def _non_gaussianity(shape: _Shape, signals: Array, shares: Array) -> tuple[float, Derivatives]:
     """Minus the sum of |E G(y) - E G(normal)|, whose stationary points are FastICA's."""
     values, slopes = shape(signals)
-    departures = values.mean(axis=0)
+    departures = shares @ values
 
     def derivatives() -> tuple[Array, Array]:
         first, second = slopes()
-        signs = np.where(departures > 0, -1.0, 1.0) / len(signals)
-        moments = signals.T @ first * signs
-        curvature = (signals * signals).T @ second * signs - moments.diagonal()
+        signs = np.where(departures > 0, -1.0, 1.0)
+        weighted = signals * shares[:, None]
+        moments = weighted.T @ first * signs
+        curvature = (weighted * signals).T @ second * signs - moments.diagonal()
         return moments - moments.T, curvature + curvature.T
 
     return -float(np.abs(departures).sum()), derivatives
@@ -62,15 +63,16 @@ def _features(signals: Array) -> Array:
     return features.reshape(len(signals), -1)
 
 
-def _hsic(signals: Array) -> tuple[float, Derivatives]:
+def _hsic(signals: Array, shares: Array) -> tuple[float, Derivatives]:
     """The sum over pairs of HSIC: the squared covariances of different signals' features."""
     (n_rows, count), width = signals.shape, 2 * N_FREQUENCIES
     chunks = list(split_rows(n_rows, count * width))
     mean, covariance = np.zeros(count * width), np.zeros((count * width,) * 2)
     for rows in chunks:
         features = _features(signals[rows])
-        mean += features.sum(axis=0) / n_rows
-        covariance += features.T @ features / n_rows
+        mean += shares[rows] @ features
+        features *= np.sqrt(shares[rows])[:, None]
+        covariance += features.T @ features
     covariance -= np.outer(mean, mean)
     covariance.reshape(count, width, count, width)[range(count), :, range(count)] = 0
 
@@ -81,7 +83,7 @@ def _hsic(signals: Array) -> tuple[float, Derivatives]:
             shape = len(features), count, 2, N_FREQUENCIES
             pull, waves = ((features - mean) @ covariance).reshape(shape), features.reshape(shape)
             slopes = (pull[:, :, 1] * waves[:, :, 0] - pull[:, :, 0] * waves[:, :, 1]) @ FREQUENCIES
-            moments += 2 * signals[rows].T @ slopes / n_rows
+            moments += 2 * (signals[rows].T * shares[rows]) @ slopes
         return moments - moments.T, np.ones_like(moments)
 
     return float((covariance**2).sum() / 2), derivatives

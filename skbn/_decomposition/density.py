@@ -17,11 +17,12 @@ def _log_tail(values: Array) -> Array:
     return stats.t.logpdf(values, _TAIL_FREEDOM)
 
 
-def fit_densities(signals: Array) -> Array:
+def fit_densities(signals: Array, row_counts: Array) -> Array:
     """Return each column's kernel density estimate, as a log ratio to the heavy-tailed density."""
-    n_rows, bandwidth = len(signals), 1.06 * len(signals) ** -0.2  # Silverman's rule
+    n_rows = row_counts.sum()
+    bandwidth = 1.06 * n_rows**-0.2  # Silverman's rule
     edges = np.append(_GRID, _GRID[-1] + _STEP) - _STEP / 2
-    counts = np.array([np.histogram(column, edges)[0] for column in signals.T], float)
+    counts = np.array([np.histogram(column, edges, weights=row_counts)[0] for column in signals.T])
     smooth = gaussian_filter1d(counts, bandwidth / _STEP, mode="constant") / _STEP
     smooth[:, [0, -1]] = 0  # so that only the tail is left beyond the grid
     return np.log((smooth / np.exp(_log_tail(_GRID)) + _PRIOR_ROWS) / (n_rows + _PRIOR_ROWS))

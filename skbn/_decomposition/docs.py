@@ -20,7 +20,11 @@ _PARAMETERS = {
         '"exact" decomposes the whole kernel matrix. "low_rank" works through landmarks, in time '
         'and memory linear in the rows. "auto" is exact up to 1,500 rows.',
     ),
-    "n_landmarks": ("int", "How many rows the low-rank solver keeps."),
+    "n_landmarks": (
+        'int or "auto"',
+        'How many rows the low-rank solver keeps. "auto" is 300, or the number of columns if that '
+        "is larger, up to 1,500. A column that is seldom set counts for less than one.",
+    ),
     "max_iter": ("int", "The most iterations of ICA."),
     "tol": (
         "float",
@@ -37,6 +41,9 @@ _PARAMETERS = {
 _ATTRIBUTES = """\
 gamma_ : float
     The kernel coefficient used.
+feature_weights_ : ndarray of shape (n_features,)
+    What each standardised column is multiplied by. All are 1, unless `gamma` was chosen with labels
+    and weighting the columns by their relevance to the class was clearly better.
 n_components_ : int
     The number of components.
 n_features_in_ : int

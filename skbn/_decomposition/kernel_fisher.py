@@ -2,24 +2,13 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn.utils import Tags
 
 from skbn._decomposition.base import KernelTransformer
-from skbn._decomposition.discriminant import (
-    Regression,
-    find_discriminants,
-    measure_errors,
-    regress,
-)
 from skbn._decomposition.docs import with_shared_docs
-from skbn._decomposition.kernel import Kernel, sample_rows
-from skbn._kernels.jit import Array
 from skbn._validation import RandomState, all_or_nothing, check_number, make_rng
 
-_SHARPNESSES = 0.25, 1.0, 2.0, 4.0
-_ALPHAS = np.logspace(-1, 2, 7)
-_TUNING_ROWS = 10_000
+_LOG_LOSS_WEIGHT = 0.005  # enough to pass over a fit that is a little better and far too sure
 
 
 @with_shared_docs
@@ -27,15 +16,17 @@ class KernelFisherDiscriminant(KernelTransformer):
     """The directions in the feature space of a kernel that best separate the classes.
 
     There is one fewer than there are classes. The bandwidth and the regularisation are those with
-    which naive Bayes has the best leave-one-out Brier score, in closed form and on at most 10,000
-    rows. The fit uses the `n_landmarks` leading kernel components, with either solver.
+    which naive Bayes does best on rows that are left out one at a time, which is found in closed
+    form and on at most 10,000 rows. The fit uses the `n_landmarks` leading kernel components, with
+    either solver.
 
     Parameters
     ----------
-    gamma : float or None, default=None
+    gamma : float, {"scale", "auto"} or None, default=None
         The kernel coefficient, applied after standardising. None tries 1/4, 1, 2 and 4 over the
         median squared distance for "rbf", the median distance for "laplacian", and else
-        n_features.
+        n_features. It also tries the columns weighted by their relevance to the class. "scale" and
+        "auto" are as in `sklearn.svm.SVC`.
     alpha : float or None, default=None
         The ridge penalty, relative to the kernel's mean variance. None tries 0.1 to 100: less
         would separate the training rows so cleanly that a classifier on them is overconfident.
@@ -66,14 +57,14 @@ class KernelFisherDiscriminant(KernelTransformer):
         self,
         *,
         kernel: Any = "rbf",
-        gamma: float | None = None,
+        gamma: float | str | None = None,
         alpha: float | None = None,
         degree: float = 3,
         coef0: float = 1,
         kernel_params: dict[str, Any] | None = None,
         standardize: bool = True,
         eigen_solver: str = "auto",
-        n_landmarks: int = 300,
+        n_landmarks: int | str = "auto",
         random_state: RandomState = None,
     ) -> None:
         self.kernel = kernel
@@ -87,44 +78,31 @@ class KernelFisherDiscriminant(KernelTransformer):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Find the directions that separate the classes `y` of the rows of `X`."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the directions that separate the classes.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            The class of each row.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row. A weight of 2 is the same as the row given twice.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         with all_or_nothing(self):
             self._check_kernel_parameters()
             check_number("alpha", self.alpha, 0, open_low=True, also=[None])
-            rng, (rows, labels) = make_rng(self.random_state), self._read_labelled(X, y)
-            sample = sample_rows(len(rows), _TUNING_ROWS, rng)
-            regression, self.alpha_ = self._tune(
-                rows[sample], labels[sample], self._fit_kernel(rows), rng
-            )
-            kernel = regression.projection.kernel
-            if regression.n_rows < len(rows):
-                regression = self._regress(rows, labels, kernel, rng)
-            self._projection = find_discriminants(regression, self.alpha_)
-            self.gamma_, self.n_components_ = kernel.gamma, self._projection.n_outputs
+            rng, rows = make_rng(self.random_state), self._read_labelled(X, y, sample_weight)
+            found = self._fit_discriminant(rows, self.alpha, _LOG_LOSS_WEIGHT, rng)
+            self._projection = found.whitening.projection.then(found.directions)
+            self.alpha_, self.n_components_ = found.alpha, self._projection.n_outputs
         return self
-
-    def _regress(
-        self, rows: Array, labels: Array, kernel: Kernel, rng: np.random.Generator
-    ) -> Regression:
-        return regress(
-            rows, labels, len(self.classes_), self._whiten(rows, kernel, rng), self.n_landmarks
-        )
-
-    def _tune(
-        self, rows: Array, labels: Array, kernel: Kernel, rng: np.random.Generator
-    ) -> tuple[Regression, float]:
-        sharpnesses = _SHARPNESSES if kernel.has_gamma else (1.0,)
-        gammas = (
-            [self.gamma] if self.gamma else kernel.base_gamma(rows, rng) * np.array(sharpnesses)
-        )
-        alphas = np.array([self.alpha]) if self.alpha else _ALPHAS
-        trials = []
-        for gamma in gammas:
-            regression = self._regress(rows, labels, kernel.with_gamma(gamma), rng)
-            errors = measure_errors(rows, labels, regression, alphas)
-            trials.append((errors.min(), regression, float(alphas[errors.argmin()])))
-        return min(trials, key=lambda trial: trial[0])[1:]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,11 +8,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from skbn._decomposition.base import ICAEstimator, KernelTransformer
-from skbn._decomposition.conditional import find_unmixing, measure_classes
-from skbn._decomposition.conditional_size import choose_size
+from skbn._decomposition.blocks import Matrix
+from skbn._decomposition.conditional import unmix
 from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.docs import with_shared_docs
-from skbn._decomposition.kernel import sample_rows
+from skbn._decomposition.normal_scores import NormalScores
 from skbn._decomposition.preimage import PreImage
 from skbn._decomposition.rotation import (
     Rotation,
@@ -20,37 +20,58 @@ from skbn._decomposition.rotation import (
     find_rotation,
     warn_unless_converged,
 )
+from skbn._decomposition.rows import Rows
+from skbn._decomposition.separating import unmix_discriminants_first
 from skbn._decomposition.whitening import Whitening
 from skbn._kernels.jit import Array
-from skbn._validation import RandomState, all_or_nothing, make_rng
+from skbn._validation import RandomState, all_or_nothing, check_option, make_rng
 
-# `gamma` times the median distance. Without labels a sharper kernel is needed to part the classes.
-_SHARPNESS, _CONDITIONAL_SHARPNESS = 2.0, 0.5
-_SHARE_OF_VARIANCE, _MOST_COMPONENTS = 0.95, 100  # more cost time, and make naive Bayes surer
+_SHARPNESS = 1.5  # `gamma` times the median distance, when there are no labels to choose by
+# The more components there are, the more each is zero on all but a few rows, which misleads naive
+# Bayes. A gap in the spectrum shows that the data have that many groups or directions.
+_SHARE_OF_VARIANCE, _USUAL_COMPONENTS, _MOST_COMPONENTS, _GAP = 0.9, 16, 100, 1.4
+_QUANTILE_ROWS = 50_000
+
+
+def _count_without_labels(whitening: Whitening) -> int:
+    enough = whitening.count_components(_SHARE_OF_VARIANCE)
+    if enough <= _USUAL_COMPONENTS:
+        return enough
+    most = min(whitening.count_components(0.99), _MOST_COMPONENTS)
+    variances = whitening.variances[_USUAL_COMPONENTS - 1 : most + 1]
+    drops = variances[:-1] / variances[1:]
+    return _USUAL_COMPONENTS + (int(drops.argmax()) if drops.max() > _GAP else 0)
 
 
 @with_shared_docs
 class KernelICA(KernelTransformer, ICAEstimator):
     """Independent components in the feature space of a kernel.
 
-    The centred kernel is whitened by its leading eigenvectors, and the result unmixed to be as
+    The centred kernel is whitened by its leading eigenvectors, and the result is unmixed to be as
     independent as possible. Naive Bayes assumes that of its features within each class, which is
-    what ``contrast="conditional"`` aims at.
+    what ``contrast="conditional"`` aims at. That contrast puts the directions that separate the
+    classes first.
 
     Parameters
     ----------
-    n_components : int, float or "auto", default="auto"
-        A count, or a share of the kernel's variance. "auto" is the full rank of a linear kernel,
-        and else 95% of the variance, up to 100 components. With the conditional contrast it
-        unmixes 100, or 50 or 25 if those clearly classify held-out rows better, and keeps the
-        ones that differ between the classes.
-    gamma : float or None, default=None
-        The kernel coefficient, applied after standardising. None is 2 / the median non-zero
-        squared distance for "rbf", 2 / the median distance for "laplacian", and else
-        1 / n_features. With the conditional contrast, 0.5 takes the place of 2.
+    n_components : int, float, "auto" or None, default="auto"
+        A count, a share of the kernel's variance, or None for the full rank. For the linear
+        kernel, "auto" is the full rank too. For other kernels it is 90% of the variance but at
+        most 16 components, or up to 100 if the kernel's spectrum has a gap there. With the
+        conditional contrast it is one fewer than there are classes, plus any further components
+        that lower the held-out log loss of naive Bayes.
+    gamma : float, {"scale", "auto"} or None, default=None
+        The kernel coefficient, applied after standardising. None is 1.5 / the median non-zero
+        squared distance for "rbf", 1.5 / the median distance for "laplacian", and else
+        1 / n_features. With the conditional contrast, None chooses as `KernelFisherDiscriminant`
+        does. "scale" and "auto" are as in `sklearn.svm.SVC`.
     contrast : {"skew", "logcosh", "exp", "cube", "hsic", "conditional"}, default="skew"
         How ICA measures independence. "hsic" sees any kind of dependence, and is the slowest.
         "conditional" needs `y`, and makes the components uncorrelated within every class at once.
+    output_distribution : {"auto", "normal"} or None, default="auto"
+        "normal" maps each component to the normal scores of its training quantiles, between -3
+        and 3. None leaves the components as they are. "auto" is "normal", except with the linear
+        kernel or the conditional contrast.
     {parameters}
 
     Attributes
@@ -58,7 +79,8 @@ class KernelICA(KernelTransformer, ICAEstimator):
     n_iter_ : int
         The iterations that ICA took.
     components_ : ndarray of shape (n_components, n_features)
-        For the linear kernel, the unmixing matrix: ``(X - mean_) @ components_.T`` is the output.
+        For the linear kernel, the unmixing matrix: ``(X - mean_) @ components_.T`` is the output,
+        before any map to normal scores.
     mixing_ : ndarray of shape (n_features, n_components)
         For the linear kernel, the way back.
     mean_ : ndarray of shape (n_features,)
@@ -89,17 +111,18 @@ class KernelICA(KernelTransformer, ICAEstimator):
 
     def __init__(
         self,
-        n_components: int | float | str = "auto",
+        n_components: int | float | str | None = "auto",
         *,
         kernel: Any = "rbf",
-        gamma: float | None = None,
+        gamma: float | str | None = None,
         degree: float = 3,
         coef0: float = 1,
         kernel_params: dict[str, Any] | None = None,
         contrast: str = "skew",
+        output_distribution: str | None = "auto",
         standardize: bool = True,
         eigen_solver: str = "auto",
-        n_landmarks: int = 300,
+        n_landmarks: int | str = "auto",
         max_iter: int = 1000,
         tol: float = 1e-4,
         random_state: RandomState = None,
@@ -111,6 +134,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
         self.coef0 = coef0
         self.kernel_params = kernel_params
         self.contrast = contrast
+        self.output_distribution = output_distribution
         self.standardize = standardize
         self.eigen_solver = eigen_solver
         self.n_landmarks = n_landmarks
@@ -118,83 +142,127 @@ class KernelICA(KernelTransformer, ICAEstimator):
         self.tol = tol
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the components of `X`, of shape (n_samples, n_features).
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the independent components.
 
-        `y` holds the classes for ``contrast="conditional"``, and is ignored otherwise.
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), default=None
+            The class of each row for ``contrast="conditional"``. Any other contrast ignores it.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row. A weight of 2 is the same as the row given twice.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         with all_or_nothing(self):
             self._check_parameters([*CONTRASTS, "conditional"])
+            check_option("output_distribution", self.output_distribution, ["auto", "normal", None])
             rng = make_rng(self.random_state)
             if self.contrast == "conditional":
-                rows, whitening, rotation = self._unmix_given_classes(X, y, rng)
+                rows = self._read_labelled(X, y, sample_weight)
+                whitening, rotation = self._unmix_given_classes(rows, rng)
             else:
-                rows, whitening, rotation = self._unmix(X, rng)
+                rows = self._read_training(X, sample_weight)
+                whitening, rotation = self._unmix(rows, rng)
             warn_unless_converged([rotation], self.max_iter)
-            self._projection = whitening.leading(len(rotation.matrix)).then(rotation.matrix)
+            self._projection = whitening.projection.then(rotation.matrix)
             self.n_components_, self.n_iter_ = self._projection.n_outputs, rotation.n_iter
+            self._scores = self._fit_scores(rows, rng)
             self.__dict__.pop("_preimage", None)  # that of an earlier fit
             if self.kernel == "linear":
                 self._keep_linear_maps(rows)
         return self
 
-    def _unmix(self, X: Any, rng: np.random.Generator) -> tuple[Array, Whitening, Rotation]:
-        rows = self._read_training(X)
-        kernel = self._choose_kernel(rows, _SHARPNESS, rng)
-        whitening, size = self._fit_whitening(
-            rows, kernel, _SHARE_OF_VARIANCE, _MOST_COMPONENTS, rng
-        )
-        white = whitening.leading(size)(
-            rows[sample_rows(len(rows), count_rotation_rows(size), rng)]
-        )
-        return rows, whitening, find_rotation(white, self.contrast, self.max_iter, self.tol, rng)
-
-    def _unmix_given_classes(
-        self, X: Any, y: Any, rng: np.random.Generator
-    ) -> tuple[Array, Whitening, Rotation]:
+    def _read_labelled(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         if y is None:
             raise ValueError(
                 'KernelICA(contrast="conditional") requires y to be passed, but the target y is '
                 "None. Pass the classes, or choose another contrast."
             )
-        rows, labels = self._read_labelled(X, y)
-        kernel = self._choose_kernel(rows, _CONDITIONAL_SHARPNESS, rng)
-        is_chosen = self.n_components == "auto" and self.kernel != "linear"
-        most = choose_size(rows, labels, kernel, self.eigen_solver, rng) if is_chosen else 0
-        whitening, size = self._fit_whitening(rows, kernel, 1.0, most, rng)
-        moments = measure_classes(rows, labels, whitening, size)
-        return rows, whitening, find_unmixing(moments, self.max_iter, self.tol, prune=is_chosen)
+        return super()._read_labelled(X, y, sample_weight)
 
-    def _keep_linear_maps(self, rows: Array) -> None:
-        projection, kernel = self._projection, self._projection.kernel
+    def _unmix(self, rows: Rows, rng: np.random.Generator) -> tuple[Whitening, Rotation]:
+        kernel = self._fit_kernel(rows)
+        sharpness = _SHARPNESS if kernel.is_of_distances else 1
+        gamma = self._read_gamma(rows, kernel) or sharpness * kernel.base_gamma(rows, rng)
+        self.gamma_, self.feature_weights_ = float(gamma), np.ones(rows.n_columns)
+        whitening = self._solver.whiten(rows, kernel.with_gamma(gamma), rng)
+        count = self._count_components(whitening) or _count_without_labels(whitening)
+        sample = rows.sample(count_rotation_rows(count), rng)
+        white = whitening.leading(count).projection(sample.values())
+        rotation = find_rotation(white, sample.shares, self.contrast, self.max_iter, self.tol, rng)
+        return whitening, rotation
+
+    def _unmix_given_classes(
+        self, rows: Rows, rng: np.random.Generator
+    ) -> tuple[Whitening, Rotation]:
+        discriminant = self._fit_leading(rows, rng)
+        whitening = discriminant.whitening
+        count = self._count_components(whitening)
+        if self.kernel == "linear" and count == whitening.rank:  # the sources are what is wanted
+            return whitening, unmix(rows, whitening, np.eye(count), self.max_iter, self.tol)
+        return whitening, unmix_discriminants_first(
+            rows, discriminant, count, self.max_iter, self.tol, rng
+        )
+
+    def _fit_scores(self, rows: Rows, rng: np.random.Generator) -> NormalScores | None:
+        is_usual = self.kernel != "linear" and self.contrast != "conditional"
+        if self.output_distribution is None or (
+            self.output_distribution == "auto" and not is_usual
+        ):
+            return None
+        sample = rows.sample(_QUANTILE_ROWS, rng)
+        return NormalScores.fit(self._projection(sample.values()), sample.shares)
+
+    def _keep_linear_maps(self, rows: Rows) -> None:
+        projection, scaling = self._projection, self._projection.kernel.scaling
         unmixing = projection.weights
         if projection.landmarks is not None:
             unmixing = projection.landmarks.T @ unmixing
-        self.components_ = unmixing.T / kernel.scale
-        self.mixing_ = (np.linalg.pinv(unmixing) * kernel.units).T
-        self.mean_ = rows.mean(axis=0, dtype=np.float64)
+        self.components_ = unmixing.T / scaling.scale
+        self.mixing_ = (np.linalg.pinv(unmixing) * scaling.units).T
+        self.mean_ = rows.moments()[0]
+
+    def _transform(self, table: Matrix) -> Array:
+        components = super()._transform(table)
+        return components if self._scores is None else self._scores.apply(components)
 
     def inverse_transform(self, X: Any) -> Array:
-        """Return the rows that have the components `X`, of shape (n_samples, n_features).
+        """Find the rows that have the given components.
 
         This is exact for the linear kernel at full rank. Any other kernel has no inverse, and gets
         an estimate: a regression from the components to the rows that the model keeps.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+            Components, as `transform` returns them.
+
+        Returns
+        -------
+        rows : ndarray of shape (n_samples, n_features)
+            The rows, in the units of the training columns.
         """
         check_is_fitted(self)
-        components = check_array(X, dtype=[np.float64, np.float32], input_name="X")
-        if components.shape[1] != self.n_components_:
+        given = check_array(X, dtype=[np.float64, np.float32], input_name="X")
+        if given.shape[1] != self.n_components_:
             raise ValueError(
-                f"X has {components.shape[1]} columns, but n_components_ is {self.n_components_}."
+                f"X has {given.shape[1]} columns, but n_components_ is {self.n_components_}."
             )
+        components = given if self._scores is None else self._scores.undo(given)
         if hasattr(self, "mixing_"):
-            return (components @ self.mixing_.T + self.mean_).astype(components.dtype)
-        kernel = self._projection.kernel
-        return (kernel.shift + self._preimage(components) * kernel.units).astype(components.dtype)
+            return (components @ self.mixing_.T + self.mean_).astype(given.dtype)
+        scaling = self._projection.kernel.scaling
+        return (scaling.shift + self._preimage(components) * scaling.units).astype(given.dtype)
 
     @cached_property
     def _preimage(self) -> PreImage:
-        assert self._projection.landmarks is not None
-        return PreImage.learn(self._projection, self._projection.landmarks)
+        return PreImage.learn(self._projection)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 
-from skbn._decomposition.kernel import split_rows
+from skbn._decomposition.blocks import split_rows
 from skbn._decomposition.whitening import Projection
 from skbn._kernels.jit import Array
 
@@ -16,18 +16,19 @@ _PENALTIES = np.logspace(-6, 2, 9)
 
 @dataclass(frozen=True)
 class PreImage:
-    """Ridge regression of the prepared rows on their components, and on Gaussian bumps of those."""
+    """Ridge regression of the scaled rows on their components, and on Gaussian bumps of those."""
 
     centres: Array  # (bumps, components)
     regression: RidgeCV
 
     @classmethod
-    def learn(cls, projection: Projection, rows: Array) -> "PreImage":
-        """Learn from prepared `rows`, with the penalty of least leave-one-out error."""
-        rows = rows[:: 1 + (len(rows) - 1) // _MOST_ROWS]
-        components = projection.of_prepared(rows)
-        centres = components[:: 1 + (len(rows) - 1) // _MOST_CENTRES]
-        return cls(centres, RidgeCV(_PENALTIES).fit(_expand(components, centres), rows))
+    def learn(cls, projection: Projection) -> "PreImage":
+        """Learn from the landmarks, with the penalty of least leave-one-out error."""
+        assert projection.landmarks is not None
+        rows = projection.landmarks[:: 1 + (projection.landmarks.shape[0] - 1) // _MOST_ROWS]
+        components, targets = projection.of_scaled(rows), projection.kernel.scaling.dense(rows)
+        centres = components[:: 1 + (len(components) - 1) // _MOST_CENTRES]
+        return cls(centres, RidgeCV(_PENALTIES).fit(_expand(components, centres), targets))
 
     def __call__(self, components: Array) -> Array:
         parts = split_rows(len(components), len(self.centres))

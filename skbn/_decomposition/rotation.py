@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from skbn._decomposition.contrasts import CONTRASTS, Contrast
-from skbn._decomposition.kernel import sample_rows
 from skbn._kernels.hsic import measure_rotations
 from skbn._kernels.jit import Array
 from skbn._validation import warn
@@ -35,16 +34,22 @@ def count_rotation_rows(n_components: int) -> int:
 
 
 def find_rotation(
-    white: Array, contrast: str, max_iter: int, tol: float, rng: np.random.Generator
+    white: Array, shares: Array, contrast: str, max_iter: int, tol: float, rng: np.random.Generator
 ) -> Rotation:
     """Return the orthogonal matrix that makes the columns of `white @ matrix` most independent."""
     start = np.linalg.qr(rng.standard_normal((white.shape[1],) * 2))[0]
     if contrast == "hsic":
-        sample = white[sample_rows(len(white), _JACOBI_ROWS, rng)]
-        start = _sweep_pairs(
-            sample, minimise(sample, start, CONTRASTS["logcosh"], 100, 1e-3).matrix
-        )
-    return minimise(white, start, CONTRASTS[contrast], max_iter, tol)
+        sample = _resample(white, shares)
+        even = np.full(len(sample), 1 / len(sample))
+        rough = minimise(sample, even, start, CONTRASTS["logcosh"], 100, 1e-3)
+        start = _sweep_pairs(sample, rough.matrix)
+    return minimise(white, shares, start, CONTRASTS[contrast], max_iter, tol)
+
+
+def _resample(white: Array, shares: Array) -> Array:
+    """Return rows of equal weight, taken at even steps through the cumulative shares."""
+    count, order = min(len(white), _JACOBI_ROWS), np.argsort(white[:, 0])
+    return white[order[shares[order].cumsum().searchsorted((np.arange(count) + 0.5) / count)]]
 
 
 def warn_unless_converged(rotations: list[Rotation], max_iter: int) -> None:
@@ -56,10 +61,10 @@ def warn_unless_converged(rotations: list[Rotation], max_iter: int) -> None:
 
 
 def minimise(
-    white: Array, matrix: Array, contrast: Contrast, max_iter: int, tol: float
+    white: Array, shares: Array, matrix: Array, contrast: Contrast, max_iter: int, tol: float
 ) -> Rotation:
     """Descend until no plane of rotation has a slope above `tol`."""
-    loss, derivatives = contrast(white @ matrix)
+    loss, derivatives = contrast(white @ matrix, shares)
     gradient, curvature = derivatives()
     memory: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
     identity = np.eye(len(matrix))
@@ -71,7 +76,7 @@ def minimise(
         for _ in range(30):
             # The Cayley transform of a skew-symmetric step is exactly orthogonal.
             trial = matrix @ np.linalg.solve(identity - step / 2, identity + step / 2)
-            trial_loss, derivatives = contrast(white @ trial)
+            trial_loss, derivatives = contrast(white @ trial, shares)
             if trial_loss < loss:
                 break
             step /= 2

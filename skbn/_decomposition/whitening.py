@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from skbn._decomposition.kernel import Kernel, sample_rows, split_rows
+from skbn._decomposition.blocks import Matrix, split_rows
+from skbn._decomposition.kernel import Kernel
+from skbn._decomposition.landmarks import choose_landmarks
+from skbn._decomposition.rows import Rows
 from skbn._kernels.jit import Array
 from skbn._validation import is_integer, warn
 
-AUTO_EXACT_ROWS = 1500
-MAX_EXACT_ROWS = 10_000
-_CANDIDATES_PER_LANDMARK = 8
+_AUTO_EXACT_ROWS, _EXACT_TRIAL_ROWS, _FEWEST_AUTO_LANDMARKS = 1500, 900, 300
+_MOST_KEPT_ROWS = 10_000
 _NEGLIGIBLE = 1e-10  # of the largest variance: below it, whitening would amplify rounding
 
 
@@ -20,7 +22,7 @@ class Projection:
     """The map x -> k(x, landmarks) @ weights - offset. Without landmarks, x itself stands in."""
 
     kernel: Kernel
-    landmarks: Array | None
+    landmarks: Matrix | None
     weights: Array
     offset: Array
 
@@ -28,18 +30,28 @@ class Projection:
     def n_outputs(self) -> int:
         return self.weights.shape[1]
 
-    def then(self, matrix: Array) -> "Projection":
-        return replace(self, weights=self.weights @ matrix, offset=self.offset @ matrix)
+    @property
+    def width(self) -> int:
+        """How many numbers a row may become on its way through."""
+        return max(len(self.weights), len(self.kernel.scaling.scale))
 
-    def __call__(self, X: Array, dtype: type | np.dtype = np.float64) -> Array:
-        out = np.empty((len(X), self.n_outputs), dtype)
-        for rows in split_rows(len(X), max(len(self.weights), X.shape[1])):
-            out[rows] = self.of_prepared(self.kernel.prepare(X[rows]))
+    def then(self, matrix: Array) -> "Projection":
+        """Return the map that goes on to multiply the leading outputs by `matrix`."""
+        count = len(matrix)
+        return replace(
+            self, weights=self.weights[:, :count] @ matrix, offset=self.offset[:count] @ matrix
+        )
+
+    def __call__(self, X: Matrix, dtype: type | np.dtype = np.float64) -> Array:
+        out = np.empty((X.shape[0], self.n_outputs), dtype)
+        for part in split_rows(X.shape[0], self.width):
+            out[part] = self.of_scaled(self.kernel.scaling(X[part]))
         return out
 
-    def of_prepared(self, rows: Array) -> Array:
-        features = rows if self.landmarks is None else self.kernel(rows, self.landmarks)
-        return features @ self.weights - self.offset
+    def of_scaled(self, rows: Matrix) -> Array:
+        if self.landmarks is None:
+            return self.kernel.scaling.dense(rows) @ self.weights - self.offset
+        return self.kernel(rows, self.landmarks) @ self.weights - self.offset
 
 
 @dataclass(frozen=True)
@@ -50,49 +62,87 @@ class Whitening:
     variances: Array  # before that scaling, largest first
     total_variance: float
 
-    def leading(self, count: int) -> Projection:
-        full = self.projection
-        return replace(full, weights=full.weights[:, :count].copy(), offset=full.offset[:count])
+    @property
+    def rank(self) -> int:
+        return len(self.variances)
 
-    def count_components(self, wanted: int | float) -> int:
-        """Return how many components make up `wanted`: a count, or a share of the variance."""
-        rank = len(self.variances)
+    def leading(self, count: int) -> "Whitening":
+        full = self.projection
+        cut = replace(full, weights=full.weights[:, :count].copy(), offset=full.offset[:count])
+        return Whitening(cut, self.variances[:count], self.total_variance)
+
+    def count_components(self, wanted: int | float | None) -> int:
+        """Return how many components make up `wanted`: a count, a share of the variance, or all."""
+        if wanted is None:
+            return self.rank
         if not is_integer(wanted):
-            return min(
-                int(np.searchsorted(np.cumsum(self.variances), wanted * self.total_variance)) + 1,
-                rank,
-            )
-        if wanted > rank:
+            enough = np.searchsorted(np.cumsum(self.variances), wanted * self.total_variance) + 1
+            return min(int(enough), self.rank)
+        if wanted > self.rank:
             warn(
                 f"n_components={wanted} is more than the rank of the kernel on this table, so "
-                f"only {rank} are returned.",
+                f"only {self.rank} are returned.",
                 UserWarning,
             )
-        return min(int(wanted), rank)
+        return min(int(wanted), self.rank)
 
 
-def check_size(n_rows: int, metric: object, solver: str) -> None:
-    if solver == "exact" and metric != "linear" and n_rows > MAX_EXACT_ROWS:
-        raise ValueError(
-            f"eigen_solver='exact' needs a {n_rows:,} × {n_rows:,} matrix, and the limit is "
-            f"{MAX_EXACT_ROWS:,} rows. Use eigen_solver='auto' or 'low_rank'."
+@dataclass(frozen=True)
+class Solver:
+    """How to whiten, by the user's `eigen_solver`, `n_landmarks` and `n_components`."""
+
+    method: str
+    n_landmarks: int | str
+    n_components: int = 0  # if it is a count
+    keeps_all: bool = False  # whether more components may be wanted than there are landmarks
+
+    def check_size(self, rows: Rows, metric: object) -> None:
+        if metric == "linear" or len(rows) <= _MOST_KEPT_ROWS:
+            return
+        if self.method == "exact":
+            raise ValueError(
+                f"eigen_solver='exact' needs a {len(rows):,} × {len(rows):,} matrix, and the limit "
+                f"is {_MOST_KEPT_ROWS:,} rows. Use eigen_solver='auto' or 'low_rank'."
+            )
+        if 2 * self.n_components > _MOST_KEPT_ROWS:
+            raise ValueError(
+                f"n_components={self.n_components} needs twice as many landmarks, and the limit is "
+                f"{_MOST_KEPT_ROWS:,}. Ask for at most {_MOST_KEPT_ROWS // 2:,} components."
+            )
+        if not isinstance(self.n_landmarks, str) and self.n_landmarks > _MOST_KEPT_ROWS:
+            raise ValueError(
+                f"n_landmarks={self.n_landmarks} is over the limit of {_MOST_KEPT_ROWS:,}."
+            )
+
+    def count_landmarks(self, kernel: Kernel) -> int:
+        count = self.n_landmarks
+        if isinstance(count, str):  # fewer landmarks than columns would miss whole directions
+            n_columns = round(kernel.scaling.n_effective_columns)
+            count = min(max(n_columns, _FEWEST_AUTO_LANDMARKS), _AUTO_EXACT_ROWS)
+        return max(count, 2 * self.n_components)
+
+    def for_trials(self, n_rows: int) -> "Solver":
+        """Return the solver to compare many kernels with, which may be a quicker one."""
+        if self.method == "auto" and _EXACT_TRIAL_ROWS < n_rows <= _AUTO_EXACT_ROWS:
+            return replace(self, method="low_rank")
+        return self
+
+    def whiten(self, rows: Rows, kernel: Kernel, rng: np.random.Generator) -> Whitening:
+        n_rows, n_columns = len(rows), rows.n_columns
+        is_exact = self.method == "exact" or (self.method == "auto" and n_rows <= _AUTO_EXACT_ROWS)
+        if kernel.metric == "linear" and min(n_rows, n_columns) <= _MOST_KEPT_ROWS:
+            if n_columns <= n_rows:
+                identity = Projection(kernel, None, np.eye(n_columns), np.zeros(n_columns))
+                return _whiten_features(rows, identity, 0.0)
+            is_exact = self.method != "low_rank"
+        if is_exact and n_rows <= _MOST_KEPT_ROWS:
+            return _whiten_exactly(rows, kernel)
+        landmarks, factor, unexplained = choose_landmarks(
+            rows, kernel, self.count_landmarks(kernel), rng
         )
-
-
-def whiten(
-    X: Array, kernel: Kernel, solver: str, n_landmarks: int, rng: np.random.Generator
-) -> Whitening:
-    if kernel.metric == "linear" and (X.shape[1] <= len(X) or len(X) > MAX_EXACT_ROWS):
-        identity = Projection(kernel, None, np.eye(X.shape[1]), np.zeros(X.shape[1]))
-        return _whiten_features(X, identity, 0.0)
-    if solver == "exact" or (solver == "auto" and len(X) <= AUTO_EXACT_ROWS):
-        return _whiten_exactly(X, kernel)
-    candidates = kernel.prepare(X[sample_rows(len(X), _CANDIDATES_PER_LANDMARK * n_landmarks, rng)])
-    pivots, factor, unexplained = pivoted_cholesky(candidates, kernel, n_landmarks, rng)
-    weights = linalg.solve_triangular(factor, np.eye(len(factor)), lower=True).T
-    return _whiten_features(
-        X, Projection(kernel, candidates[pivots], weights, np.zeros(len(factor))), unexplained
-    )
+        weights = linalg.solve_triangular(factor, np.eye(len(factor)), lower=True).T
+        features = Projection(kernel, landmarks, weights, np.zeros(len(factor)))
+        return _whiten_features(rows, features, unexplained)
 
 
 def _decompose(matrix: Array, magnitude: float) -> tuple[Array, Array]:
@@ -114,60 +164,33 @@ def fix_signs(vectors: Array) -> Array:
     return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(vectors.shape[1])])
 
 
-def _whiten_exactly(X: Array, kernel: Kernel) -> Whitening:
-    rows = kernel.prepare(X)
-    gram = kernel(rows, rows)
-    means, magnitude = gram.mean(axis=0), float(np.abs(gram.diagonal()).sum())
+def _whiten_exactly(rows: Rows, kernel: Kernel) -> Whitening:
+    scaled, shares, roots = kernel.scaling(rows.values()), rows.shares, np.sqrt(rows.shares)
+    gram = kernel(scaled, scaled)
+    means, magnitude = shares @ gram, float(shares @ np.abs(gram.diagonal()))
     gram -= means
-    gram -= gram.mean(axis=1, keepdims=True)
-    values, vectors = _decompose(gram, magnitude)
+    gram -= (gram @ shares)[:, None]
+    gram *= roots
+    gram *= roots[:, None]
+    variances, vectors = _decompose(gram, magnitude)
+    weights = vectors * roots[:, None] / variances
     # Weights that sum to zero centre a new row's kernel values along with projecting them.
-    weights = (vectors - vectors.mean(axis=0)) * (np.sqrt(len(X)) / values)
-    variances = values / len(X)
-    return Whitening(Projection(kernel, rows, weights, means @ weights), variances, variances.sum())
+    weights -= np.outer(shares, weights.sum(axis=0))
+    projection = Projection(kernel, scaled, weights, means @ weights)
+    return Whitening(projection, variances, variances.sum())
 
 
-def _whiten_features(X: Array, features: Projection, unexplained: float) -> Whitening:
+def _whiten_features(rows: Rows, features: Projection, unexplained: float) -> Whitening:
     """Whiten explicit features in one pass over the rows."""
     # Moments about a rough mean lose no digits to cancellation.
-    rough_mean = features(X[:: max(len(X) // 100, 1)]).mean(axis=0)
+    rough_mean = features(rows.values(slice(None, None, max(len(rows) // 100, 1)))).mean(axis=0)
     features = replace(features, offset=rough_mean)
-    total, products = np.zeros(features.n_outputs), np.zeros((features.n_outputs,) * 2)
-    for rows in split_rows(len(X), features.n_outputs):
-        block = features(X[rows])
-        total += block.sum(axis=0)
+    mean, products = np.zeros(features.n_outputs), np.zeros((features.n_outputs,) * 2)
+    for part, values in rows.blocks(features.width):
+        block, roots = features(values), np.sqrt(rows.shares[part])
+        block *= roots[:, None]
+        mean += roots @ block
         products += block.T @ block
-    mean = total / len(X)
-    variances, vectors = _decompose(
-        products / len(X) - np.outer(mean, mean), rough_mean @ rough_mean
-    )
+    variances, vectors = _decompose(products - np.outer(mean, mean), rough_mean @ rough_mean)
     projection = replace(features, offset=rough_mean + mean).then(vectors / np.sqrt(variances))
     return Whitening(projection, variances, variances.sum() + unexplained)
-
-
-def pivoted_cholesky(
-    rows: Array, kernel: Kernel, rank: int, rng: np.random.Generator
-) -> tuple[list[int], Array, float]:
-    """Pick landmarks, each at random in proportion to what the earlier ones leave unexplained.
-
-    Greedy pivots would spend the landmarks on outliers. Returns them, the Cholesky factor of
-    their kernel matrix, and the mean variance still unexplained.
-    """
-    blocks = (rows[start : start + 64] for start in range(0, len(rows), 64))
-    residuals = np.concatenate([kernel(block, block).diagonal() for block in blocks])
-    if not np.isfinite(residuals).all() or residuals.max() <= 0:
-        raise ValueError(
-            "The low-rank solver needs a positive definite kernel that is finite on X. "
-            "Use eigen_solver='exact', or another kernel."
-        )
-    floor, factor, pivots = 1e-8 * residuals.max(), np.zeros((min(rank, len(rows)), len(rows))), []
-    for step in range(len(factor)):
-        shares = np.cumsum(np.where(residuals > floor, residuals, 0))
-        if not shares[-1]:
-            break
-        pivot = int(np.searchsorted(shares, rng.random() * shares[-1], side="right"))
-        column = kernel(rows[[pivot]], rows)[0] - factor[:step, pivot] @ factor[:step]
-        factor[step] = column / np.sqrt(residuals[pivot])
-        residuals -= factor[step] ** 2
-        pivots.append(pivot)
-    return pivots, np.tril(factor[: len(pivots), pivots].T), float(np.maximum(residuals, 0).mean())
