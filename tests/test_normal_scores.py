@@ -80,3 +80,14 @@ def test_the_components_suit_the_network_classifier_too():
         for model in (BayesianNetworkClassifier(random_state=0), GaussianNB())
     )
     assert network > bayes - 0.05
+
+
+def test_components_that_would_shrink_on_new_rows_are_left_out_with_a_warning():
+    labels = np.arange(100) % 2
+    table, new = np.random.default_rng(0).normal(size=(2, 100, 3000))
+    for part in table, new:
+        part[:, :100] += labels[:, None]
+    with pytest.warns(UserWarning, match=r"only about \d+% of the spread.*too many columns"):
+        fitted = make_pipeline(KernelICA(random_state=0), GaussianNB()).fit(table, labels)
+    assert fitted[0].n_components_ == 1
+    assert fitted.score(new, labels) > 0.9

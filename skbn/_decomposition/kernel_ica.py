@@ -22,25 +22,13 @@ from skbn._decomposition.rotation import (
 )
 from skbn._decomposition.rows import Rows
 from skbn._decomposition.separating import unmix_discriminants_first
+from skbn._decomposition.spectrum import count_without_labels, warn_if_flat
 from skbn._decomposition.whitening import Whitening
 from skbn._kernels.jit import Array
 from skbn._validation import RandomState, all_or_nothing, check_option, make_rng
 
 _SHARPNESS = 1.5  # `gamma` times the median distance, when there are no labels to choose by
-# The more components there are, the more each is zero on all but a few rows, which misleads naive
-# Bayes. A gap in the spectrum shows that the data have that many groups or directions.
-_SHARE_OF_VARIANCE, _USUAL_COMPONENTS, _MOST_COMPONENTS, _GAP = 0.9, 16, 100, 1.4
 _QUANTILE_ROWS = 50_000
-
-
-def _count_without_labels(whitening: Whitening) -> int:
-    enough = whitening.count_components(_SHARE_OF_VARIANCE)
-    if enough <= _USUAL_COMPONENTS:
-        return enough
-    most = min(whitening.count_components(0.99), _MOST_COMPONENTS)
-    variances = whitening.variances[_USUAL_COMPONENTS - 1 : most + 1]
-    drops = variances[:-1] / variances[1:]
-    return _USUAL_COMPONENTS + (int(drops.argmax()) if drops.max() > _GAP else 0)
 
 
 @with_shared_docs
@@ -57,9 +45,9 @@ class KernelICA(KernelTransformer, ICAEstimator):
     n_components : int, float, "auto" or None, default="auto"
         A count, a share of the kernel's variance, or None for the full rank. For the linear
         kernel, "auto" is the full rank too. For other kernels it is 90% of the variance but at
-        most 16 components, or up to 100 if the kernel's spectrum has a gap there. With the
-        conditional contrast it is one fewer than there are classes, plus any further components
-        that lower the held-out log loss of naive Bayes.
+        most 16 components, or up to 100 if the kernel's spectrum has a gap there, less any that
+        would not carry over to new rows. With the conditional contrast it is one fewer than there
+        are classes, plus any further ones that lower the held-out log loss of naive Bayes.
     gamma : float, {"scale", "auto"} or None, default=None
         The kernel coefficient, applied after standardising. None is 1.5 / the median non-zero
         squared distance for "rbf", 1.5 / the median distance for "laplacian", and else
@@ -192,7 +180,9 @@ class KernelICA(KernelTransformer, ICAEstimator):
         gamma = self._read_gamma(rows, kernel) or sharpness * kernel.base_gamma(rows, rng)
         self.gamma_, self.feature_weights_ = float(gamma), np.ones(rows.n_columns)
         whitening = self._solver.whiten(rows, kernel.with_gamma(gamma), rng)
-        count = self._count_components(whitening) or _count_without_labels(whitening)
+        count = self._count_components(whitening) or count_without_labels(whitening, rows)
+        if self.kernel != "linear":
+            warn_if_flat(whitening, rows)
         sample = rows.sample(count_rotation_rows(count), rng)
         white = whitening.leading(count).projection(sample.values())
         rotation = find_rotation(white, sample.shares, self.contrast, self.max_iter, self.tol, rng)
