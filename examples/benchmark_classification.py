@@ -4,11 +4,14 @@ import tracemalloc
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.decomposition import FastICA, KernelPCA
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import (
     GridSearchCV,
     RepeatedStratifiedKFold,
@@ -17,7 +20,7 @@ from sklearn.model_selection import (
 )
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from support.measure import measure, run_parts
 from support.tables import FOLDER_HELP, PAPER_TABLES, load_tables
@@ -35,6 +38,20 @@ MODELS = {
     ),
     "ClassConditionalICA": ClassConditionalICA(random_state=0),
 }
+ENCODER = make_column_transformer(
+    (
+        make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
+        make_column_selector(dtype_include="number"),
+    ),
+    remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+)
+ON_NUMBERS = MODELS | {"default SVC": make_pipeline(StandardScaler(), SVC())}
+ON_MIXED = {
+    name: make_pipeline(ENCODER, model) for name, model in (MODELS | {"default SVC": SVC()}).items()
+}
+THREE_FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+CHOSE_DEFAULTS = ["adult", "credit_g", "hr", "mammography", "phoneme", "segment"]
+KEPT_APART = ["bank", "churn", "credit_default", "magic", "satellite", "spambase", "titanic"]
 TUNED_SVC = GridSearchCV(
     make_pipeline(StandardScaler(), SVC()),
     {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, 1]},
@@ -72,31 +89,80 @@ def accuracy(options: Namespace) -> Iterator[dict]:
     warnings.filterwarnings("default", category=ConvergenceWarning)
 
 
-def ten(options: Namespace) -> Iterator[dict]:
-    """Accuracy over five folds of at most 900 rows of ten tables, and seconds for one fit"""
+def compare(
+    tables: dict, models: dict, cv: StratifiedKFold, groups: dict[str, list[str]]
+) -> Iterator[dict]:
+    """Yield each table's accuracy / log loss, and then their means over each group of tables."""
+    warnings.filterwarnings("ignore", "The least populated class")
+    found = {}
+    for table, (X, y) in tables.items():
+        found[table] = []
+        for model in models.values():
+            scoring = ["accuracy", "neg_log_loss"][: 2 if hasattr(model, "predict_proba") else 1]
+            run = cross_validate(model, X, y, cv=cv, scoring=scoring, error_score="raise")
+            loss = -np.mean(run.get("test_neg_log_loss", np.nan))
+            found[table].append([run["test_accuracy"].mean(), loss])
+        yield format_scores(table, found[table])
+    for group, names in groups.items():
+        if scores := [found[name] for name in names if name in found]:
+            yield format_scores(f"**{group}**", np.mean(scores, axis=0))
+
+
+def format_scores(table: str, scores: list | np.ndarray) -> dict:
+    cells = (f"{right:.3f} / {loss:.2f}".removesuffix(" / nan") for right, loss in scores)
+    return {"table": table} | dict(zip(ON_NUMBERS, cells, strict=True))
+
+
+def load_ten(options: Namespace) -> dict:
     names = sorted([*PAPER_TABLES, "digits", "glass", "iris", "letter", "wine"])
     tables = {}
     for name, (X, y) in load_tables(names, options.data, options.quick).items():
         rows = np.random.default_rng(0).permutation(len(y))[: 150 if options.quick else 900]
-        tables[name] = X.to_numpy(float)[rows], y.to_numpy()[rows]
+        tables[name] = X.iloc[rows], y.iloc[rows]
+    return tables
+
+
+def load_first_rows(names: list[str], folder: Path | None) -> dict:
+    tables = load_tables(names, folder, offline=True)
+    return {name: (X.iloc[:3000], y.iloc[:3000]) for name, (X, y) in tables.items()}
+
+
+def ten(options: Namespace) -> Iterator[dict]:
+    """Accuracy / log loss over five folds of at most 900 rows of ten numeric tables"""
+    tables = load_ten(options)
     cv = StratifiedKFold(2 if options.quick else 5, shuffle=True, random_state=1)
-    for name, model in (MODELS | {"default SVC": make_pipeline(StandardScaler(), SVC())}).items():
-        scoring = ["accuracy", "neg_log_loss"] if hasattr(model, "predict_proba") else ["accuracy"]
-        runs = [cross_validate(model, *own, cv=cv, scoring=scoring) for own in tables.values()]
-        scores = [run["test_accuracy"].mean() for run in runs]
-        loss = -np.mean([run.get("test_neg_log_loss", np.nan) for run in runs])
-        row = {"model": name} | dict(zip(tables, scores, strict=True))
-        yield row | {"mean": np.mean(scores), "log loss": loss}
+    return compare(tables, ON_NUMBERS, cv, {"mean": list(tables)})
+
+
+def thirteen(options: Namespace) -> Iterator[dict]:
+    """Accuracy / log loss over three folds of the first 3,000 rows of thirteen mixed tables"""
+    tables = load_first_rows([*CHOSE_DEFAULTS, *KEPT_APART], options.data)
+    groups = {"first six": CHOSE_DEFAULTS, "last seven": KEPT_APART, "mean": list(tables)}
+    return compare(tables, ON_MIXED, THREE_FOLDS, groups)
+
+
+def others(options: Namespace) -> Iterator[dict]:
+    """The same for every table in the folder "others" of the data"""
+    folder = options.data and options.data / "others"
+    names = sorted(path.stem for path in folder.glob("*.csv")) if folder else []
+    return compare(load_first_rows(names, folder), ON_MIXED, THREE_FOLDS, {"mean": names})
+
+
+def speed(options: Namespace) -> Iterator[dict]:
+    """Seconds for one fit on each of the ten and the thirteen tables"""
+    tables = load_ten(options) | load_first_rows([*CHOSE_DEFAULTS, *KEPT_APART], options.data)
     timed = {"conditional": MODELS["KernelICA, conditional"], "grid-searched SVC": TUNED_SVC}
-    for name, model in {} if options.quick else timed.items():
-        seconds = {table: measure(model.fit, *own).seconds for table, own in tables.items()}
-        yield {"model": f"seconds: {name}"} | seconds | {"mean": "", "log loss": ""}
+    for table, (X, y) in list(tables.items())[: 1 if options.quick else None]:
+        encoded = ENCODER.fit_transform(X)
+        times = {name: measure(model.fit, encoded, y).seconds for name, model in timed.items()}
+        yield {"table": table} | times
 
 
 def letter(options: Namespace) -> Iterator[dict]:
     """20 components of 10,000 rows of Letter, tested on the other 10,000"""
     for X, y in load_tables(["letter"], options.data, options.quick).values():
-        X, y, ours = X.to_numpy(float), y.to_numpy(), KernelICA(20, random_state=0)
+        X, y = X.to_numpy(float), y.to_numpy()
+        ours = KernelICA(20, output_distribution=None, random_state=0)
         pca = KernelPCA(
             20,
             kernel="rbf",
@@ -182,5 +248,5 @@ def categorical(options: Namespace) -> Iterator[dict]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ten, accuracy, letter, growth, unmixing, categorical)}
-    run_parts(__doc__, parts, FOLDER_HELP)
+    parts = ten, thirteen, others, accuracy, speed, letter, growth, unmixing, categorical
+    run_parts(__doc__, {part.__name__: part for part in parts}, FOLDER_HELP)

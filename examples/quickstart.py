@@ -5,7 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from sklearn.datasets import load_digits
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from statsmodels.datasets import anes96
@@ -41,8 +42,13 @@ n_learned, n_true = len(learner.network_.edges), len(truth.edges)
 print(f"Learned {n_learned} edges in {seconds:.2f} seconds; it has {n_true}.")
 print(f"CPDAG F1 is {metrics.cpdag_f1(truth, learner):.2f}, where 1 is the true graph.")
 
-print("\n3. Naive Bayes on correlated features: accuracy on handwritten digits, 3 folds\n")
-X, y = load_digits(return_X_y=True)
-helped = make_pipeline(KernelICA(contrast="conditional", random_state=0), GaussianNB())
-for name, model in {"GaussianNB": GaussianNB(), "KernelICA + GaussianNB": helped}.items():
-    print(f"{name:26}{cross_val_score(model, X, y, cv=3).mean():.3f}")
+print("\n3. Naive Bayes on correlated features: 450 held-out images of handwritten digits\n")
+X_train, X_test, y_train, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
+pipeline = make_pipeline(KernelICA(contrast="conditional", random_state=0), GaussianNB())
+grid = {"kernelica__gamma": [0.003, 0.01], "kernelica__n_components": [5, 9]}
+search = GridSearchCV(pipeline, grid, cv=3)
+for name, model in {"GaussianNB": GaussianNB(), "KernelICA + GaussianNB": search}.items():
+    accuracy = model.fit(X_train, y_train).score(X_test, y_test)
+    loss = log_loss(y_test, model.predict_proba(X_test))
+    print(f"{name:26}accuracy {accuracy:.3f}, log loss {loss:.2f}")
+print(f"The grid search chose {search.best_params_}.")

@@ -23,7 +23,8 @@ from threadpoolctl import threadpool_limits
 from skbn import KernelICA
 
 METHODS = {
-    "KICA": KernelICA(random_state=0),
+    # The published method: whitening and a full rotation, with no map to normal scores.
+    "KICA": KernelICA(30, output_distribution=None, random_state=0),
     "ICA": KernelICA(kernel="linear", contrast="skew", random_state=0),
     "KPCA": KernelPCA(30, kernel="rbf", random_state=0),
 }

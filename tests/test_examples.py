@@ -6,12 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 from matplotlib import pyplot
+from sklearn.datasets import load_wine
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
     "quickstart": (
         [],
-        r"(?s)Dole +0\.[6-9].*F1 is 0\.[89].*ICA \+ GaussianNB +0\.9.*election",
+        r"(?s)Dole +0\.[6-9].*F1 is 0\.[89].*ICA \+ GaussianNB +accuracy 0\.9.*gamma.*election",
     ),
     "grid_search": ([], "'max_parents': 4"),
     "classify": ([], r"0\.9\d+  KernelICA"),
@@ -58,7 +59,7 @@ CLAIMS = {
     "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
     "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),
     "kernel-features": (
-        r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}$",
+        r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}\{.*\} -0\.[12]\d+\nTrue\n$",
         lambda page: page.model.fit(page.X, page.y).score(page.X, page.y) > 0.95,
     ),
 }
@@ -84,6 +85,18 @@ def test_examples_run(path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(path), *arguments])
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(expected, capsys.readouterr().out + str(list(Path().rglob("*.png"))))
+
+
+def test_the_classification_benchmark_reads_mixed_tables(tmp_path, monkeypatch, capsys):
+    frame = load_wine(as_frame=True).frame.sample(frac=1, random_state=0)
+    frame = frame.assign(hue=frame["hue"].mask(frame["ash"] > 2.7), ash=["pale", "dark"] * 89)
+    (tmp_path / "others").mkdir()
+    for name in "hr.csv", "others/cellar.csv":
+        frame.to_csv(tmp_path / name, index=False)
+    path = str(ROOT / "examples/benchmark_classification.py")
+    monkeypatch.setattr(sys, "argv", [path, "thirteen", "others", "--data", str(tmp_path)])
+    runpy.run_path(path, run_name="__main__")
+    assert re.search(r"(?s)hr \| 0\.9\d+ / 0\..*cellar \| 0\.9", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)

@@ -22,7 +22,7 @@ from skbn import ClassConditionalICA, KernelFisherDiscriminant, KernelICA
 from skbn._decomposition import density
 from skbn._decomposition.bayes import Bayes
 from skbn._decomposition.calibration import calibrate
-from skbn._decomposition.contrasts import CONTRASTS
+from skbn._decomposition.contrasts import CONTRASTS, pull_towards
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
 from skbn._decomposition.rows import Rows
@@ -102,15 +102,15 @@ def test_n_components_as_a_share_and_auto():
     assert KernelICA(kernel="linear").fit(X).n_components_ == 13
 
 
+@pytest.mark.parametrize("pull", [0, 0.5])
 @pytest.mark.parametrize("contrast", CONTRASTS)
-def test_gradients_equal_finite_differences(contrast):
+def test_gradients_equal_finite_differences(contrast, pull):
     rng = np.random.default_rng(0)
     signals, step = rng.exponential(size=(300, 4)) - 1, np.triu(rng.normal(size=(4, 4)), 1) * 1e-6
     shares = rng.dirichlet(np.ones(300))
-    ahead, behind = (
-        CONTRASTS[contrast](signals @ expm(sign * (step - step.T)), shares)[0] for sign in (1, -1)
-    )
-    gradient = CONTRASTS[contrast](signals, shares)[1]()[0]
+    measure = pull_towards(signals @ rng.normal(size=(4, 4)), pull, CONTRASTS[contrast])
+    ahead, behind = (measure(signals @ expm(sign * (step - step.T)), shares)[0] for sign in (1, -1))
+    gradient = measure(signals, shares)[1]()[0]
     assert (ahead - behind) / 2 == pytest.approx((gradient * step).sum(), rel=1e-5)
 
 

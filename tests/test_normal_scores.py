@@ -65,7 +65,7 @@ def test_more_groups_get_more_components():
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_digits])
-def test_naive_bayes_is_no_longer_too_sure(load):
+def test_naive_bayes_is_less_sure_than_on_the_columns(load):
     table, labels = (part[:600] for part in load(return_X_y=True))
     plain, mapped = (
         -cross_validate(model, table, labels, scoring="neg_log_loss")["test_score"].mean()
@@ -91,3 +91,13 @@ def test_components_that_would_shrink_on_new_rows_are_left_out_with_a_warning():
         fitted = make_pipeline(KernelICA(random_state=0), GaussianNB()).fit(table, labels)
     assert fitted[0].n_components_ == 1
     assert fitted.score(new, labels) > 0.9
+
+
+def test_auto_turns_further_from_the_principal_axes_the_more_rows_there_are():
+    def measure_skew(n_rows, n_components):
+        table = np.random.default_rng(0).normal(size=(n_rows, 6))
+        ica = KernelICA(n_components, output_distribution=None, random_state=0)
+        return np.abs(stats.skew(ica.fit_transform(table))).mean()
+
+    few, many = (measure_skew(rows, "auto") / measure_skew(rows, 16) for rows in (150, 10_000))
+    assert few < 0.7 < many

@@ -35,7 +35,7 @@ def _load(name: str, folder: Path | None, offline: bool) -> tuple[pd.DataFrame, 
         frame = pd.read_csv(plain if plain.exists() else folder / f"{name}.csv.gz")
         return frame.iloc[:, :-1], frame.iloc[:, -1]
     if offline:
-        raise OSError("quick mode downloads nothing")
+        raise OSError("it is not downloaded here; give its folder with --data")
     return fetch_openml(_OPENML_NAMES.get(name, name), version=1, return_X_y=True, n_retries=1)
 
 

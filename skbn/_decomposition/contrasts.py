@@ -89,6 +89,25 @@ def _hsic(signals: Array, shares: Array) -> tuple[float, Derivatives]:
     return float((covariance**2).sum() / 2), derivatives
 
 
+def pull_towards(axes: Array, strength: float, contrast: Contrast) -> Contrast:
+    """Return `contrast`, less `strength` times each signal's squared correlation with its axis."""
+
+    def pulled(signals: Array, shares: Array) -> tuple[float, Derivatives]:
+        loss, plain_derivatives = contrast(signals, shares)
+        correlations = (signals.T * shares) @ axes
+        kept = correlations.diagonal()
+
+        def derivatives() -> tuple[Array, Array]:
+            gradient, curvature = plain_derivatives()
+            moments = -2 * strength * correlations * kept
+            bends = 2 * strength * np.add.outer(kept**2, kept**2)
+            return gradient + moments - moments.T, curvature + bends
+
+        return loss - strength * float(kept @ kept), derivatives
+
+    return pulled
+
+
 CONTRASTS: dict[str, Contrast] = {
     "skew": partial(_non_gaussianity, _skew),
     "logcosh": partial(_non_gaussianity, _logcosh),

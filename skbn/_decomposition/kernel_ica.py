@@ -28,6 +28,10 @@ from skbn._kernels.jit import Array
 from skbn._validation import RandomState, all_or_nothing, check_option, make_rng
 
 _SHARPNESS = 1.5  # `gamma` times the median distance, when there are no labels to choose by
+# ICA seeks components that are large on a few rows each, and spreads the signal of the principal
+# axes over all of them. A small table cannot afford that, so there "auto" holds them near those
+# axes. This is the pull times the square root of the rows.
+_PULL = 20.0
 _QUANTILE_ROWS = 50_000
 
 
@@ -46,7 +50,8 @@ class KernelICA(KernelTransformer, ICAEstimator):
         A count, a share of the kernel's variance, or None for the full rank. For the linear
         kernel, "auto" is the full rank too. For other kernels it is 90% of the variance but at
         most 16 components, or up to 100 if the kernel's spectrum has a gap there, less any that
-        would not carry over to new rows. With the conditional contrast it is one fewer than there
+        would not carry over to new rows; and the fewer the rows, the nearer the "skew" contrast
+        then stays to the principal axes. With the conditional contrast it is one fewer than there
         are classes, plus any further ones that lower the held-out log loss of naive Bayes.
     gamma : float, {"scale", "auto"} or None, default=None
         The kernel coefficient, applied after standardising. None is 1.5 / the median non-zero
@@ -185,8 +190,11 @@ class KernelICA(KernelTransformer, ICAEstimator):
             warn_if_flat(whitening, rows)
         sample = rows.sample(count_rotation_rows(count), rng)
         white = whitening.leading(count).projection(sample.values())
-        rotation = find_rotation(white, sample.shares, self.contrast, self.max_iter, self.tol, rng)
-        return whitening, rotation
+        is_chosen = self.n_components == "auto" and self.kernel != "linear"
+        pull = _PULL / np.sqrt(sample.size) if is_chosen and self.contrast == "skew" else 0.0
+        return whitening, find_rotation(
+            white, sample.shares, self.contrast, self.max_iter, self.tol, rng, pull
+        )
 
     def _unmix_given_classes(
         self, rows: Rows, rng: np.random.Generator

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skbn._decomposition.contrasts import CONTRASTS, Contrast
+from skbn._decomposition.contrasts import CONTRASTS, Contrast, pull_towards
 from skbn._kernels.hsic import measure_rotations
 from skbn._kernels.jit import Array
 from skbn._validation import warn
@@ -34,9 +34,21 @@ def count_rotation_rows(n_components: int) -> int:
 
 
 def find_rotation(
-    white: Array, shares: Array, contrast: str, max_iter: int, tol: float, rng: np.random.Generator
+    white: Array,
+    shares: Array,
+    contrast: str,
+    max_iter: int,
+    tol: float,
+    rng: np.random.Generator,
+    pull: float = 0.0,
 ) -> Rotation:
-    """Return the orthogonal matrix that makes the columns of `white @ matrix` most independent."""
+    """Return the orthogonal matrix that makes the columns of `white @ matrix` most independent.
+
+    With a `pull`, each column pays up to that much for turning away from where it starts.
+    """
+    if pull:
+        pulled = pull_towards(white, pull, CONTRASTS[contrast])
+        return minimise(white, shares, np.eye(white.shape[1]), pulled, max_iter, tol)
     start = np.linalg.qr(rng.standard_normal((white.shape[1],) * 2))[0]
     if contrast == "hsic":
         sample = _resample(white, shares)
