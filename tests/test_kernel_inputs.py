@@ -301,3 +301,9 @@ def test_a_callable_kernel_that_needs_raw_values_is_told_of_standardize():
         with pytest.warns(UserWarning, match="standardize=False"):
             KernelICA(2, kernel=kernel).fit(counts)
         assert KernelICA(2, kernel=kernel, standardize=False).fit(counts).n_components_ == 2
+
+
+def test_a_sample_has_every_class():
+    labels = np.arange(3000) % 300
+    rows = Rows.merge(np.arange(3000.0)[:, None], np.ones(3000), labels)
+    assert rows.sample(400, np.random.default_rng(0)).priors.min() > 0

@@ -23,8 +23,7 @@ class Bayes(NamedTuple):
         means = rows.class_means(features)
         variances = rows.class_means((features - means[rows.labels]) ** 2)
         variances += max(1e-9 * features.var(axis=0).max(), _EPSILON)
-        with np.errstate(divide="ignore"):  # a sample may lack a class
-            return cls(np.log(rows.priors), means, variances)
+        return cls(np.log(rows.priors), means, variances)
 
     def log_likelihoods(self, features: Array, count: int | None = None) -> Array:
         """Return each class's log density of the first `count` features, up to a constant."""

@@ -43,7 +43,7 @@ def check_columns(X: Any) -> None:
 
 def check_classes(classes: Array, labels: Array) -> None:
     if len(classes) < 2:
-        raise ValueError(f"y has one class, {classes[0]!r}, and at least two are needed.")
+        raise ValueError(f"y has one class, {classes.tolist()[0]!r}, and needs at least two.")
     if classes.dtype.kind not in "iuf" or len(classes) <= _MANY_CLASSES:
         return
     are_small = np.median(np.bincount(labels)) < _SMALL_CLASS

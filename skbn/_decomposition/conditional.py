@@ -41,8 +41,7 @@ class ClassMoments(NamedTuple):
                 members = weighted[labels == label]
                 products[label] += members.T @ members
         covariances = products - means[:, :, None] * means[:, None] + noise
-        seen = rows.priors > 0
-        return cls(rows.priors[seen], rows.class_sizes[seen], means[seen], covariances[seen])
+        return cls(rows.priors, rows.class_sizes, means, covariances)
 
 
 def assume_noise(whitening: Whitening, basis: Array, n_rows: float) -> Array:

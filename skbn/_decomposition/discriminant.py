@@ -22,9 +22,7 @@ class Discriminant:
 
     @classmethod
     def fit(cls, rows: Rows, whitening: Whitening, alpha: float) -> "Discriminant":
-        projection, means = whitening.projection, np.zeros((rows.n_classes, whitening.rank))
-        for part, values in rows.blocks(projection.width):
-            means += rows.class_means(projection(values), part)
+        means = whitening.projection.class_means(rows)
         return cls(whitening, means, rows.priors, rows.size, alpha)
 
     @cached_property

@@ -69,8 +69,7 @@ class Rows:
     @cached_property
     def class_sizes(self) -> Array:
         """The effective number of rows in each class."""
-        squares = self.class_means(self.shares / self.observations)
-        return self.priors / np.where(squares > 0, squares, 1)
+        return self.priors / self.class_means(self.shares / self.observations)
 
     @property
     def importance(self) -> Array:
@@ -149,7 +148,7 @@ class Rows:
         )
 
     def sample(self, count: int, rng: np.random.Generator) -> "Rows":
-        """Return at most `count` rows, with shares that make them stand for all.
+        """Return `count` rows, and one of any class they miss, with shares that stand for all.
 
         Heavy rows and the rows of rare classes are drawn more often, by the priority sampling of
         Duffield, Lund and Thorup (2007).
@@ -157,13 +156,18 @@ class Rows:
         if len(self) <= count:
             return self
         importance = self.importance
-        if np.ptp(importance) == 0:
+        if self.n_classes == 1 and np.ptp(importance) == 0:
             return self.take(np.sort(rng.choice(len(self), count, replace=False)))
         priorities = importance / (1 - rng.random(len(self)))
-        threshold, *drawn = np.argpartition(priorities, -count - 1)[-count - 1 :]
-        members = np.sort(drawn)
-        chances = np.minimum(importance[members] / priorities[threshold], 1)
-        return self.take(members, self.shares[members] / chances)
+        ranked = np.argpartition(priorities, -count - 1)
+        threshold, drawn = ranked[-count - 1], ranked[-count:]
+        shares = np.zeros(len(self))
+        shares[drawn] = self.shares[drawn] / np.minimum(
+            importance[drawn] / priorities[threshold], 1
+        )
+        for label in np.setdiff1d(np.arange(self.n_classes), self.labels[drawn]):
+            shares[np.argmax(self.labels == label)] = self.priors[label]
+        return self.take(np.flatnonzero(shares), shares[shares > 0])
 
     def deal(self, n_folds: int, order: Array) -> Iterator[Array]:
         """Yield, for each fold, the part of each row's share that it holds out.

@@ -49,9 +49,19 @@ class Projection:
         return out
 
     def of_scaled(self, rows: Matrix) -> Array:
+        return self._features(rows) @ self.weights - self.offset
+
+    def class_means(self, rows: Rows) -> Array:
+        """Return each class's mean output. The map from features is linear, so it comes last."""
+        means = np.zeros((rows.n_classes, len(self.weights)))
+        for part, values in rows.blocks(self.width):
+            means += rows.class_means(self._features(self.kernel.scaling(values)), part)
+        return means @ self.weights - self.offset
+
+    def _features(self, scaled: Matrix) -> Array:
         if self.landmarks is None:
-            return self.kernel.scaling.dense(rows) @ self.weights - self.offset
-        return self.kernel(rows, self.landmarks) @ self.weights - self.offset
+            return self.kernel.scaling.dense(scaled)
+        return self.kernel(scaled, self.landmarks)
 
 
 @dataclass(frozen=True)
