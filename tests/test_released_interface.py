@@ -1,15 +1,21 @@
 """A program that was written against a release keeps working."""
 
 import inspect
+import json
 import pkgutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import skbn
 
+DATA = Path(__file__).parent / "data"
 # One line for each public name. "=" marks a parameter that has a default.
-RELEASED = (Path(__file__).parent / "data" / "released-interface.txt").read_text().splitlines()
+RELEASED = (DATA / "released-interface.txt").read_text().splitlines()
+# What the release gave for some rows, after it had loaded each of the files that it saved.
+ANSWERS = json.loads((DATA / "7cd0860-answers.json").read_text())
 SHARED_ATTRIBUTES = "dag_ network_ score_ history_ n_iter_ n_features_in_ feature_names_in_"
 OWN_ATTRIBUTES = {
     skbn.AESLGAStructureEstimator: "",
@@ -58,3 +64,10 @@ def test_the_supervised_estimators_keep_theirs(cls, attributes, asia):
     fitted = cls().fit(asia.drop(columns="dysp"), asia["dysp"])
     wanted = f"structure_ n_features_in_ feature_names_in_ {attributes}".split()
     assert [name for name in wanted if not hasattr(fitted, name)] == []
+
+
+@pytest.mark.parametrize("name", ANSWERS["log_likelihoods"])
+def test_a_file_that_the_release_saved_gives_its_answers(name):
+    cls = skbn.DiscreteNetwork if "binned" in name else skbn.ConditionalGaussianNetwork
+    found = cls.load(DATA / name).score_samples(pd.DataFrame(ANSWERS["rows"]))
+    np.testing.assert_allclose(found, ANSWERS["log_likelihoods"][name], rtol=1e-12)
