@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from benchmarks.support.measure import print_table
 from matplotlib import pyplot
-from support.measure import print_table
 
 import skbn
 from skbn import metrics

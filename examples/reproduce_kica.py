@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from benchmarks.support.measure import print_table
+from benchmarks.support.tables import FOLDER_HELP, PAPER_TABLES, load_tables
 from matplotlib import pyplot
 from scipy.stats import wilcoxon
 from sklearn import metrics
@@ -16,8 +18,6 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_pre
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from support.measure import print_table
-from support.tables import FOLDER_HELP, PAPER_TABLES, load_tables
 from threadpoolctl import threadpool_limits
 
 from skbn import KernelICA

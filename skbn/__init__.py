@@ -1,19 +1,19 @@
 """Bayesian network structure learning and kernel ICA, in the style of scikit-learn."""
 
 from skbn import datasets, exceptions, metrics, plot
-from skbn._classifier import BayesianNetworkClassifier
 from skbn._decomposition.class_conditional_ica import ClassConditionalICA
 from skbn._decomposition.kernel_fisher import KernelFisherDiscriminant
 from skbn._decomposition.kernel_ica import KernelICA
-from skbn._model.networks.gaussian.network import ConditionalGaussianNetwork
-from skbn._model.networks.network import DiscreteNetwork
-from skbn._selector import MarkovBlanketSelector
-from skbn._structure.bootstrap import BootstrapStructureEstimator
-from skbn._structure.fixed import FixedStructureEstimator
-from skbn._structure.genetic import AESLGAStructureEstimator, EKGABNStructureEstimator
-from skbn._structure.hill_climbing import HillClimbStructureEstimator, MMHCStructureEstimator
-from skbn._structure.k2 import K2StructureEstimator
-from skbn._structure.trees import MWSTStructureEstimator, TANStructureEstimator
+from skbn._estimators.bootstrap import BootstrapStructureEstimator
+from skbn._estimators.classifier import BayesianNetworkClassifier
+from skbn._estimators.fixed import FixedStructureEstimator
+from skbn._estimators.genetic import AESLGAStructureEstimator, EKGABNStructureEstimator
+from skbn._estimators.hill_climbing import HillClimbStructureEstimator, MMHCStructureEstimator
+from skbn._estimators.k2 import K2StructureEstimator
+from skbn._estimators.selector import MarkovBlanketSelector
+from skbn._estimators.trees import MWSTStructureEstimator, TANStructureEstimator
+from skbn._network.discrete import DiscreteNetwork
+from skbn._network.gaussian import ConditionalGaussianNetwork
 
 __version__ = "0.1.0"
 

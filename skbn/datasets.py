@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skbn._model.limits import MAX_COLUMNS, MAX_PARENTS
-from skbn._model.networks import pgmpy_bridge
-from skbn._model.networks.gaussian.network import ConditionalGaussianNetwork
-from skbn._model.networks.network import DiscreteNetwork
+from skbn._io import pgmpy_bridge
+from skbn._limits import MAX_COLUMNS, MAX_PARENTS
+from skbn._network.discrete import DiscreteNetwork
+from skbn._network.gaussian import ConditionalGaussianNetwork
 from skbn._validation import RandomState, check_integer, check_number, check_option, make_rng
 
 __all__ = ["list_networks", "load_network", "make_gaussian_network", "sample_network"]
 
-_FOLDER = Path(__file__).parent / "_data"
+_FOLDER = Path(__file__).parent / "_bundled"
 _NAMES = {
     "discrete": "alarm andes asia barley cancer child diabetes earthquake hailfinder hepar2 "
     "insurance link mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey water "

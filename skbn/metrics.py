@@ -11,16 +11,16 @@ from collections.abc import Collection, Hashable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
-from skbn._model.graphs.constraints import Constraints
-from skbn._model.graphs.dag import Edge, Parents, list_edges
-from skbn._model.graphs.equivalence import find_reversible, list_stated
-from skbn._model.graphs.reading import read_graph, split_partly_directed
-from skbn._model.scores.families import count_families
-from skbn._model.scores.mixed_criteria import MixedFamilies, choose_criterion_maker
-from skbn._model.tables.columns import read_columns
-from skbn._model.tables.encode import encode
-from skbn._model.tables.encode_mixed import encode_mixed
-from skbn._model.tables.encoding import Encoding
+from skbn._data.columns import read_columns
+from skbn._data.encode import encode
+from skbn._data.encode_mixed import encode_mixed
+from skbn._data.encoding import Encoding
+from skbn._graphs.constraints import Constraints
+from skbn._graphs.dag import Edge, Parents, list_edges
+from skbn._graphs.equivalence import find_reversible, list_stated
+from skbn._graphs.reading import read_graph, split_partly_directed
+from skbn._scores.families import count_families
+from skbn._scores.mixed_criteria import MixedFamilies, choose_criterion_maker
 from skbn._validation import check_flag, check_names, check_option
 
 __all__ = [

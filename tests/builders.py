@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import skbn
+from skbn._data.table import Table, Variable
+from skbn._graphs.constraints import Constraints
+from skbn._io import formats, pgmpy_bridge
 from skbn._kernels.search.rules import Rules
-from skbn._model.graphs.constraints import Constraints
-from skbn._model.networks import formats, pgmpy_bridge
-from skbn._model.scores.criteria import make_criterion
-from skbn._model.scores.independence import GSquared
-from skbn._model.tables.table import Table, Variable
+from skbn._scores.criteria import make_criterion
+from skbn._scores.independence import GSquared
 from skbn._search.monitor import Monitor
 from skbn._search.parallel import Threads
 from skbn._search.problem import Problem

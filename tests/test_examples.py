@@ -22,13 +22,13 @@ EXAMPLES = {
         ["--quick"],
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
-    "benchmark_gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
-    "benchmark_inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
-    "benchmark_peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),
-    "benchmark_probabilities": (["--quick"], r"(?s)default \| 0\.9.*1000 \| [01]\.\d+"),
-    "benchmark_real_tables": (["--quick"], r"asia \| by wave \| 0\.\d+ \| 0\.000"),
-    "benchmark_structure": (["--quick"], r"pgmpy \| \d"),
-    "benchmark_classification": (["--quick"], r"HSIC \| 0\.0"),
+    "gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
+    "inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
+    "peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),
+    "probabilities": (["--quick"], r"(?s)default \| 0\.9.*1000 \| [01]\.\d+"),
+    "real_tables": (["--quick"], r"asia \| by wave \| 0\.\d+ \| 0\.000"),
+    "structure": (["--quick"], r"pgmpy \| \d"),
+    "classification": (["--quick"], r"HSIC \| 0\.0"),
 }
 # For each page of the manual: a pattern of what it prints, and a test of what it leaves behind.
 CLAIMS = {
@@ -63,6 +63,7 @@ CLAIMS = {
         lambda page: page.model.fit(page.X, page.y).score(page.X, page.y) > 0.95,
     ),
 }
+SCRIPTS = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("examples/benchmarks/*.py")])
 PAGES = [
     path
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -75,11 +76,12 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.syspath_prepend(ROOT / "examples" / "benchmarks")
     yield
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.stem)
 def test_examples_run(path, monkeypatch, capsys):
     arguments, expected = EXAMPLES[path.stem]
     monkeypatch.setattr(sys, "argv", [str(path), *arguments])
@@ -93,7 +95,7 @@ def test_the_classification_benchmark_reads_mixed_tables(tmp_path, monkeypatch, 
     (tmp_path / "others").mkdir()
     for name in "hr.csv", "others/cellar.csv":
         frame.to_csv(tmp_path / name, index=False)
-    path = str(ROOT / "examples/benchmark_classification.py")
+    path = str(ROOT / "examples/benchmarks/classification.py")
     monkeypatch.setattr(sys, "argv", [path, "thirteen", "others", "--data", str(tmp_path)])
     runpy.run_path(path, run_name="__main__")
     assert re.search(r"(?s)hr \| 0\.9\d+ / 0\..*cellar \| 0\.9", capsys.readouterr().out)

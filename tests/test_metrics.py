@@ -8,8 +8,8 @@ import pytest
 from builders import learner
 
 from skbn import metrics
-from skbn._model.graphs.dag import from_edges
-from skbn._model.graphs.equivalence import find_reversible
+from skbn._graphs.dag import from_edges
+from skbn._graphs.equivalence import find_reversible
 
 TRUE = [("a", "c"), ("b", "c"), ("c", "d")]
 LEARNED = [("a", "c"), ("c", "b"), ("a", "d")]

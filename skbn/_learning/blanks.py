@@ -5,15 +5,15 @@ import time
 
 import numpy as np
 
+from skbn._data.canonical import order_rows
+from skbn._data.table import MISSING, Table
+from skbn._graphs.dag import Graph
+from skbn._inference.discrete.em import ROUGHLY, ExpectationMaximisation
+from skbn._inference.discrete.incomplete_rows import IncompleteRows
 from skbn._learning import support
 from skbn._learning.plan import Plan
-from skbn._model.graphs.dag import Graph
-from skbn._model.networks.em import ROUGHLY, ExpectationMaximisation
-from skbn._model.networks.incomplete_rows import IncompleteRows
-from skbn._model.scores.families import count_families
-from skbn._model.scores.smoothing import Smoothing
-from skbn._model.tables.canonical import order_rows
-from skbn._model.tables.table import MISSING, Table
+from skbn._scores.families import count_families
+from skbn._scores.smoothing import Smoothing
 
 _FIRST_GROWTHS = 2  # of the forest, which cannot hold two causes of one effect
 _FURTHER_ROWS = 2**14  # that splitting may always add; more would make the draws less noisy

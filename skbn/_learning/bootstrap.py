@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from skbn._data.canonical import order_rows
+from skbn._data.mixed import AnyTable, count_discrete
 from skbn._learning.plan import Plan, Resampling
-from skbn._model.tables.canonical import order_rows
-from skbn._model.tables.mixed import AnyTable, count_discrete
 from skbn._search.consensus import build_consensus, count_votes
 from skbn._search.monitor import Monitor
 from skbn._search.parallel import run_in_order

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skbn._data.table import MISSING, Table
+from skbn._graphs.dag import Graph, list_edges
+from skbn._inference.discrete.em import TO_CONVERGENCE, ExpectationMaximisation
 from skbn._learning.blanks import prepare_rows
 from skbn._learning.plan import Plan
-from skbn._model.graphs.dag import Graph, list_edges
-from skbn._model.networks.definition import Distribution
-from skbn._model.networks.em import TO_CONVERGENCE, ExpectationMaximisation
-from skbn._model.scores.criteria import Criterion
-from skbn._model.scores.families import FamilyCounts, count_families
-from skbn._model.tables.table import MISSING, Table
+from skbn._nodes.categorical import Distribution
+from skbn._scores.criteria import Criterion
+from skbn._scores.families import FamilyCounts, count_families
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 

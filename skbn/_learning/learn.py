@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from skbn._data.mixed import AnyTable, MixedTable
+from skbn._graphs.dag import Graph
 from skbn._learning.blanks import DiscreteBlanks
 from skbn._learning.bootstrap import find_consensus
 from skbn._learning.mixed_blanks import MixedBlanks
 from skbn._learning.plan import Plan
 from skbn._learning.rounds import Blanks, search_in_rounds
-from skbn._model.graphs.dag import Graph
-from skbn._model.scores.families import count_family
-from skbn._model.tables.mixed import AnyTable, MixedTable
+from skbn._scores.families import count_family
 from skbn._search.genetic import GeneticSearch
 from skbn._search.problem import Outcome
 from skbn._search.trees import choose_hub

@@ -4,24 +4,24 @@ import time
 
 import numpy as np
 
+from skbn._data.canonical import order_rows
+from skbn._data.mixed import MixedTable
+from skbn._graphs.dag import Graph, is_ancestor
 from skbn._kernels.jit import Array
 from skbn._kernels.search.rules import Rules
 from skbn._learning import support
 from skbn._learning.mixed_em import ROUGHLY, MixedEM
 from skbn._learning.plan import Plan
-from skbn._model.graphs.dag import Graph, is_ancestor
-from skbn._model.limits import MAX_PARENTS
-from skbn._model.scores.mixed_criteria import MixedFamilies
-from skbn._model.scores.moments import (
+from skbn._limits import MAX_PARENTS
+from skbn._scores.mixed_criteria import MixedFamilies
+from skbn._scores.moments import (
     describe_family,
     group_rows,
     regress,
     split_parents,
     sum_products,
 )
-from skbn._model.scores.smoothing import Smoothing
-from skbn._model.tables.canonical import order_rows
-from skbn._model.tables.mixed import MixedTable
+from skbn._scores.smoothing import Smoothing
 
 _FIRST_GROWTHS = 3
 _CANDIDATES = 4  # for one more parent, of which the first that closes no cycle is taken

@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skbn._data.mixed import MixedTable
+from skbn._data.table import Table
+from skbn._graphs.dag import Graph
+from skbn._inference.discrete import em
+from skbn._inference.discrete.incomplete_rows import IncompleteRows
+from skbn._inference.gaussian.model import GaussianModel, Rows
+from skbn._inference.gaussian.particles import Budget, Particles, list_particles
 from skbn._kernels.jit import Array
-from skbn._model.graphs.dag import Graph
-from skbn._model.networks import em
-from skbn._model.networks.definition import Distribution
-from skbn._model.networks.gaussian.model import GaussianModel, Rows
-from skbn._model.networks.gaussian.particles import Budget, Particles, list_particles
-from skbn._model.networks.incomplete_rows import IncompleteRows
-from skbn._model.networks.regression import Regression
-from skbn._model.scores.families import count_families
-from skbn._model.scores.moments import (
+from skbn._nodes.categorical import Distribution
+from skbn._nodes.linear_gaussian import Regression
+from skbn._scores.families import count_families
+from skbn._scores.moments import (
     describe_family,
     group_rows,
     regress,
     split_parents,
     sum_products,
 )
-from skbn._model.scores.smoothing import Smoothing
-from skbn._model.tables.mixed import MixedTable
-from skbn._model.tables.table import Table
+from skbn._scores.smoothing import Smoothing
 
 _PARTICLES, _LEAST_CONFIGURATIONS, _N_DRAWS = 2**21, 64, 32  # in all, and for one row
 

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skbn._data.canonical import order_rows
+from skbn._data.mixed import MixedTable
+from skbn._data.table import Table, Variable
+from skbn._graphs.dag import Graph
+from skbn._inference.gaussian.particles import warn_of_sampling
 from skbn._kernels.jit import Array
 from skbn._learning.fitting import ONLY_RECORDED, fit_distributions, warn_of_unobserved_arcs
 from skbn._learning.mixed_em import TO_CONVERGENCE, MixedEM
 from skbn._learning.plan import Plan
-from skbn._model.graphs.dag import Graph
-from skbn._model.networks.definition import Distribution
-from skbn._model.networks.gaussian.particles import warn_of_sampling
-from skbn._model.networks.regression import Regression
-from skbn._model.scores.mixed_criteria import MixedCriterion, MixedFamilies
-from skbn._model.scores.moments import regress, split_parents
-from skbn._model.tables.canonical import order_rows
-from skbn._model.tables.mixed import MixedTable
-from skbn._model.tables.table import Table, Variable
+from skbn._nodes.categorical import Distribution
+from skbn._nodes.linear_gaussian import Regression
+from skbn._scores.mixed_criteria import MixedCriterion, MixedFamilies
+from skbn._scores.moments import regress, split_parents
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skbn._data.columns import Columns
+from skbn._data.encode import encode
+from skbn._data.encode_mixed import encode_mixed
+from skbn._data.encoding import Encoding
+from skbn._data.mixed import AnyTable, MixedTable, count_discrete
+from skbn._graphs.constraints import Constraints
 from skbn._kernels.search.rules import Rules
-from skbn._model.graphs.constraints import Constraints
-from skbn._model.scores.independence import GSquared
-from skbn._model.scores.mixed_criteria import MixedCriterion
-from skbn._model.scores.partial_correlation import PartialCorrelation
-from skbn._model.scores.smoothing import Smoothing
-from skbn._model.tables.columns import Columns
-from skbn._model.tables.encode import encode
-from skbn._model.tables.encode_mixed import encode_mixed
-from skbn._model.tables.encoding import Encoding
-from skbn._model.tables.mixed import AnyTable, MixedTable, count_discrete
+from skbn._scores.independence import GSquared
+from skbn._scores.mixed_criteria import MixedCriterion
+from skbn._scores.partial_correlation import PartialCorrelation
+from skbn._scores.smoothing import Smoothing
 from skbn._search.monitor import Monitor
 from skbn._search.parallel import Threads
 from skbn._search.problem import Problem, Search

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from skbn._graphs.dag import Graph
 from skbn._learning.plan import Plan
-from skbn._model.graphs.dag import Graph
 from skbn._search.problem import Outcome
 
 # More rounds get out of more of the first draws' errors, and each costs a search.

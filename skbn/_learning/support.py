@@ -10,14 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
+from skbn._data.table import MISSING, Table
+from skbn._graphs.dag import Graph, is_ancestor
 from skbn._kernels.jit import Array
 from skbn._kernels.scoring.formula import Formula
 from skbn._kernels.scoring.observed import measure_observed_gains
 from skbn._kernels.search.rules import Rules
-from skbn._model.graphs.dag import Graph, is_ancestor
-from skbn._model.scores.criteria import Criterion
-from skbn._model.scores.families import count_family
-from skbn._model.tables.table import MISSING, Table
+from skbn._scores.criteria import Criterion
+from skbn._scores.families import count_family
 
 # These shape the graph that blanks are drawn from, and not the result. Looser ones make the draws
 # truer to weak dependence, and slower.

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import entr
 
+from skbn._graphs.dag import Graph
 from skbn._kernels.jit import Array
 from skbn._kernels.search.repair import BACKWARD, FORWARD, Preferences
-from skbn._model.graphs.dag import Graph
 from skbn._search import variation
 from skbn._search.genetic import Evolution, GeneticSearch
 from skbn._search.problem import Outcome, Problem

@@ -10,10 +10,10 @@ import math
 import numpy as np
 from scipy.special import chdtrc
 
+from skbn._graphs.dag import Graph, sort_topologically
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
-from skbn._model.graphs.dag import Graph, sort_topologically
-from skbn._model.scores.protocol import GaussianScorer
+from skbn._scores.protocol import GaussianScorer
 from skbn._search.problem import Problem
 
 _STEP = 0.25  # between the choices, in nats

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skbn._graphs.dag import Graph, is_ancestor, list_edges, sort_topologically
+from skbn._graphs.equivalence import find_reversible
 from skbn._kernels.jit import Array
-from skbn._model.graphs.dag import Graph, is_ancestor, list_edges, sort_topologically
-from skbn._model.graphs.equivalence import find_reversible
 
 _CLEAR_MAJORITY = 0.6
 

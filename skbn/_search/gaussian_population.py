@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from skbn._graphs.dag import Graph, sort_topologically
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
-from skbn._model.graphs.dag import Graph, sort_topologically
-from skbn._model.scores.protocol import GaussianScorer
+from skbn._scores.protocol import GaussianScorer
 from skbn._search.population import Evaluator
 from skbn._search.problem import Problem
 from skbn._search.regrowth import Regrowth

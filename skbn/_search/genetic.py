@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from skbn._graphs.dag import Graph, sort_topologically
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
 from skbn._kernels.search import genetic as operators
-from skbn._model.graphs.dag import Graph, sort_topologically
-from skbn._model.scores.protocol import GaussianScorer
+from skbn._scores.protocol import GaussianScorer
 from skbn._search import variation
 from skbn._search.arc_price import choose_arc_penalty
 from skbn._search.dependent_pairs import find_dependent_pairs

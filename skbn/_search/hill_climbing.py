@@ -6,11 +6,11 @@ from itertools import islice
 
 import numpy as np
 
+from skbn._graphs.dag import Edge, Graph, is_ancestor
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.search.moves import ADD, DELETE, NO_MOVE, REVERSE, find_best_move
 from skbn._kernels.search.rules import LEAST_GAIN
-from skbn._model.graphs.dag import Edge, Graph, is_ancestor
 from skbn._search.problem import Outcome, Problem
 
 

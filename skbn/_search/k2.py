@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skbn._graphs.dag import Graph
 from skbn._kernels.jit import Array
-from skbn._model.graphs.dag import Graph
 from skbn._search.problem import Outcome, Problem
 
 

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from skbn._graphs.dag import Graph
 from skbn._kernels.jit import Array
-from skbn._model.graphs.dag import Graph
 from skbn._search.hill_climbing import HillClimbing
 from skbn._search.problem import Outcome, Problem
 

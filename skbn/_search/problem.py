@@ -7,12 +7,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from skbn._graphs.constraints import Constraints
+from skbn._graphs.dag import Graph
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import find_width, pad
 from skbn._kernels.search.rules import Rules, mark_legal_additions
-from skbn._model.graphs.constraints import Constraints
-from skbn._model.graphs.dag import Graph
-from skbn._model.scores.protocol import IndependenceTest, Scorer
+from skbn._scores.protocol import IndependenceTest, Scorer
 from skbn._search.monitor import History, Monitor
 from skbn._search.parallel import Threads
 

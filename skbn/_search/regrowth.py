@@ -9,7 +9,7 @@ from skbn._kernels.gaussian.regrowth import new_states
 from skbn._kernels.gaussian.reinsertion import grow_families, move_variables, new_arrangement
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
-from skbn._model.scores.protocol import GaussianScorer
+from skbn._scores.protocol import GaussianScorer
 from skbn._search.k2 import put_required_first
 from skbn._search.problem import Problem
 

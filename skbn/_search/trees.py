@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skbn._graphs.constraints import Constraints
+from skbn._graphs.dag import Graph, from_edges
 from skbn._kernels.jit import Array
-from skbn._model.graphs.constraints import Constraints
-from skbn._model.graphs.dag import Graph, from_edges
 from skbn._search.problem import Outcome, Problem
 
 

@@ -9,7 +9,7 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
-from skbn._model.graphs.dag import Edge
+from skbn._graphs.dag import Edge
 from skbn.plot import _style
 from skbn.plot._cards import Card
 from skbn.plot._edges import Link, arrange

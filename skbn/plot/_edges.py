@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
-from skbn._model.graphs.dag import (
+from skbn._graphs.dag import (
     Edge,
     Parents,
     from_edges,
@@ -12,7 +12,7 @@ from skbn._model.graphs.dag import (
     list_edges,
     sort_topologically,
 )
-from skbn._model.graphs.reading import read_graph, split_partly_directed
+from skbn._graphs.reading import read_graph, split_partly_directed
 
 
 class Link(NamedTuple):

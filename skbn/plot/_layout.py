@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from skbn._model.graphs.dag import Edge, Parents, list_edges, sort_topologically
+from skbn._graphs.dag import Edge, Parents, list_edges, sort_topologically
 
 # All lengths are in points.
 _GAP, _BEND_GAP = 12.0, 7.0  # between neighbours in a layer

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skbn._model.graphs.dag import Edge, Parents
-from skbn._model.graphs.equivalence import find_reversible, list_stated
+from skbn._graphs.dag import Edge, Parents
+from skbn._graphs.equivalence import find_reversible, list_stated
 from skbn._validation import check_flag, check_names
 from skbn.plot._axes import get_axes, require_matplotlib
 from skbn.plot._cards import Card, wrap, write_posterior_cards

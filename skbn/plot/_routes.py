@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
+from skbn._graphs.dag import Edge
 from skbn._kernels.jit import Array
-from skbn._model.graphs.dag import Edge
 from skbn.plot._layout import Stop, set_side_by_side
 
 _PORT_GAP, _CORNER, _BEND_RADIUS = 8.0, 3.0, 14.0  # in points

@@ -1,0 +1,97 @@
+"""Splitting whatever table a user passes into labelled columns."""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from skbn._data.frames import read_vector, split_frame
+from skbn._data.weights import read_weights
+from skbn._kernels.jit import Array
+
+
+class Columns(NamedTuple):
+    names: tuple[Hashable, ...]
+    values: list[Any]  # numpy or pandas arrays
+    labelled: bool
+    target: Hashable | None = None  # the last name, if that column came from `y`
+    weights: Array | None = None  # all positive
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values[0])
+
+    def with_target(self, y: Any) -> "Columns":
+        """Append `y`, under its own name if it has one that is free, or else as "class"."""
+        name = getattr(y, "name", None)
+        if not isinstance(name, str) or not name or name in self.names:
+            name = "class"
+            while name in self.names:
+                name += "_"
+        values = read_vector(y)
+        if values.shape not in ((self.n_rows,), (self.n_rows, 1)):
+            raise ValueError(
+                f"y must have one value for each of the {self.n_rows} rows of X; "
+                f"its shape is {values.shape}."
+            )
+        flat = values if values.ndim == 1 else values[:, 0]
+        return Columns((*self.names, name), [*self.values, flat], True, name, self.weights)
+
+    def with_weights(self, sample_weight: Any) -> "Columns":
+        """Attach the weights. A row of weight zero is as good as absent, and so is left out."""
+        if sample_weight is None:
+            return self
+        weights = read_weights(sample_weight, self.n_rows)
+        if weights.all():
+            return self._replace(weights=weights)
+        kept = weights > 0
+        return self._replace(values=[own[kept] for own in self.values], weights=weights[kept])
+
+
+def plain(value: Any) -> Any:
+    """Turn a numpy scalar into the Python or pandas value that it equals."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return pd.Index([value])[0]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def read_columns(X: Any) -> Columns:
+    """Read a frame, array or list of rows without converting one column's type to another's."""
+    if sparse.issparse(X):
+        raise TypeError(
+            "X is a sparse matrix, but a dense table with one column per variable is required: "
+            "one-hot encodings are not supported. Pass the columns as they were: measurements need "
+            'no KBinsDiscretizer, and if you use one it must have encode="ordinal".'
+        )
+    if (frame := split_frame(X)) is not None:
+        columns = Columns(tuple(map(plain, frame[0])), frame[1], True)
+    else:
+        array = _as_array(X)
+        columns = Columns(tuple(f"x{i}" for i in range(array.shape[1])), list(array.T), False)
+    if not columns.names or not columns.n_rows:
+        missing = "rows" if columns.names else "columns"
+        raise ValueError(f"X is empty: it has no {missing}, and at least one is required.")
+    for name, count in Counter(columns.names).items():
+        if count > 1:
+            raise ValueError(f"X has {count} columns named {name!r}. Give each its own name.")
+    return columns
+
+
+def _as_array(X: Any) -> np.ndarray:
+    if np.ma.isMaskedArray(X):
+        X = np.where(np.ma.getmaskarray(X), np.array(None), np.ma.getdata(X))
+    elif isinstance(X, list | tuple):  # numpy would turn the numbers among strings into text
+        X = np.array(X, dtype=object)
+    return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+
+
+def reject_missing(name: Hashable, values: Any) -> None:
+    if pd.isna(values).any():
+        raise ValueError(
+            f"Column {name!r} has missing values (NaN or None), and missing='error'. "
+            "Fill them in, or choose another setting of missing."
+        )

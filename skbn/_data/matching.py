@@ -1,0 +1,124 @@
+"""Encoding new values with a network's states, and noticing those that only seem to be new."""
+
+import datetime
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skbn._data.cells import NUMBER_TEXT, Cells, factorize, is_number, to_number
+from skbn._data.columns import plain
+from skbn._data.measurements import quote_some, reject_fractions, reject_infinite
+from skbn._data.table import MISSING, States, Variable
+from skbn._kernels.jit import Array
+from skbn._validation import warn
+from skbn.exceptions import UnseenValueWarning
+
+
+def _meaning(value: Any) -> Hashable:
+    """Return what is left of a value without its type, case and spacing."""
+    if isinstance(value, datetime.date):
+        return pd.Timestamp(value)
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).replace("\ufeff", "").split())
+    if NUMBER_TEXT.fullmatch(text):
+        return Decimal(text)
+    with suppress(ValueError):
+        return pd.Timestamp(datetime.datetime.fromisoformat(text))
+    return text.casefold()
+
+
+def find_lookalikes(values: Sequence[Any], states: States) -> list[list[int]]:
+    """Return, for each value, the states that differ from it at most in type, case or spacing."""
+    by_meaning = defaultdict(list)
+    for code, state in enumerate(states):
+        if state is not None:
+            by_meaning[_meaning(state)].append(code)
+    return [by_meaning.get(_meaning(value), []) for value in values]
+
+
+def _differ_only_in_type(value: Any, state: Any) -> bool:
+    return not (isinstance(value, str) and isinstance(state, str))
+
+
+def encode_value(variable: Variable, value: Any) -> int:
+    """Return the code of one piece of evidence, which must be a state, a measurement or None."""
+    name, states, bins = variable
+    value = None if pd.isna(value) is True else plain(value)
+    if value in states:
+        return states.index(value)
+    if value is None:
+        return MISSING
+    if bins is not None:
+        number = to_number(value, read_text=True)
+        if not np.isfinite(number):
+            raise ValueError(f"{name!r} is a measurement, but {value!r} is not a finite number.")
+        return int(bins.locate(np.array(number)))
+    (codes,) = find_lookalikes([value], states)
+    if len(codes) == 1 and _differ_only_in_type(value, states[codes[0]]):
+        return codes[0]
+    raise ValueError(f"{value!r} is not a state of {name!r}, which has {states[:20]}.")
+
+
+def encode_values(variable: Variable, values: Any) -> Array:
+    """Return the codes of a column of new rows. What matches no state becomes MISSING."""
+    cells, states = factorize(variable.name, values), variable.states
+    if variable.bins is not None:
+        numbers = cells.to_numbers(read_text=True)
+        reject_infinite(variable.name, numbers)
+        codes = variable.bins.locate(numbers)
+    else:
+        codes = np.full(len(cells.distinct), MISSING)
+    index = {state: code for code, state in enumerate(states)}
+    for place in np.flatnonzero(codes == MISSING).tolist():
+        codes[place] = index.get(cells.distinct[place], MISSING)
+    if (codes == MISSING).any() and states != (None,):
+        codes = _match_unseen(variable, cells, codes)
+    return cells.translate(codes, index.get(None, MISSING))
+
+
+def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array) -> Array:
+    """Return the codes with lookalikes matched too, and warn of whatever seems a mistake."""
+    name, states, bins = variable
+    codes, counts = exact_codes.copy(), cells.tally()
+    places = np.flatnonzero((codes == MISSING) & (counts > 0)).tolist()
+    values = [cells.distinct[place] for place in places]
+    respelt, ambiguous, unseen = {}, list[Any](), list[Any]()
+    for place, value, alike in zip(places, values, find_lookalikes(values, states), strict=True):
+        if len(alike) == 1:
+            codes[place] = alike[0]
+            if not _differ_only_in_type(value, states[alike[0]]):
+                respelt[value] = states[alike[0]]
+        else:
+            (ambiguous if alike else unseen).append(value)
+    if respelt:
+        warn(
+            f"Column {name!r} holds {quote_some(respelt)}, which fit never saw. They are taken for "
+            f"{quote_some(respelt.values())}; spell them as in the training data.",
+            UnseenValueWarning,
+        )
+    if bins is None and not cells.is_categorical and not any(isinstance(s, float) for s in states):
+        reject_fractions(name, unseen)
+
+    kinds = {is_number(state) for state in states if state is not None}
+    of_other_kind = [value for value in unseen if is_number(value) not in kinds]
+    if bins is not None and unseen:
+        problem = f"holds {quote_some(unseen)}, but is a measurement"
+    elif ambiguous:
+        problem = f"holds {quote_some(ambiguous)}, which could each mean several of its states"
+    elif of_other_kind:
+        problem = f"holds {quote_some(of_other_kind)}, but its states are of another type"
+    elif counts[codes == MISSING].sum() > counts.sum() / 2:
+        problem = f"mostly holds values that fit never saw: {quote_some(unseen)}"
+    else:
+        return codes
+    warn(
+        f"Column {name!r} {problem}. Such values count as unobserved. Its states are "
+        f"{quote_some(states)}.",
+        UnseenValueWarning,
+    )
+    return codes

@@ -1,0 +1,1 @@
+"""The structure learners, the classifier and the selector."""

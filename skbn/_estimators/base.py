@@ -1,0 +1,123 @@
+"""What all structure estimators share: the way of one fit, and scoring rows."""
+
+import time
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skbn._data.columns import Columns, read_columns
+from skbn._data.fitted import read_fitted_columns, remember_columns
+from skbn._io import pgmpy_bridge
+from skbn._kernels.jit import Array
+from skbn._learning.fitting import fit_distributions
+from skbn._learning.learn import learn
+from skbn._learning.mixed_fitting import fit_mixed_distributions
+from skbn._learning.plan import Plan
+from skbn._network.discrete import DiscreteNetwork
+from skbn._network.gaussian import ConditionalGaussianNetwork
+from skbn._search.problem import Outcome
+from skbn._validation import RandomState, all_or_nothing, make_rng
+
+_HISTORY_COLUMNS = pd.Index(["best_fitness", "mean_fitness", "elapsed"])
+
+
+def tag_as_discrete(tags: Tags, missing: Any) -> Tags:
+    tags.input_tags.categorical = True
+    tags.input_tags.allow_nan = missing != "error"
+    return tags
+
+
+class BaseStructureEstimator(BaseEstimator, ABC):
+    """The interface of every structure estimator."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the graph and its probability tables.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_variables)
+            Categories of any hashable type, measurements and blanks.
+        y : array of shape (n_samples,), default=None
+            The class of a tree-augmented network. Ignored by other learners.
+        sample_weight : array of shape (n_samples,), default=None
+            A weight of 2 is two rows, and a row of weight 0 is left out.
+        """
+        columns = given = read_columns(X)
+        with all_or_nothing(self):
+            if y is not None and self._takes_class_from_y():
+                columns = given.with_target(y)
+            return self._fit_plan(self._plan(columns), columns.with_weights(sample_weight), given)
+
+    @abstractmethod
+    def _plan(self, columns: Columns) -> Plan:
+        """Check the parameters against the columns' names, and say what to do."""
+
+    @abstractmethod
+    def _seed(self) -> RandomState: ...
+
+    def _takes_class_from_y(self) -> bool:
+        return False
+
+    def _keep_details(self, outcome: Outcome) -> None:
+        """Set the fitted attributes that only this estimator has."""
+
+    def _fit_plan(self, plan: Plan, columns: Columns, expected: Columns) -> Self:
+        """Fit on `columns`. Later rows must have those that are `expected`."""
+        began, rng = time.perf_counter(), make_rng(self._seed())
+        network_class: Any = ConditionalGaussianNetwork if plan.is_gaussian else DiscreteNetwork
+        fit: Any = fit_mixed_distributions if plan.is_gaussian else fit_distributions
+        searched, isolated = plan.encode(columns)
+        outcome = learn(plan, searched, rng, began=began)
+        joined = fit(plan, searched, outcome.graph, columns.names)
+        apart = fit(plan, isolated, [()] * len(isolated.variables), columns.names)
+
+        distributions = joined.distributions | apart.distributions
+        self.network_ = network_class._of({name: distributions[name] for name in columns.names})
+        self.score_ = joined.score(plan.reported) + apart.score(plan.reported)
+        history = np.array(outcome.history or [(0.0, 0.0, 0.0)])
+        if not outcome.history:
+            history[:, :2] = joined.score(plan.criterion)
+        history[:, :2] += apart.score(plan.criterion)
+        self.history_ = pd.DataFrame(history, columns=_HISTORY_COLUMNS.copy())
+        self.n_iter_ = max(len(history) - 1, 1)
+        self._keep_details(outcome)
+        remember_columns(self, expected, plan.encoding.never_blank)
+        return self
+
+    @cached_property
+    def dag_(self) -> Any:
+        """The graph, as a ``pgmpy.base.DAG``."""
+        check_is_fitted(self)
+        return pgmpy_bridge.to_dag(self.network_.parents)
+
+    def score_samples(self, X: Any) -> Array:
+        """Return the log-likelihood of each row, with missing and unseen values summed out.
+
+        A measurement counts by its density, so that fits with different bins can be compared.
+        """
+        columns = self._read_rows(X, None)
+        return self.network_._rows.score(columns)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the mean, or weighted mean, of `score_samples`.
+
+        `y` counts only if the network took its class from `y` in `fit`.
+        """
+        columns = self._read_rows(X, y).with_weights(sample_weight)
+        return float(np.average(self.network_._rows.score(columns), weights=columns.weights))
+
+    def _read_rows(self, X: Any, y: Any) -> Columns:
+        check_is_fitted(self)
+        columns, nodes = read_fitted_columns(self, X), tuple(self.network_.nodes)
+        if y is not None and len(nodes) > len(columns.names):
+            columns = columns.with_target(y)
+        return columns._replace(names=nodes[: len(columns.names)])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in vars(self)

@@ -1,0 +1,78 @@
+"""Fitting the probabilities of a graph that is already known."""
+
+from dataclasses import replace
+from typing import Any
+
+from skbn._data.columns import Columns
+from skbn._estimators.docs import with_shared_docs
+from skbn._estimators.learner import Learner
+from skbn._graphs.constraints import Constraints
+from skbn._graphs.dag import list_edges
+from skbn._graphs.reading import read_graph
+from skbn._learning.plan import Plan
+from skbn._validation import check_names, check_reusable
+
+
+@with_shared_docs
+class FixedStructureEstimator(Learner):
+    """Fit the probability tables of a given graph, reading the table as every learner does.
+
+    Parameters
+    ----------
+    dag : DiscreteNetwork, pgmpy or networkx graph, or list of (parent, child)
+        The graph. Columns that it does not name become isolated nodes.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    References
+    ----------
+    Heckerman, Geiger and Chickering (1995). Learning Bayesian networks: the combination of
+    knowledge and statistical data. Machine Learning 20, 197–243.
+
+    Lauritzen (1995). The EM algorithm for graphical association models with missing data.
+    Computational Statistics and Data Analysis 19, 191–201.
+
+    Examples
+    --------
+    >>> from skbn import FixedStructureEstimator, datasets
+    >>> frame, known = datasets.sample_network("asia", 1000, random_state=0)
+    >>> fixed = FixedStructureEstimator(known.edges).fit(frame)
+    >>> set(fixed.network_.edges) == set(known.edges)
+    True
+    """
+
+    def __init__(
+        self,
+        dag: Any,
+        *,
+        criterion: str = "bdeu",
+        equivalent_sample_size: float = 1.0,
+        smoothing: str = "backoff",
+        categories: Any = "auto",
+        continuous: Any = "auto",
+        continuous_model: str = "bins",
+        n_bins: Any = "auto",
+        missing: Any = "marginalize",
+    ) -> None:
+        self.dag = dag
+        self.criterion = criterion
+        self.equivalent_sample_size = equivalent_sample_size
+        self.smoothing = smoothing
+        self.categories = categories
+        self.continuous = continuous
+        self.continuous_model = continuous_model
+        self.n_bins = n_bins
+        self.missing = missing
+
+    def _plan(self, columns: Columns) -> Plan:
+        check_reusable("dag", self.dag)
+        parents = read_graph(self.dag, "dag")
+        check_names("dag", parents, columns.names)
+        constraints = Constraints(required=tuple(list_edges(parents)))
+        constraints.check_edges("dag", constraints.required)
+        # A graph that has a place for the class is complete as it is.
+        augments = False if columns.target in parents else None
+        return replace(self._plan_for(columns, None), constraints=constraints, augments=augments)

@@ -1,0 +1,72 @@
+"""The parameters that learners share, and how they turn into a plan."""
+
+import math
+from typing import Any
+
+from sklearn.utils import Tags
+
+from skbn._data.columns import Columns
+from skbn._data.encoding import Encoding
+from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
+from skbn._graphs.constraints import Constraints
+from skbn._learning.plan import Plan
+from skbn._scores.mixed_criteria import choose_criterion_maker
+from skbn._scores.smoothing import SMOOTHINGS, Smoothing
+from skbn._search.problem import Search
+from skbn._validation import RandomState, check_jobs_and_verbose, check_number, check_option
+
+
+class Learner(BaseStructureEstimator):
+    """A structure estimator that holds its own parameters, and runs at most one kind of search."""
+
+    criterion: str
+    equivalent_sample_size: float
+    smoothing: str
+    categories: Any
+    continuous: Any
+    continuous_model: str
+    n_bins: Any
+    missing: Any
+    # What a learner that lacks the parameter behaves like.
+    required_edges: Any = None
+    forbidden_edges: Any = None
+    temporal_order: Any = None
+    arc_penalty: float | str = 0.0
+    max_parents: int | str | None = None
+    max_time: float | None = None
+    n_jobs: int | None = None
+    random_state: RandomState = 0
+    verbose: bool = False
+
+    def _seed(self) -> RandomState:
+        return self.random_state
+
+    def _chooses_criterion(self) -> bool:
+        return self.criterion == "auto" and self.arc_penalty == "auto"
+
+    def _plan_for(self, columns: Columns, search: Search | None) -> Plan:
+        check_number("arc_penalty", self.arc_penalty, 0, also=["auto"])
+        check_number("max_time", self.max_time, 0, open_low=True, also=[None])
+        check_option("smoothing", self.smoothing, SMOOTHINGS)
+        check_jobs_and_verbose(self.n_jobs, self.verbose)
+        knowledge = self.required_edges, self.forbidden_edges, self.temporal_order
+        make = choose_criterion_maker(self.continuous_model, self.criterion)
+        reported = searched = make(self.criterion, self.equivalent_sample_size)
+        if self._chooses_criterion():
+            searched = make("adaptive", self.equivalent_sample_size)
+        has_gaussians = self.continuous_model == "gaussian"
+        return Plan(
+            Encoding.read(columns, self.categories, self.missing, self.continuous, self.n_bins),
+            searched,
+            reported,
+            Constraints.read(columns.names, *knowledge, self.max_parents, has_gaussians),
+            search,
+            Smoothing(self.smoothing, float(self.equivalent_sample_size)),
+            arc_penalty=None if self.arc_penalty == "auto" else float(self.arc_penalty),
+            max_time=self.max_time or math.inf,
+            n_jobs=self.n_jobs,
+            title=type(self).__name__.removesuffix("StructureEstimator") if self.verbose else None,
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        return tag_as_discrete(super().__sklearn_tags__(), self.missing)

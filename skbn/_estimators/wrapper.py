@@ -1,0 +1,100 @@
+"""Nested parameters for estimators whose `structure` may be left at its default."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags, assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from skbn._data.columns import read_columns
+from skbn._data.fitted import remember_columns
+from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
+from skbn._estimators.genetic import EKGABNStructureEstimator
+from skbn._kernels.jit import Array
+from skbn._validation import RandomState
+
+
+class StructureWrapper(BaseEstimator):
+    """Makes ``structure__max_parents`` and the like work while `structure` is None."""
+
+    structure: Any
+    random_state: RandomState
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; if `deep`, also those of the structure learner."""
+        parameters = super().get_params(deep)
+        if deep and self.structure is None:
+            nested = EKGABNStructureEstimator().get_params()
+            parameters |= {f"structure__{name}": value for name, value in nested.items()}
+        return parameters
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, also those of the structure learner."""
+        if params.get("structure", self.structure) is None:
+            default = EKGABNStructureEstimator()
+            defaults = {f"structure__{name}": value for name, value in default.get_params().items()}
+            # Restating a default changes nothing, so that set_params(**get_params()) is neutral.
+            params = {k: v for k, v in params.items() if k not in defaults or v is not defaults[k]}
+            if any(name.startswith("structure__") for name in params):
+                params["structure"] = default
+        return super().set_params(**params)
+
+    def _clone_structure(self) -> BaseStructureEstimator:
+        """Return a learner to fit, with this estimator's seed if it has one."""
+        if self.structure is not None and not isinstance(self.structure, BaseStructureEstimator):
+            raise TypeError(
+                "structure must be one of skbn's structure estimators, such as "
+                f"EKGABNStructureEstimator(), or None; got {self.structure!r}."
+            )
+        structure = EKGABNStructureEstimator() if self.structure is None else clone(self.structure)
+        if self.random_state is not None and "random_state" in structure.get_params(deep=False):
+            structure.set_params(random_state=self.random_state)
+        return structure
+
+    def _missing(self) -> Any:
+        inner = self.structure
+        return (
+            inner._missing()
+            if isinstance(inner, StructureWrapper)
+            else getattr(inner, "missing", None)
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        return tag_as_discrete(super().__sklearn_tags__(), self._missing())
+
+
+class SupervisedWrapper(StructureWrapper):
+    """Fits `structure` on the features and the class together."""
+
+    def _fit_structure(self, X: Any, y: Any, sample_weight: Any, augmented: bool) -> Array:
+        """Set ``structure_``, and return the classes."""
+        structure, features = self._clone_structure(), read_columns(X)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        labels = column_or_1d(y, warn=True)
+        if pd.isna(labels).any():
+            raise ValueError(
+                "y has missing values (NaN or None). Drop the rows that have no class."
+            )
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+        columns = features.with_target(pd.Series(labels, name=getattr(y, "name", None)))
+        columns = columns.with_weights(sample_weight)
+        plan = structure._plan(columns).with_target(columns.target, augmented)
+        self.structure_ = structure._fit_plan(plan, columns, columns)
+        remember_columns(self, features, plan.encoding.never_blank)
+        return np.unique(
+            labels if sample_weight is None else np.asarray(columns.values[-1], labels.dtype)
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "structure_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,59 @@
+"""How sure an answer is, given the graph: the same question under many draws of the tables."""
+
+import numpy as np
+from scipy.special import softmax
+
+from skbn._inference.discrete.engine import Solver
+from skbn._inference.discrete.orders import Question
+from skbn._inference.discrete.packing import find_starts, order_lines, with_probabilities
+from skbn._inference.discrete.rows import RowModel
+from skbn._kernels.inference.junction_tree import IRRELEVANT
+from skbn._kernels.jit import Array
+from skbn._nodes.categorical import Distribution
+
+_FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
+_WORK = 2**30  # of all draws, as far as those bounds allow
+_MOST_ENTRIES = 2**25  # of all their answers
+
+
+def _find_concentrations(distribution: Distribution, had_blanks: bool) -> Array:
+    """Return each line's Dirichlet: its counts, and a prior of one row.
+
+    The smoothing's own prior is left out, since it was fitted to the same rows. Half of this one is
+    even, so that a state that was never seen is not certain to be impossible.
+    """
+    counts, probabilities = distribution.counts, distribution.probabilities
+    assert counts is not None
+    if had_blanks:  # the complete rows may be a biased sample, which EM has made up for
+        counts = counts.sum(axis=1, keepdims=True) * probabilities
+    return (counts + (probabilities + 1 / counts.shape[1]) / 2)[order_lines(distribution)]
+
+
+def find_bounds(model: RowModel, solver: Solver, question: Question, level: float) -> Array:
+    """Return (2, the targets' joint states): the ends of the central credible interval."""
+    network = model.engine.network
+    n_answers = int(network.n_states[list(question.targets)].prod())
+    if n_answers * _FEWEST_DRAWS > _MOST_ENTRIES:
+        raise ValueError(
+            f"interval takes at most {_MOST_ENTRIES // _FEWEST_DRAWS:,} joint states. Ask for "
+            "fewer variables."
+        )
+    is_relevant = question.find_kinds(network) != IRRELEVANT
+    distributions = list(model.definition.values())
+    is_drawn = is_relevant & np.array([own.counts is not None for own in distributions])
+    totals = [own.counts.sum() for own in distributions if own.counts is not None]
+    had_blanks = not np.allclose(totals, totals[:1], rtol=1e-9)
+    lines = [_find_concentrations(distributions[v], had_blanks) for v in np.flatnonzero(is_drawn)]
+    concentrations = np.concatenate([np.empty(0), *(own.ravel() for own in lines)])
+    widths = network.n_states[is_drawn].repeat([len(own) for own in lines])
+    entries, line_starts = is_drawn.repeat(np.diff(network.entry_starts)), find_starts(widths)[:-1]
+
+    n_draws = min(_WORK / (solver.work + 10 * len(entries)), _MOST_ENTRIES / n_answers, _MOST_DRAWS)
+    answers = np.empty((max(int(n_draws), _FEWEST_DRAWS), n_answers))
+    probabilities = network.probabilities.copy()
+    rng = np.random.default_rng(0)  # so that a question always gets the same answer
+    for draw in range(len(answers)):
+        masses = np.maximum(rng.standard_gamma(concentrations), 1e-30)
+        probabilities[entries] = masses / np.add.reduceat(masses, line_starts).repeat(widths)
+        answers[draw] = solver.weigh(with_probabilities(network, probabilities), question.row)
+    return np.quantile(softmax(answers, axis=1), [(1 - level) / 2, (1 + level) / 2], axis=0)

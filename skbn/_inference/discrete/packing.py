@@ -1,0 +1,104 @@
+"""Laying a network out in the flat arrays that the kernels take."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from skbn._graphs.dag import sort_topologically
+from skbn._kernels.inference.lookup import PackedNetwork
+from skbn._kernels.jit import Array
+from skbn._nodes.categorical import Definition, Distribution
+from skbn._scores.families import hash_lines
+
+
+def find_starts(sizes: Sequence[int] | Array) -> Array:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def _flatten(groups: Sequence[Sequence[int]]) -> Array:
+    return np.array([member for group in groups for member in group], np.int64)
+
+
+def _lay_out_graph(parents: Sequence[Sequence[int]]) -> dict[str, Array]:
+    children: list[list[int]] = [[] for _ in parents]
+    for child, own in enumerate(parents):
+        for parent in own:
+            children[parent].append(child)
+    return {
+        "order": np.array(sort_topologically(dict(enumerate(parents))), np.int64),
+        "parent_starts": find_starts(list(map(len, parents))),
+        "parents": _flatten(parents),
+        "child_starts": find_starts(list(map(len, children))),
+        "children": _flatten(children),
+    }
+
+
+def _lay_out_probabilities(probabilities: Array, entry_starts: Array) -> dict[str, Array]:
+    with np.errstate(divide="ignore"):
+        logarithms = np.log(probabilities)
+    floors = np.minimum.reduceat(np.where(probabilities > 0, probabilities, 1), entry_starts[:-1])
+    return {"probabilities": probabilities, "logarithms": logarithms, "floors": floors}
+
+
+def order_lines(distribution: Distribution) -> Array | slice:
+    """Return its lines in the order in which they are packed: by their keys, if it is sparse."""
+    if distribution.configurations is None:
+        return slice(None)
+    return np.append(np.argsort(hash_lines(distribution.configurations)), -1)
+
+
+def pack_network(definition: Definition) -> PackedNetwork:
+    index = {node: place for place, node in enumerate(definition)}
+    distributions, no_keys = list(definition.values()), np.empty(0, np.uint64)
+    entries = [own.probabilities[order_lines(own)].ravel() for own in distributions]
+    keys = [
+        no_keys if own.configurations is None else np.sort(hash_lines(own.configurations))
+        for own in distributions
+    ]
+    n_states = np.array([len(own.states) for own in distributions], np.int64)
+    entry_starts = find_starts(list(map(len, entries)))
+    return PackedNetwork(
+        n_states=n_states,
+        state_starts=find_starts(n_states),
+        sparse=np.array([own.configurations is not None for own in distributions]),
+        key_starts=find_starts(list(map(len, keys))),
+        keys=np.concatenate(keys),
+        entry_starts=entry_starts,
+        **_lay_out_graph([[index[parent] for parent in own.parents] for own in distributions]),
+        **_lay_out_probabilities(np.concatenate(entries), entry_starts),
+    )
+
+
+def with_probabilities(network: PackedNetwork, probabilities: Array) -> PackedNetwork:
+    return network._replace(**_lay_out_probabilities(probabilities, network.entry_starts))
+
+
+def unpack_parents(network: PackedNetwork) -> list[list[int]]:
+    parents = network.parents.tolist()
+    return [parents[start:stop] for start, stop in pairwise(network.parent_starts.tolist())]
+
+
+def rewire(
+    network: PackedNetwork,
+    parents: Sequence[Sequence[int]],
+    added_states: Sequence[int],
+    added_entries: Sequence[int],
+) -> PackedNetwork:
+    """Return it with other parents, and with more variables at the end, whose tables are all ones.
+
+    The old entries keep their places. A variable that lost its parents reads its first line.
+    """
+    n_states = np.concatenate([network.n_states, np.array(added_states, np.int64)])
+    has_parents = np.array(list(map(bool, parents)))
+    entry_starts = find_starts([*np.diff(network.entry_starts), *added_entries])
+    probabilities = np.concatenate([network.probabilities, np.ones(sum(added_entries))])
+    return network._replace(
+        n_states=n_states,
+        state_starts=find_starts(n_states),
+        sparse=np.pad(network.sparse, (0, len(added_states))) & has_parents,
+        key_starts=np.pad(network.key_starts, (0, len(added_states)), "edge"),
+        entry_starts=entry_starts,
+        **_lay_out_graph(parents),
+        **_lay_out_probabilities(probabilities, entry_starts),
+    )

@@ -1,0 +1,120 @@
+"""Reading what a user observes and sets, into a network and one encoded row."""
+
+from collections.abc import Hashable, Mapping, Sized
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skbn._data.cells import to_number
+from skbn._data.matching import encode_value
+from skbn._data.table import MISSING, Variable
+from skbn._inference.discrete.rows import RowModel
+from skbn._kernels.jit import Array
+from skbn._nodes.categorical import Definition, Distribution
+from skbn._validation import check_names, warn
+from skbn.exceptions import MeasurementWarning
+
+
+@dataclass(frozen=True)
+class _Within:
+    """An observed child with one state, which only some states of `node` can give rise to."""
+
+    node: Hashable
+
+
+class Situation(NamedTuple):
+    model: RowModel  # the user's variables come first, in their order
+    row: Array  # int16 (variables,): MISSING where neither observed nor set
+    evidence: Mapping[Hashable, Any]
+
+
+def refuse_evidence(evidence: Mapping[Hashable, Any]) -> ValueError:
+    return ValueError(f"The evidence {evidence!r} is impossible: its probability is zero.")
+
+
+def read_assignment(parameter: str, values: Any, nodes: Mapping[Hashable, Any]) -> dict[Any, Any]:
+    if values is None:
+        return {}
+    if not isinstance(values, Mapping | pd.Series):
+        raise TypeError(f"{parameter} must be a dict from variable to state; got {values!r}.")
+    if any(name not in nodes for name in values.keys()):  # noqa: SIM118 (a Series iterates values)
+        check_names(parameter, values.keys(), list(nodes))
+    return dict(values.items())
+
+
+def is_set_of_states(variable: Variable, value: Any) -> bool:
+    if isinstance(value, tuple | frozenset) and value in variable.states:
+        return False
+    return pd.api.types.is_list_like(value) and not isinstance(value, Mapping)
+
+
+def mark_states(variable: Variable, values: Any) -> Array:
+    """Return bool (states,): those among `values`."""
+    values = values if isinstance(values, Sized) else list(values)
+    codes = [encode_value(variable, value) for value in values]
+    if not codes or MISSING in codes:
+        raise ValueError(
+            f"The evidence on {variable.name!r} must list one or more of its states, and no blank; "
+            f"got {values!r}."
+        )
+    is_pair = isinstance(values, list | tuple) and len(values) == 2
+    is_raw = variable.bins is not None and not any(value in variable.states for value in values)
+    if is_pair and is_raw and codes[1] - codes[0] > 1:
+        warn(
+            f"The evidence {values!r} on {variable.name!r} means the bins of those two values, and "
+            "not the range between them. For a range, list each of its bins.",
+            MeasurementWarning,
+        )
+    return np.isin(np.arange(len(variable.states)), codes)
+
+
+def encode_setting(parameter: str, variable: Variable, value: Any) -> int:
+    """Return the one state that an intervention sets."""
+    code = MISSING if is_set_of_states(variable, value) else encode_value(variable, value)
+    if code == MISSING:
+        raise ValueError(f"{parameter} must set {variable.name!r} to one state; got {value!r}.")
+    return code
+
+
+def pin_bins(variable: Variable, value: Any) -> Variable:
+    """Return a measurement whose bin of a raw `value` holds that alone, and others as they are."""
+    if variable.bins is None or np.isnan(number := to_number(value, read_text=True)):
+        return variable
+    return variable._replace(bins=variable.bins.pinned_at(number))
+
+
+def intervene(definition: Definition, parameter: str, values: Any) -> Definition:
+    """Return the network in which these variables have no parents, and are certain."""
+    intervened = dict(definition)
+    for node, value in read_assignment(parameter, values, definition).items():
+        variable = Variable(node, definition[node].states, definition[node].bins)
+        certain = np.zeros((1, len(variable.states)))
+        certain[0, encode_setting(parameter, variable, value)] = 1
+        bins = pin_bins(variable, value).bins
+        intervened[node] = Distribution(variable.states, (), certain, bins=bins)
+    return intervened
+
+
+def read_situation(model: RowModel, evidence: Any, do: Any) -> Situation:
+    evidence = read_assignment("evidence", evidence, model.index)
+    settings = read_assignment("do", do, model.index)
+    row = np.full(len(model.index), MISSING, np.int16)
+    restrictions: dict[Hashable, Distribution] = {}
+    for node, value in evidence.items():
+        variable = model.variables[model.index[node]]
+        if is_set_of_states(variable, value):
+            likelihoods = mark_states(variable, value).astype(float)[:, None]
+            restrictions[_Within(node)] = Distribution((True,), (node,), likelihoods)
+        else:
+            row[model.index[node]] = encode_value(variable, value)
+    for node, value in settings.items():
+        place = model.index[node]
+        if row[place] != MISSING or _Within(node) in restrictions:
+            raise ValueError(f"{node!r} is in both evidence and do. Observe it or set it.")
+        row[place] = encode_setting("do", model.variables[place], value)
+    if settings or restrictions:
+        model = RowModel({**intervene(model.definition, "do", settings), **restrictions})
+        row = np.pad(row, (0, len(restrictions)))
+    return Situation(model, row, evidence)

@@ -1,0 +1,134 @@
+"""A conditional Gaussian network in the form that the kernels take, with its variables numbered."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skbn._data.cells import factorize
+from skbn._data.columns import Columns
+from skbn._data.measurements import quote_some, reject_infinite
+from skbn._graphs.dag import sort_topologically
+from skbn._inference.batches import split_by_work
+from skbn._inference.discrete.packing import find_starts
+from skbn._inference.discrete.rows import RowModel
+from skbn._kernels.gaussian.conditioning import (
+    PackedRegressions,
+    Workspace,
+    add_covariances,
+    condition_rows,
+    new_workspace,
+)
+from skbn._kernels.jit import Array
+from skbn._nodes.linear_gaussian import MixedDefinition, split_definition
+from skbn._validation import warn
+from skbn.exceptions import UnseenValueWarning
+
+_WORK_PER_CALL = 2**26  # in multiplications: long enough to hide Python, short enough for Ctrl-C
+
+
+class Rows(NamedTuple):
+    codes: Array  # int16 (discrete, rows): -1 where unobserved
+    values: Array  # float64 (rows, Gaussian): NaN where unobserved
+
+    def take(self, chosen: Array | slice) -> "Rows":
+        return Rows(self.codes[:, chosen], self.values[chosen])
+
+
+class GaussianModel:
+    """The discrete variables are numbered among themselves, and so are the Gaussian ones."""
+
+    def __init__(self, definition: MixedDefinition) -> None:
+        discrete, gaussian = split_definition(definition)
+        self.definition, self.discrete = definition, RowModel(discrete)
+        self.index = {node: place for place, node in enumerate(gaussian)}
+        self.regressions = list(gaussian.values())
+        self.given = [[self.discrete.index[p] for p in own.given] for own in self.regressions]
+        self.regressors = [[self.index[p] for p in own.regressors] for own in self.regressions]
+        self._line_starts = find_starts([own.lines.size for own in self.regressions])
+        self.packed = PackedRegressions(
+            np.array(sort_topologically(dict(enumerate(self.regressors))), np.int64),
+            find_starts(list(map(len, self.regressors))),
+            np.array([parent for own in self.regressors for parent in own], np.int64),
+            np.concatenate([np.empty(0), *(own.lines.ravel() for own in self.regressions)]),
+        )
+
+    def encode(self, columns: Columns) -> Rows:
+        """A variable that has no column is unobserved throughout."""
+        values = np.full((columns.n_rows, len(self.index)), np.nan)
+        for name, column in zip(columns.names, columns.values, strict=True):
+            if name in self.index:
+                values[:, self.index[name]] = _read_numbers(name, column)
+        return Rows(self.discrete.encode(columns), values)
+
+    def find_relevant(self, values: Array, wanted: Array) -> Array:
+        """Return bool (rows, Gaussian): the observed and wanted variables, and their ancestors."""
+        is_relevant = np.asfortranarray(~np.isnan(values) | wanted)
+        if not is_relevant.all():
+            for child in self.packed.order[::-1].tolist():
+                is_relevant[:, self.regressors[child]] |= is_relevant[:, [child]]
+        return is_relevant
+
+    def find_lines(self, codes: Array, is_relevant: Array) -> Array:
+        """Return (rows, Gaussian): where each relevant variable's line starts, else -1."""
+        starts = np.tile(self._line_starts[:-1], (codes.shape[1], 1))
+        for child, own in enumerate(self.regressions):
+            if own.given:
+                starts[:, child] += own.locate(codes[self.given[child]]) * own.lines.shape[1]
+        starts[~is_relevant] = -1
+        return starts
+
+    def _split(self, starts: Array, values: Array) -> Iterator[tuple[slice, Workspace]]:
+        n_hidden = (np.isnan(values) & (starts >= 0)).sum(axis=1)
+        work = new_workspace(len(self.index), n_hidden.max(initial=0))
+        costs = n_hidden**3 // 3 + 20 * len(self.index)
+        return ((part, work) for part in split_by_work(costs, _WORK_PER_CALL))
+
+    def condition(
+        self, starts: Array, values: Array, rng: np.random.Generator | None = None
+    ) -> tuple[Array, Array]:
+        """Return the values with means, or with `rng` draws, filled in; and the log densities."""
+        filled, log_densities = np.array(values, order="C"), np.empty(len(values))
+        for part, work in self._split(starts, values):
+            noise = filled[:0].copy() if rng is None else rng.standard_normal(filled[part].shape)
+            condition_rows(
+                self.packed, starts[part], noise, work, filled[part], log_densities[part]
+            )
+        if np.isnan(log_densities).any():
+            raise ValueError(
+                "The answer is lost in rounding: a value is immense, or a variable's spread is "
+                "under a ten-millionth of what its parents add. Rescale it, or merge it with them."
+            )
+        return filled, log_densities
+
+    def sum_covariances(
+        self, starts: Array, values: Array, weights: Array, groups: list[list[int]], lines: Array
+    ) -> list[Array]:
+        """Return each group's weighted covariances, by the `lines` (rows, groups); -1 is none."""
+        sizes, n_lines = np.array(list(map(len, groups))), lines.max(axis=0, initial=0) + 1
+        firsts = find_starts(n_lines * sizes**2)
+        places = np.ascontiguousarray(np.where(lines < 0, -1, firsts[:-1] + lines * sizes**2))
+        members, sums = np.concatenate(groups), np.zeros(firsts[-1])
+        for part, work in self._split(starts, values):
+            rows = starts[part], np.array(values[part], order="C"), weights[part]
+            add_covariances(
+                self.packed, *rows, find_starts(sizes), members, places[part], work, sums
+            )
+        parts = zip(np.split(sums, firsts[1:-1]), sizes, strict=True)
+        return [part.reshape(-1, size, size) for part, size in parts]
+
+
+def _read_numbers(name: Hashable, column: Any) -> Array:
+    if isinstance(column, np.ndarray) and column.dtype == float:
+        reject_infinite(name, column)
+        return column
+    cells = factorize(name, column)
+    numbers = cells.to_numbers(read_text=True)
+    reject_infinite(name, numbers)
+    if (odd := np.flatnonzero(np.isnan(numbers) & (cells.tally() > 0))).size:
+        warn(
+            f"Column {name!r} holds {quote_some(cells.distinct[place] for place in odd)}, but is a "
+            "measurement. Such values count as unobserved.",
+            UnseenValueWarning,
+        )
+    return np.append(numbers, np.nan)[cells.indices]

@@ -1,0 +1,149 @@
+"""Summing over the unobserved discrete parents of Gaussian variables.
+
+A *particle* is a row with states for those parents, under which the rest is one normal
+distribution. A row gets a particle for every configuration if they are few, and else a sample.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._inference.discrete.engine import Engine
+from skbn._inference.discrete.row_weights import log_likelihood
+from skbn._inference.discrete.rows import RowModel
+from skbn._inference.gaussian.model import GaussianModel, Rows
+from skbn._kernels.jit import Array
+from skbn._nodes.categorical import Distribution
+from skbn._validation import warn
+from skbn.exceptions import ApproximationWarning
+
+_LEAST_LIKELIHOOD = 1e-100  # beside the greatest, so that a sample can reach any configuration
+
+
+class Budget(NamedTuple):
+    most_configurations: int
+    n_draws: int  # for a row that has more
+
+
+class Particles(NamedTuple):
+    owners: Array  # int64 (particles,): the row of each, rising
+    rows: Rows
+    log_priors: Array  # float64 (particles,): which with the log densities give their weights
+    is_relevant: Array  # bool (particles, Gaussian)
+    n_sampled: int  # of the rows
+
+    @property
+    def firsts(self) -> Array:
+        """The first particle of each row."""
+        return np.flatnonzero(np.diff(self.owners, prepend=-1))
+
+    def sum_by_row(self, log_weights: Array) -> Array:
+        return np.logaddexp.reduceat(log_weights, self.firsts)
+
+    def normalise(self, log_weights: Array) -> Array:
+        """Return each one's share of its row, which must be possible."""
+        return np.exp(log_weights - self.sum_by_row(log_weights)[self.owners])
+
+
+def warn_of_sampling(n_rows: int) -> None:
+    if n_rows:
+        warn(
+            f"The unobserved discrete variables of {n_rows:,} rows or questions have too many "
+            "joint states to sum over, so the result is estimated by importance sampling.",
+            ApproximationWarning,
+        )
+
+
+def count_configurations(n_states: Array, is_open: Array) -> Array:
+    """`is_open` is bool (discrete, rows)."""
+    return np.where(is_open, n_states[:, None].astype(float), 1).prod(axis=0)
+
+
+def enumerate_states(codes: Array, n_states: Array, is_open: Array) -> tuple[Array, Array]:
+    """Return the row and the codes of each way to fill the open cells; the last is fastest."""
+    sizes = count_configurations(n_states, is_open).astype(np.int64)
+    owners = np.arange(len(sizes)).repeat(sizes)
+    filled, ranks = codes[:, owners], np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
+    for variable in np.flatnonzero(is_open.any(axis=1))[::-1]:
+        chosen = is_open[variable, owners]
+        ranks[chosen], filled[variable, chosen] = np.divmod(ranks[chosen], n_states[variable])
+    return owners, filled
+
+
+def find_open(model: GaussianModel, codes: Array, is_relevant: Array) -> Array:
+    """Return bool (discrete, rows): the unobserved parents of relevant Gaussian variables."""
+    is_open = np.zeros(codes.shape, bool)
+    for child, given in enumerate(model.given):
+        is_open[given] |= is_relevant[:, child]
+    return is_open & (codes < 0)
+
+
+def list_particles(
+    model: GaussianModel, discrete: RowModel, rows: Rows, wanted: Array, budget: Budget
+) -> Particles:
+    """`discrete` is the model's own, or that with restrictions on its states."""
+    is_relevant = model.find_relevant(rows.values, wanted)
+    if not discrete.variables:
+        return Particles(
+            np.arange(len(rows.values)), rows, np.zeros(len(rows.values)), is_relevant, 0
+        )
+    n_states, is_open = discrete.engine.network.n_states, find_open(model, rows.codes, is_relevant)
+    is_sampled = count_configurations(n_states, is_open) > budget.most_configurations
+    exact = np.flatnonzero(~is_sampled)
+    places, codes = enumerate_states(rows.codes[:, exact], n_states, is_open[:, exact])
+    parts = [(exact[places], codes, log_likelihood(discrete.engine, codes))]
+    for row in np.flatnonzero(is_sampled):
+        codes, log_priors = _sample(model, discrete, rows.take(np.array([row])), budget.n_draws)
+        parts.append((np.full(len(log_priors), row), codes, log_priors))
+    owners, codes, log_priors = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    order = np.argsort(owners, kind="stable")
+    owners, n_sampled = owners[order], len(is_sampled) - len(exact)
+    filled = Rows(codes[:, order], rows.values[owners])
+    return Particles(owners, filled, log_priors[order], is_relevant[owners], n_sampled)
+
+
+def _sample(
+    model: GaussianModel, discrete: RowModel, row: Rows, n_draws: int
+) -> tuple[Array, Array]:
+    """Draw from the discrete posterior, given also the Gaussian families that are observed whole.
+
+    If all are, the draws are exact, and so is their total weight.
+    """
+    (values,), guides = row.values, dict[int, Distribution]()
+    for child, own in enumerate(model.regressions):
+        family = values[[*model.regressors[child], child]]
+        if own.given and not np.isnan(family).any():
+            residuals = family[-1] - own.lines[:, 0] - own.lines[:, 1:-1] @ family[:-1]
+            fits = -(residuals**2 / own.lines[:, -1] + np.log(own.lines[:, -1])) / 2
+            likelihoods = np.maximum(np.exp(fits - fits.max()), _LEAST_LIKELIHOOD)[:, None]
+            guides[child] = Distribution((True,), own.given, likelihoods, own.configurations)
+    engine = Engine({**discrete.definition, **{object(): own for own in guides.values()}})
+    observed = np.pad(row.codes[:, 0], (0, len(guides)))
+    draws = engine.draw(observed, n_draws, np.random.default_rng(0))  # a row always gets one answer
+    if draws is None:
+        return np.maximum(row.codes, 0), np.array([-np.inf])
+    distinct, repeats = np.unique(draws[:, : len(row.codes)], axis=0, return_counts=True)
+    codes, log_total = distinct.T, engine.plan_joint(observed, ()).weigh(engine.network, observed)
+    log_priors = log_total + np.log(repeats / n_draws)
+    for child, guide in guides.items():
+        lines = model.regressions[child].locate(codes[model.given[child]])
+        log_priors -= np.log(guide.probabilities[lines, 0])
+    return codes, log_priors
+
+
+class Mixture(NamedTuple):
+    particles: Particles
+    starts: Array  # of each particle's lines
+    means: Array  # float64 (particles, Gaussian)
+    log_weights: Array  # float64 (particles,): their rows' sums are the log-likelihoods
+
+
+def mix(
+    model: GaussianModel, discrete: RowModel, rows: Rows, wanted: Sequence[int], budget: Budget
+) -> Mixture:
+    is_wanted = np.isin(np.arange(len(model.index)), wanted)
+    particles = list_particles(model, discrete, rows, is_wanted, budget)
+    starts = model.find_lines(particles.rows.codes, particles.is_relevant)
+    means, log_densities = model.condition(starts, particles.rows.values)
+    return Mixture(particles, starts, means, particles.log_priors + log_densities)

@@ -1,0 +1,75 @@
+"""Writing the Bayesian Interchange Format, in the dialect that pgmpy, pyAgrum and bnlearn read."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import product
+from operator import getitem
+
+from skbn._io.files import check_room
+from skbn._io.spelling import Alphabet, spell, warn_unless_portable
+from skbn._io.writing import join_numbers
+from skbn._kernels.jit import Array
+from skbn._nodes.categorical import Definition, dense_lines, parent_shape
+from skbn._nodes.linear_gaussian import MixedDefinition
+from skbn._validation import warn
+from skbn.exceptions import PortabilityWarning
+
+_ALPHABET = Alphabet(lambda name: True, lambda state: True)  # within quotes
+_BARE = re.compile(r"-?\w[\w.+-]*")
+_MOST_EXPANDED_ENTRIES = 2**20  # pgmpy cannot read a `default` row, so it is a last resort
+
+
+def write_bif(definition: MixedDefinition, portable_names: bool) -> str:
+    spelled = spell(definition, _ALPHABET, portable_names)
+    texts, notes = spelled
+    tables = {name: _choose_lines(texts, name) for name in texts}
+    check_room(lines for lines, _ in tables.values())
+    warn_unless_portable(spelled, "BIF")
+    states = {name: list(map(_quote, own.states)) for name, own in texts.items()}
+    text = ["network unknown {", "}"]
+    for name, own in states.items():
+        text.append(f"variable {_quote(name)} {{")
+        text.append(f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};")
+        text += [f'  property {key} = "{value}";' for key, value in notes[name].items()]
+        text.append("}")
+    for name, (lines, listed) in tables.items():
+        parents = texts[name].parents
+        given = f" | {', '.join(map(_quote, parents))}" if parents else ""
+        text.append(f"probability ( {_quote(name)}{given} ) {{")
+        text += _write_rows([states[parent] for parent in parents], lines, listed)
+        text.append("}")
+    return "\n".join(text) + "\n"
+
+
+def _quote(text: str) -> str:
+    return text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+
+
+def _choose_lines(definition: Definition, name: str) -> tuple[Array, Array | None]:
+    """Return the lines to write, and their configurations unless that is all of them."""
+    own = definition[name]
+    n_entries = math.prod(parent_shape(definition, name)) * len(own.states)
+    most_entries = max(_MOST_EXPANDED_ENTRIES, 2 * own.probabilities.size)
+    if own.configurations is None or n_entries <= most_entries:
+        return dense_lines(definition, name), None
+    warn(
+        f"The table of {name!r} has {n_entries:,} entries, so its unseen rows are written as one "
+        "default row, which pgmpy and bnlearn cannot read.",
+        PortabilityWarning,
+    )
+    return own.probabilities, own.configurations
+
+
+def _write_rows(states: list[list[str]], lines: Array, listed: Array | None) -> Iterator[str]:
+    if not states:
+        yield f"  table {join_numbers(lines[0], ', ')};"
+        return
+    configurations: Iterable[Iterable[str]] = product(*states)
+    if listed is not None:
+        yield f"  default {join_numbers(lines[-1], ', ')};"
+        configurations = (map(getitem, states, codes) for codes in listed.tolist())
+        lines = lines[:-1]
+    for configuration, line in zip(configurations, lines, strict=True):
+        yield f"  ({', '.join(configuration)}) {join_numbers(line, ', ')};"

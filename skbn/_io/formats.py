@@ -1,0 +1,98 @@
+"""The table of file formats, and saving and loading by it."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skbn._io import files, xml_tree
+from skbn._io.bif_reader import read_bif
+from skbn._io.bif_writer import write_bif
+from skbn._io.dot import write_dot
+from skbn._io.json_format import read_json, write_json
+from skbn._io.net_reader import read_net
+from skbn._io.net_writer import write_net
+from skbn._io.xdsl import read_xdsl, write_xdsl
+from skbn._io.xmlbif import read_xmlbif, write_xmlbif
+from skbn._nodes.linear_gaussian import MixedDefinition, split_definition
+
+
+class Format(NamedTuple):
+    write: Callable[..., str]
+    read: Callable[[Any], MixedDefinition] | None = None  # from text, or from the root of XML
+    opening: str | None = None  # a pattern for the start of such a text
+    root: str | None = None  # or else the outermost tag of such XML
+    takes_gaussians: bool = False
+    spells_names: bool = True  # as text, so that `write` also takes `portable_names`
+
+
+_NET_GAP = r"(?:\s++|%.*+)*+"
+_NET_OPENING = rf"{_NET_GAP}(?:net|(?:class|node|\w+ +node)\s+\w+){_NET_GAP}\{{"
+_XMLBIF = Format(write_xmlbif, read_xmlbif, root="bif")
+FORMATS = {
+    ".json": Format(write_json, read_json, r"\s*[{\[]", takes_gaussians=True, spells_names=False),
+    ".bif": Format(write_bif, read_bif),  # any text may open it, so it is what no other fits
+    ".xmlbif": _XMLBIF,
+    ".bifxml": _XMLBIF,
+    ".xml": _XMLBIF,
+    ".net": Format(write_net, read_net, _NET_OPENING, takes_gaussians=True),
+    ".xdsl": Format(write_xdsl, read_xdsl, root="smile"),
+    ".dot": Format(write_dot, takes_gaussians=True, spells_names=False),
+}
+_UNREAD_OPENINGS = {
+    "Graphviz's DOT, which holds no probabilities": r"\s*(strict\s+)?(di)?graph\b[^{\n]*+\s*+\{",
+    "Microsoft's DSC": r"(?:\s++|//.*+)*+belief\s+network\b",
+    "Netica's DNE": r"\s*//\s*~->\[DNET|(?:\s++|//.*+)*+bnet\s+\w+\s*\{",
+    "GeNIe's older DSL": r"\s*net\s+\S+\s*\{",
+    "the UAI format": r"\s*(BAYES|MARKOV)\s+\d",
+}
+_READABLE = "skbn reads its JSON, BIF, XMLBIF, Hugin's NET and GeNIe's XDSL."
+
+
+def save(definition: MixedDefinition, path: Path, portable_names: bool) -> None:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in FORMATS:
+        raise ValueError(
+            f"path must end in one of {', '.join(FORMATS)}, then perhaps .gz; got {str(path)!r}. "
+            "For a picture, use skbn.plot.NetworkDisplay."
+        )
+    chosen, gaussian = FORMATS[suffix], split_definition(definition)[1]
+    if gaussian and not chosen.takes_gaussians:
+        raise ValueError(
+            f"A {suffix} file cannot hold the Gaussian variable {next(iter(gaussian))!r}. Save "
+            "the network as .json or .net."
+        )
+    if portable_names and not chosen.spells_names:
+        raise ValueError(f"A {suffix} file keeps names as they are: leave portable_names False.")
+    files.check_writable(path)
+    if chosen.spells_names:
+        files.write_text(path, chosen.write(definition, portable_names))
+    else:
+        files.write_text(path, chosen.write(definition))
+
+
+def load(path: Path) -> MixedDefinition:
+    try:
+        return read(files.read_bytes(path))
+    except ValueError as error:
+        raise ValueError(f"Cannot load {path}. {error}") from None
+
+
+def read(content: bytes) -> MixedDefinition:
+    """Read a network in whichever format the content shows."""
+    if files.peek(content).lstrip().startswith("<"):
+        root = xml_tree.parse(content)  # as bytes, since XML declares its own encoding
+        for own in FORMATS.values():
+            if own.read and own.root == root.tag:
+                return own.read(root)
+        raise ValueError(f"It is XML of the kind <{root.tag[:60]}>. {_READABLE}")
+    text = files.decode(content)
+    for own in FORMATS.values():
+        if own.read and own.opening and re.match(own.opening, text):
+            return own.read(text)
+    for name, opening in _UNREAD_OPENINGS.items():
+        if re.match(opening, text):
+            raise ValueError(f"It is in {name}. {_READABLE}")
+    if not re.search("variable|probability", text, re.IGNORECASE):
+        raise ValueError(f"It holds no network, which needs at least one variable. {_READABLE}")
+    return read_bif(text)

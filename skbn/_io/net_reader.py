@@ -1,0 +1,184 @@
+"""Reading Hugin's NET language, with its discrete and its conditional Gaussian nodes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._io import reading
+from skbn._io.spelling import Spelled, restore
+from skbn._limits import check_size
+from skbn._nodes.categorical import Distribution
+from skbn._nodes.linear_gaussian import (
+    MixedDefinition,
+    Regression,
+    check_discrete_parents,
+    list_configurations,
+)
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+_COMMENT = re.compile(rf'({_STRING})|(?:%|//)[^\r\n]*+|(")')
+_HEAD = re.compile(r"\s*+([^{};=]++)\{")
+_WITHIN_BIN = r";(?=[-+.\de]++[\[\]])"  # pyAgrum leaves a state such as [0;1[ unquoted
+_ATTRIBUTE = re.compile(rf'\s*+([\w.]++)\s*+=((?:[^;"{{}}]++|{_STRING}|{_WITHIN_BIN})*+);')
+_CLOSING, _END = re.compile(r"\s*+\}\s*+;?"), re.compile(r"\s*+\Z")
+_NODE = re.compile(r"((?:discrete\s+|continuous\s+)?)(node|decision|utility|function)\s+(.+)", re.S)
+_POTENTIAL = re.compile(r"potential\s*\((.*)\)", re.S)
+_ITEM = re.compile(rf'{_STRING}|[^\s",]++')
+_NORMAL = re.compile(r"normal\s*+\(([^(),]*+),([^(),]*+)\)")
+_NUMBER = r"(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
+_TERM = re.compile(rf"\s*+((?:[-+]\s*+)*+)(?:({_NUMBER})(?:\s*+\*\s*+(\w++))?|(\w++))\s*+")
+
+
+class _Block(NamedTuple):
+    head: str  # what stands before the brace
+    attributes: dict[str, str]
+
+
+def read_net(text: str) -> MixedDefinition:
+    states, notes, potentials = dict[str, list[str]](), dict[str, dict[str, str]](), []
+    for head, attributes in _list_blocks(text):
+        if node := _NODE.fullmatch(head):
+            modifier, kind, name = node.groups()
+            if kind != "node":
+                raise ValueError(f"{reading.refuse_kind(name, kind)}.")
+            if name in notes:
+                raise ValueError(f"{name!r} is declared twice.")
+            notes[name] = {key: value.strip('"') for key, value in attributes.items()}
+            if modifier.strip() != "continuous":
+                states[name] = _read_states(name, attributes)
+        elif potential := _POTENTIAL.fullmatch(head):
+            potentials.append(_Block(potential[1], attributes))
+        elif head != "net" and not head.startswith("class"):
+            raise ValueError(f"skbn reads nodes and potentials, but not the block {head[:60]!r}.")
+    tables = dict[str, Distribution | Regression]()
+    for family, attributes in potentials:
+        name, _, given = (part.strip() for part in family.partition("|"))
+        parents = reading.split_names(given, r"\s+", notes)
+        if name not in notes:
+            raise ValueError(f"{name[:60]!r} has a potential, but is not a declared node.")
+        if name in tables:
+            raise ValueError(f"{name!r} has a second potential.")
+        tables[name] = _read_potential(name, parents, attributes, states, notes)
+    for name in notes:
+        if name not in tables:
+            raise ValueError(f"{name!r} has no potential; the file may be truncated.")
+    return restore(Spelled({name: tables[name] for name in notes}, notes))
+
+
+def _list_blocks(text: str) -> Iterator[_Block]:
+    """Yield each block as it closes. Only a class holds other blocks."""
+
+    def error(problem: str, offset: int) -> ValueError:
+        line = text.count("\n", 0, len(text) - len(text[offset:].lstrip())) + 1
+        return ValueError(f"Line {line}: {problem}.")
+
+    def drop_comment(match: re.Match[str]) -> str:
+        if match[2]:
+            raise error("a quotation is never closed", match.start())
+        return match[1] or ""
+
+    text = _COMMENT.sub(drop_comment, text)
+    unclosed, offset = list[_Block](), 0
+    while unclosed or not _END.match(text, offset):
+        may_open = not unclosed or (len(unclosed) == 1 and unclosed[0].head.startswith("class"))
+        if match := _ATTRIBUTE.match(text, offset):
+            if unclosed:
+                if match[1] in ("states", "data") and match[1] in unclosed[-1].attributes:
+                    raise error(f"{match[1]!r} is given twice", offset)
+                unclosed[-1].attributes[match[1]] = match[2].strip()
+        elif unclosed and (match := _CLOSING.match(text, offset)):
+            yield unclosed.pop()
+        elif may_open and (match := _HEAD.match(text, offset)):
+            unclosed.append(_Block(match[1].strip(), {}))
+        else:
+            rest = text[offset : offset + 1000].strip()
+            if rest.startswith(("instance", "temporal")):
+                kind = "instances of other networks" if rest[0] == "i" else "temporal nodes"
+                raise error(f"skbn does not model {kind}; unroll the network in Hugin", offset)
+            raise error(f"the file is truncated or damaged at {rest[:40]!r}", offset)
+        offset = match.end()
+
+
+def _read_list(value: str) -> list[str]:
+    def unescape(match: re.Match[str]) -> str:
+        return "\n" if match[1] == "n" else match[1]
+
+    items = _ITEM.findall(value.removeprefix("(").removesuffix(")"))
+    return [re.sub(r'\\(["\\n])', unescape, own[1:-1]) if own[0] == '"' else own for own in items]
+
+
+def _read_states(name: str, attributes: Mapping[str, str]) -> list[str]:
+    labels = _read_list(attributes.get("states", ""))
+    if any(labels) or "state_values" not in attributes:
+        if not labels:
+            raise ValueError(f"{name!r} has no states.")
+        return labels
+    values = _read_list(attributes["state_values"])  # a numeric node needs no labels
+    if attributes.get("subtype") == "interval":
+        return [f"{low} - {high}" for low, high in pairwise(values)]
+    return values
+
+
+def _read_potential(
+    name: str,
+    parents: list[str],
+    attributes: Mapping[str, str],
+    states: Mapping[str, Sequence[str]],
+    nodes: Mapping[str, object],
+) -> Distribution | Regression:
+    if "data" not in attributes:
+        held = "an expression in place of" if "model_data" in attributes else "no"
+        raise ValueError(f"The potential of {name!r} has {held} data. skbn needs the full table.")
+    regressors = [parent for parent in parents if parent in nodes and parent not in states]
+    given = [parent for parent in parents if parent not in regressors]
+    if name not in states:
+        return _read_normals(name, given, regressors, states, attributes["data"])
+    check_discrete_parents(name, parents, regressors)
+    numbers = attributes["data"].replace("(", " ").replace(")", " ")
+    table = reading.read_table(name, parents, states, numbers)
+    # Hugin takes any weights, such as counts, and scales each row.
+    with np.errstate(all="ignore"):
+        sums = table.probabilities.sum(axis=1, keepdims=True)
+    is_scaled = np.isfinite(sums) & (sums > 0) & (np.abs(sums - 1) > 1e-9)
+    return replace(table, probabilities=table.probabilities / np.where(is_scaled, sums, 1))
+
+
+def _read_normals(
+    name: str,
+    given: list[str],
+    regressors: list[str],
+    states: Mapping[str, Sequence[str]],
+    data: str,
+) -> Regression:
+    n_lines = reading.count_lines(name, given, states)
+    check_size(name, n_lines * (len(regressors) + 2))
+    normals = _NORMAL.findall(data)
+    if len(normals) != n_lines or re.search(r"[^\s()]", _NORMAL.sub("", data)):
+        raise ValueError(f"The data of {name!r} must be {n_lines} times normal(mean, variance).")
+    lines = [
+        [*_read_sum(name, mean, regressors), *_read_sum(name, variance, [])]
+        for mean, variance in normals
+    ]
+    shape = [len(states[parent]) for parent in given]
+    listed = list_configurations(name, shape, len(regressors) + 2).T[:-1]
+    return Regression(tuple(given), tuple(regressors), np.array(lines), listed)
+
+
+def _read_sum(name: str, text: str, regressors: list[str]) -> list[float]:
+    """Return the constant and each regressor's factor in a sum such as `2.5 - 4 * x`."""
+    factors, offset = dict.fromkeys([None, *regressors], 0.0), 0
+    while offset == 0 or offset < len(text):
+        term = _TERM.match(text, offset)
+        if not term or (offset and not term[1]) or (term[3] or term[4]) not in factors:
+            raise ValueError(
+                f"The potential of {name!r} has {text.strip()[:60]!r}. A mean must be linear in "
+                "the continuous parents, and a variance must be a number."
+            )
+        signs, number, factored, bare = term.groups()
+        factors[factored or bare] += (-1) ** signs.count("-") * float(number or 1)
+        offset = term.end()
+    return list(factors.values())

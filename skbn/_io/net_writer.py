@@ -1,0 +1,78 @@
+"""Writing Hugin's NET language."""
+
+from collections.abc import Hashable
+
+from skbn._io import writing
+from skbn._io.portable import is_identifier
+from skbn._io.spelling import (
+    Alphabet,
+    Spelled,
+    get_shown_name,
+    spell,
+    warn_unless_portable,
+)
+from skbn._nodes.categorical import parent_shape
+from skbn._nodes.linear_gaussian import (
+    MixedDefinition,
+    Regression,
+    list_configurations,
+    split_definition,
+)
+
+
+def _fits_quotes(text: str) -> bool:
+    """The programs that read NET do not agree on escapes."""
+    return bool(text) and text.isprintable() and '"' not in text and "\\" not in text
+
+
+_ALPHABET = Alphabet(is_identifier, _fits_quotes)
+
+
+def write_net(definition: MixedDefinition, portable_names: bool) -> str:
+    spelled = spell(definition, _ALPHABET, portable_names)
+    tables = writing.expand_tables(split_definition(spelled.definition)[0])
+    warn_unless_portable(spelled, "NET")
+    places = writing.place_nodes(spelled.definition)
+    top = max(y for _, y in places.values())  # Hugin's y rises
+    lines = ["net", "{", "}"]
+    for name, own in spelled.definition.items():
+        x, y = places[name]
+        lines += [f"{'' if name in tables else 'continuous '}node {name}", "{"]
+        if name in tables:
+            lines.append(f"""  states = ( "{'" "'.join(own.states)}" );""")
+        shown = get_shown_name(spelled, name)
+        if shown != name and _fits_quotes(shown) and not portable_names:
+            lines.append(f'  label = "{shown}";')
+        lines.append(f"  position = ( {x} {top - y} );")
+        lines += [f'  {key} = "{value}";' for key, value in spelled.notes[name].items()]
+        lines.append("}")
+    for name, own in spelled.definition.items():
+        if name in tables:
+            shape = parent_shape(spelled.definition, name)
+            cells = [f"({writing.join_numbers(line)})" for line in tables[name]]
+        else:
+            shape, cells = _list_normals(spelled, name, own)
+        family = f"{name} | {' '.join(own.parents)}" if own.parents else name
+        lines += [f"potential ( {family} )", "{", f"  data = {_nest(cells, shape)};", "}"]
+    return "\n".join(lines) + "\n"
+
+
+def _list_normals(spelled: Spelled, name: Hashable, own: Regression) -> tuple[list[int], list[str]]:
+    shape = [len(spelled.definition[parent].states) for parent in own.given]
+    normals = []
+    for intercept, *slopes, variance in own.lines.tolist():
+        terms = [
+            f" {'-' if slope < 0 else '+'} {abs(slope)!r} * {parent}"
+            for slope, parent in zip(slopes, own.regressors, strict=True)
+        ]
+        normals.append(f"normal ( {intercept!r}{''.join(terms)}, {variance!r} )")
+    places = own.locate(list_configurations(name, shape, own.lines.shape[1]))
+    return shape, [normals[place] for place in places]
+
+
+def _nest(cells: list[str], shape: list[int]) -> str:
+    """Put brackets around the cells of each parent, the last one innermost."""
+    for size in reversed(shape):
+        groups = (cells[start : start + size] for start in range(0, len(cells), size))
+        cells = ["(" + "\n    ".join(group) + ")" for group in groups]
+    return cells[0]

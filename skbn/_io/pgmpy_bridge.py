@@ -1,0 +1,134 @@
+"""Conversions to and from pgmpy, which takes seconds to import and so loads on first use."""
+
+from collections.abc import Hashable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skbn._data.columns import plain
+from skbn._graphs.dag import Parents, list_edges
+from skbn._nodes.categorical import (
+    Definition,
+    Distribution,
+    check_definition,
+    dense_lines,
+    list_parents,
+    parent_shape,
+)
+from skbn._nodes.linear_gaussian import (
+    MixedDefinition,
+    Regression,
+    check_mixed_definition,
+    split_definition,
+)
+
+
+def _fill(graph: Any, parents: Parents) -> Any:
+    graph.add_nodes_from(list(parents))
+    graph.add_edges_from(list_edges(parents))
+    return graph
+
+
+def to_dag(parents: Parents) -> Any:
+    from pgmpy.base import DAG
+
+    return _fill(DAG(), parents)
+
+
+def to_model(definition: Definition) -> Any:
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    model = _fill(DiscreteBayesianNetwork(), list_parents(definition))
+    for node, parents in list_parents(definition).items():
+        cpd = TabularCPD(
+            node,
+            len(definition[node].states),
+            dense_lines(definition, node).T,
+            evidence=list(parents) or None,
+            evidence_card=parent_shape(definition, node) or None,
+            state_names={name: list(definition[name].states) for name in (node, *parents)},
+        )
+        model.add_cpds(cpd)
+    return model
+
+
+def _match_cpds(model: Any) -> dict[Hashable, Any]:
+    cpds = {cpd.variable: cpd for cpd in model.get_cpds()}
+    for node in model.nodes():
+        if node not in cpds or set(cpds[node].variables[1:]) != set(model.predecessors(node)):
+            raise ValueError(f"The model has no CPD for {node!r} that matches its parents.")
+    return {node: cpds[node] for node in model.nodes()}
+
+
+def from_model(model: Any) -> Definition:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    if not isinstance(model, DiscreteBayesianNetwork):
+        raise TypeError(
+            f"model must be a pgmpy DiscreteBayesianNetwork; got {type(model).__name__}."
+        )
+    cpds = _match_cpds(model)
+    states = {node: tuple(map(plain, cpds[node].state_names[node])) for node in model.nodes()}
+    parents = {node: tuple(cpds[node].variables[1:]) for node in states}
+    definition = {}
+    for node in states:
+        values = np.asarray(cpds[node].values, float)
+        for axis, parent in enumerate(parents[node], start=1):
+            # A CPD may list a parent's states in another order than the parent's own does.
+            listed = list(cpds[node].state_names[parent])
+            if set(listed) != set(states[parent]):
+                raise ValueError(
+                    f"The CPDs of {node!r} and {parent!r} disagree on the latter's states."
+                )
+            values = values.take([listed.index(state) for state in states[parent]], axis=axis)
+        lines = values.reshape(len(values), -1).T.copy()
+        definition[node] = Distribution(states[node], parents[node], lines)
+    return check_definition(definition)
+
+
+def to_gaussian_model(definition: MixedDefinition) -> Any:
+    from pgmpy.factors.continuous import LinearGaussianCPD
+    from pgmpy.models import LinearGaussianBayesianNetwork
+
+    discrete, gaussian = split_definition(definition)
+    if discrete:
+        raise ValueError(
+            f"pgmpy's linear Gaussian networks cannot hold the discrete {next(iter(discrete))!r}."
+        )
+    model = _fill(LinearGaussianBayesianNetwork(), list_parents(definition))
+    for node, own in gaussian.items():
+        *beta, variance = own.lines[0].tolist()
+        model.add_cpds(LinearGaussianCPD(node, beta, variance**0.5, list(own.regressors)))
+    return model
+
+
+def from_gaussian_model(model: Any) -> MixedDefinition:
+    from pgmpy.models import LinearGaussianBayesianNetwork
+
+    if not isinstance(model, LinearGaussianBayesianNetwork):
+        raise TypeError(
+            f"model must be a pgmpy LinearGaussianBayesianNetwork; got {type(model).__name__}."
+        )
+    definition = {
+        node: Regression.linear(tuple(cpd.evidence), [*cpd.beta, cpd.std * abs(cpd.std)])
+        for node, cpd in _match_cpds(model).items()
+    }
+    return check_mixed_definition(definition)
+
+
+def find_bundled_network(name: str) -> Path | None:
+    """Return the file of a benchmark network, if the installed pgmpy holds it."""
+    spec = find_spec("pgmpy")
+    if spec is None or spec.origin is None:
+        return None
+    path = Path(spec.origin).parent / "utils" / "example_models" / f"{name}.bif.gz"
+    return path if path.exists() else None
+
+
+def download_model(name: str) -> Any:
+    from pgmpy.example_models import load_model
+
+    return load_model(f"bnlearn/{name}")

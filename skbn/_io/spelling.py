@@ -1,0 +1,160 @@
+"""Networks as other tools' formats hold them: all in text, with notes that bring the rest back.
+
+The notes go into each format's properties of a variable, which other programs pass over.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from skbn._data.bins import Bins
+from skbn._io import portable
+from skbn._nodes.categorical import Distribution
+from skbn._nodes.linear_gaussian import (
+    MixedDefinition,
+    Regression,
+    check_mixed_definition,
+    split_definition,
+)
+from skbn._validation import warn
+from skbn.exceptions import PortabilityWarning
+
+Notes = dict[str, str]  # values hold only letters, digits, spaces and `%+-.:_~`
+_NAME, _STATES = "skbn_name", "skbn_states"  # pairs of a stand-in and what it stands for
+_BINS = "skbn_edges", "skbn_quantiles", "skbn_whole"
+
+
+class Alphabet(NamedTuple):
+    """Which texts a format can hold as they are."""
+
+    holds_name: Callable[[str], bool]
+    holds_state: Callable[[str], bool]
+
+
+class Spelled(NamedTuple):
+    definition: Mapping[Any, Any]  # all its names and states are text
+    notes: Mapping[str, Notes]
+
+
+def spell(definition: MixedDefinition, alphabet: Alphabet, portable_names: bool) -> Spelled:
+    def is_name_kept(text: str) -> bool:
+        return alphabet.holds_name(text) and (not portable_names or portable.is_portable_name(text))
+
+    def is_state_kept(text: str) -> bool:
+        return alphabet.holds_state(text) and (
+            not portable_names or portable.is_portable_state(text)
+        )
+
+    nodes = list(definition)
+    _check_distinct(nodes, "the variables")
+    fold = str.lower if portable_names else str  # pgmpy takes `x` for `X`
+    names = dict(zip(nodes, portable.choose_labels(nodes, is_name_kept, "v", fold), strict=True))
+    spelled, notes = dict[str, Any](), dict[str, Notes]()
+    for node, own in definition.items():
+        name = names[node]
+        notes[name] = _note_stand_ins(_NAME, [name], [node])
+        if isinstance(own, Distribution):
+            _check_distinct(own.states, f"the states of {node!r}")
+            states = portable.choose_labels(own.states, is_state_kept, "s", str)
+            notes[name] |= _note_stand_ins(_STATES, states, own.states) | _note_bins(own.bins)
+            own = replace(own, states=tuple(states))
+        spelled[name] = _rename_parents(own, names)
+    return Spelled(spelled, notes)
+
+
+def restore(spelled: Spelled) -> MixedDefinition:
+    """Undo `spell`, except that names and states stay text, and check the network."""
+    names = {
+        name: _read_stand_ins(spelled.notes[name], _NAME).get(name, name)
+        for name in spelled.definition
+    }
+    definition: dict[Hashable, Distribution | Regression] = {}
+    for name, own in spelled.definition.items():
+        if names[name] in definition:
+            raise ValueError(f"{names[name]!r} is declared twice.")
+        if isinstance(own, Distribution):
+            own = _restore_states(names[name], own, spelled.notes[name])
+        definition[names[name]] = _rename_parents(own, names)
+    return check_mixed_definition(definition)
+
+
+def get_shown_name(spelled: Spelled, name: str) -> str:
+    return _read_stand_ins(spelled.notes[name], _NAME).get(name, name)
+
+
+def warn_unless_portable(spelled: Spelled, format_name: str) -> None:
+    discrete = split_definition(spelled.definition)[0]
+    names = list(spelled.definition)
+    kept = portable.choose_labels(names, portable.is_portable_name, "v", str.lower)
+    awkward = [name for name, label in zip(names, kept, strict=True) if name != label]
+    for own in discrete.values():
+        awkward += [state for state in own.states if not portable.is_portable_state(state)]
+    if awkward:
+        warn(
+            f"skbn reads this {format_name} file back, but pgmpy, pyAgrum or bnlearn may fail on "
+            f"names such as {', '.join(map(repr, awkward[:3]))}. For them, save it with "
+            "portable_names=True.",
+            PortabilityWarning,
+        )
+    if constant := [name for name, own in discrete.items() if len(own.states) == 1]:
+        warn(
+            f"{constant[0]!r} has one state. pyAgrum refuses such a variable, and bnlearn drops "
+            "it. For them, fit without that column.",
+            PortabilityWarning,
+        )
+
+
+def _check_distinct(values: Sequence[Any], what: str) -> None:
+    texts = list(map(str, values))
+    if len(set(texts)) < len(texts):
+        raise ValueError(
+            f"This format holds only text, so it cannot tell apart {what}: {texts[:20]}. Use JSON."
+        )
+
+
+def _rename_parents(own: Distribution | Regression, names: Mapping[Any, str]) -> Any:
+    def rename(parents: tuple[Hashable, ...]) -> tuple[str, ...]:
+        return tuple(names[parent] for parent in parents)
+
+    if isinstance(own, Regression):
+        return replace(own, given=rename(own.given), regressors=rename(own.regressors))
+    return replace(own, parents=rename(own.parents))
+
+
+def _note_stand_ins(key: str, labels: Sequence[str], values: Sequence[Any]) -> Notes:
+    pairs = zip(labels, map(str, values), strict=True)
+    changed = [f"{label}:{quote(text, safe='')}" for label, text in pairs if label != text]
+    return {key: " ".join(changed)} if changed else {}
+
+
+def _read_stand_ins(notes: Notes, key: str) -> dict[str, str]:
+    """They are pairs, so that what has been renamed in another program keeps its new name."""
+    pairs = (pair.partition(":") for pair in notes.get(key, "").split())
+    return {label: unquote(text) for label, _, text in pairs}
+
+
+def _note_bins(bins: Bins | None) -> Notes:
+    if bins is None:
+        return {}
+    fields = bins.edges.tolist(), bins.quantiles.ravel().tolist(), [int(bins.whole)]
+    return {key: " ".join(map(repr, own)) for key, own in zip(_BINS, fields, strict=True)}
+
+
+def _restore_states(name: str, own: Distribution, notes: Notes) -> Distribution:
+    stand_ins = _read_stand_ins(notes, _STATES)
+    states = tuple(stand_ins.get(state, state) for state in own.states)
+    if notes.keys().isdisjoint(_BINS):
+        return replace(own, states=states)
+    try:
+        edges, quantiles, whole = (np.array(notes[key].split(), float) for key in _BINS)
+        bins = Bins(edges, quantiles.reshape(-1, 3), bool(whole.any()))
+    except (KeyError, ValueError):
+        wanted = f"numbers in the properties {', '.join(_BINS)}"
+        raise ValueError(f"The bins of {name!r} are damaged: they need {wanted}.") from None
+    by_text: dict[Any, Any] = {}
+    if not bins.find_fault():  # the network's check names a fault
+        by_text = {str(state): state for state in (*bins.intervals, None)}
+    return replace(own, states=tuple(by_text.get(state, state) for state in states), bins=bins)

@@ -1,0 +1,104 @@
+"""XDSL, the format of GeNIe and SMILE."""
+
+from collections.abc import Mapping, Sequence
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from skbn._io import reading, writing, xml_tree
+from skbn._io.portable import is_identifier
+from skbn._io.spelling import Alphabet, Spelled, get_shown_name, restore, spell
+from skbn._io.xml_tree import add, get_text, list_texts
+from skbn._limits import check_size
+from skbn._nodes.categorical import Distribution
+from skbn._nodes.linear_gaussian import MixedDefinition
+from skbn._validation import warn
+from skbn.exceptions import PortabilityWarning
+
+_ALPHABET = Alphabet(is_identifier, is_identifier)
+_PLACE = "skbn_place"  # of a variable in the network, since the file must list parents first
+_KINDS = {"noisymax": "noisy-max", "noisyadder": "noisy-adder", "mau": "multi-attribute utility"}
+
+
+def write_xdsl(definition: MixedDefinition, portable_names: bool) -> str:
+    spelled = spell(definition, _ALPHABET, portable_names)
+    tables = writing.expand_tables(spelled.definition)
+    places = {name: place for place, name in enumerate(tables)}
+    root = Element("smile", version="1.0", id="unknown", numsamples="10000", discsamples="10000")
+    nodes = add(root, "nodes")
+    drawing = add(add(root, "extensions"), "genie", version="1.0", app="skbn", name="unknown")
+    for name, (x, y) in writing.place_nodes(spelled.definition).items():
+        own, node = spelled.definition[name], add(nodes, "cpt", id=name)
+        for state in own.states:
+            add(node, "state", id=state)
+        if own.parents:
+            add(node, "parents", " ".join(own.parents))
+        add(node, "probabilities", " ".join(map(writing.join_numbers, tables[name])))
+        for key, value in (spelled.notes[name] | {_PLACE: str(places[name])}).items():
+            add(node, "property", value, id=key)
+        shape, shown = add(drawing, "node", id=name), get_shown_name(spelled, name)
+        add(shape, "name", shown if xml_tree.holds(shown) else name)
+        add(shape, "interior", color="ffffff")
+        add(shape, "outline", color="000000")
+        add(shape, "font", color="000000", name="Arial", size="8")
+        add(shape, "position", f"{x} {y} {x + 120} {y + 50}")
+    return xml_tree.write(root)
+
+
+def read_xdsl(root: Element) -> MixedDefinition:
+    if root.find("dynamic") is not None:
+        raise ValueError("It is a dynamic network, which skbn does not model. Unroll it in GeNIe.")
+    nodes, states, notes = {}, {}, {}
+    for node in root.findall("nodes/*"):
+        name = _get_id(node, "Each node")
+        if node.tag not in ("cpt", "deterministic"):
+            raise ValueError(f"{reading.refuse_kind(name, _KINDS.get(node.tag, node.tag))}.")
+        if name in nodes:
+            raise ValueError(f"{name!r} is declared twice.")
+        nodes[name] = node
+        states[name] = [_get_id(own, f"Each state of {name!r}") for own in node.findall("state")]
+        notes[name] = {own.get("id", ""): own.text or "" for own in node.findall("property")}
+    order, places = list(nodes), {name: own.get(_PLACE, "") for name, own in notes.items()}
+    if all(place.isdecimal() for place in places.values()):
+        order.sort(key=lambda name: int(places[name]))
+    is_agrum = any(own.get("app", "").startswith("aGrUM") for own in root.iter("genie"))
+    definition, n_entries = {}, 0
+    for name in order:
+        parents = reading.split_names(" ".join(list_texts(nodes[name], "parents")), r"\s+", nodes)
+        if is_agrum:
+            parents.reverse()
+        n_entries += reading.count_lines(name, parents, states) * len(states[name])
+        check_size(name, n_entries)
+        if nodes[name].tag == "cpt":
+            numbers = get_text(nodes[name], "probabilities", repr(name))
+            definition[name] = reading.read_table(name, parents, states, numbers)
+        else:
+            results = get_text(nodes[name], "resultingstates", repr(name))
+            definition[name] = _read_function(name, parents, states, results)
+    if is_agrum and any(len(own.parents) > 1 for own in definition.values()):
+        warn(
+            "pyAgrum wrote this XDSL file. Its versions 1.17 to 3.3 list parents in the reverse of "
+            "GeNIe's order, so the file is read that way. Its BIF and XMLBIF need no such guess.",
+            PortabilityWarning,
+        )
+    return restore(Spelled(definition, notes))
+
+
+def _get_id(element: Element, owner: str) -> str:
+    if "id" not in element.attrib:
+        raise ValueError(f"{owner} needs an id, but a <{element.tag}> has none.")
+    return element.attrib["id"]
+
+
+def _read_function(
+    name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]], results: str
+) -> Distribution:
+    """Read a deterministic node, which names its state for each configuration of its parents."""
+    n_lines = reading.count_lines(name, parents, states)
+    codes = {state: code for code, state in enumerate(states[name])}
+    words = results.split(maxsplit=n_lines)
+    if len(words) != n_lines or not codes.keys() >= set(words):
+        raise ValueError(f"The resulting states of {name!r} must be {n_lines} of its own states.")
+    lines = np.zeros((n_lines, len(states[name])))
+    lines[np.arange(n_lines), [codes[word] for word in words]] = 1
+    return Distribution(tuple(states[name]), tuple(parents), lines)

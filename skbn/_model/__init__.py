@@ -1,1 +1,0 @@
-"""Tables, constraints, scores, graphs and networks: what the searches work on."""

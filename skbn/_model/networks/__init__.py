@@ -1,1 +1,0 @@
-"""Networks: their distributions, inference and files."""

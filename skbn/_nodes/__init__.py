@@ -1,0 +1,1 @@
+"""The kinds of node: what each holds, and how it is fitted."""

@@ -1,0 +1,66 @@
+"""The counts of a family, from which its score and its probabilities follow."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._data.table import MISSING, Table
+from skbn._kernels.inference.lookup import hash_configurations
+from skbn._kernels.jit import Array
+from skbn._limits import check_size
+
+# All cells are kept while there are few of them, or few per row. Dense tables are quicker to look
+# up; sparse ones keep the memory in proportion to the rows.
+_DENSE_CELLS_PER_ROW, _ALWAYS_DENSE, _NEVER_DENSE = 4, 2**14, 2**20
+
+
+class FamilyCounts(NamedTuple):
+    counts: Array  # float64 (lines, states)
+    configurations: Array | None  # (lines, parents), by their hashes; None if every one has a line
+    shape: tuple[int, ...]  # the parents' numbers of states
+
+    @property
+    def n_configurations(self) -> float:
+        return float(math.prod(self.shape))
+
+    @property
+    def all_lines(self) -> Array:
+        """The counts; if sparse, with an empty last line for all other configurations."""
+        if self.configurations is None:
+            return self.counts
+        return np.vstack([self.counts, np.zeros(self.counts.shape[1])])
+
+
+def hash_lines(configurations: Array) -> Array:
+    keys = np.empty(len(configurations), np.uint64)
+    hash_configurations(np.array(configurations, np.int16, order="C"), keys)
+    return keys
+
+
+def count_family(
+    table: Table, child: int, parents: Sequence[int], n_stored: int = 0
+) -> FamilyCounts:
+    """Count the rows that have the whole family, if that fits beside `n_stored` other cells."""
+    width = len(table.variables[child].states)
+    shape = tuple(len(table.variables[parent].states) for parent in parents)
+    n_cells = math.prod(shape) * width
+    if n_cells <= min(max(_DENSE_CELLS_PER_ROW * table.n_rows, _ALWAYS_DENSE), _NEVER_DENSE):
+        counts = table.count([*parents, child], n_cells)[:-1]
+        return FamilyCounts(counts.reshape(-1, width), None, shape)
+    rows = np.flatnonzero((table.codes[[*parents, child]] != MISSING).all(axis=0))
+    seen = table.codes[list(parents)].T[rows]
+    _, first, lines = np.unique(hash_lines(seen), return_index=True, return_inverse=True)
+    check_size(table.names[child], n_stored + len(first) * width)
+    cells = lines * width + table.codes[child, rows]
+    counts = np.bincount(cells, table.weights_of(rows), len(first) * width).astype(float)
+    return FamilyCounts(counts.reshape(-1, width), seen[first], shape)
+
+
+def count_families(table: Table, graph: Sequence[Sequence[int]]) -> list[FamilyCounts]:
+    families, n_stored = [], 0
+    for child, parents in enumerate(graph):
+        families.append(count_family(table, child, parents, n_stored))
+        n_stored += families[-1].counts.size
+    return families

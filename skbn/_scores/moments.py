@@ -1,0 +1,96 @@
+"""The moments of a Gaussian family, from which its regressions and its score follow."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._data.mixed import MixedTable
+from skbn._kernels.gaussian.elimination import RIDGE
+from skbn._kernels.gaussian.strata import ROWS_PER_PARAMETER
+from skbn._kernels.jit import Array
+from skbn._scores.families import hash_lines
+
+
+class FamilyMoments(NamedTuple):
+    """The sums of products of a constant 1, the Gaussian parents and the child, standardised."""
+
+    sums: Array  # float64 (lines, size, size): one for each configuration that occurs
+    configurations: Array  # int16 (lines, discrete parents)
+    n_configurations: float  # that could occur
+    least_variance: float
+    log_deviation: float  # of the child, in its own units
+
+    @property
+    def weights(self) -> Array:
+        return self.sums[:, 0, 0]
+
+
+def split_parents(table: MixedTable, parents: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Return the discrete parents, and the Gaussian ones as numbered among themselves."""
+    first = table.n_discrete
+    return [p for p in parents if p < first], [p - first for p in parents if p >= first]
+
+
+def group_rows(codes: Array) -> tuple[Array, Array]:
+    """Return the distinct configurations in `codes` (parents, rows), and which each row has."""
+    if not len(codes):
+        return np.empty((1, 0), np.int16), np.zeros(codes.shape[1], np.int64)
+    _, firsts, lines = np.unique(hash_lines(codes.T), return_index=True, return_inverse=True)
+    return codes.T[firsts], lines
+
+
+def sum_products(values: Array, weights: Array, lines: Array, n_lines: int) -> Array:
+    """Return (lines, size, size) for a constant 1 and the `values`, which are (size - 1, rows)."""
+    points = np.concatenate([np.ones((1, len(weights))), values])
+    if n_lines == 1:
+        return ((points * weights) @ points.T)[None]
+    sums = np.empty((n_lines, len(points), len(points)))
+    for row, weighted in enumerate(points * weights):
+        for column in range(row + 1):
+            products = np.bincount(lines, weighted * points[column], n_lines)
+            sums[:, row, column] = sums[:, column, row] = products
+    return sums
+
+
+def describe_family(
+    table: MixedTable, child: int, given: list[int], configurations: Array, sums: Array
+) -> FamilyMoments:
+    n_configurations = math.prod(table.n_states[given].tolist())
+    scale = table.scales[child - table.n_discrete]
+    floor = scale.least_variance if n_configurations > 1 else 0.0
+    return FamilyMoments(sums, configurations, n_configurations, floor, math.log(scale.deviation))
+
+
+def measure_family(table: MixedTable, child: int, parents: Sequence[int]) -> FamilyMoments:
+    """The table must have no blanks."""
+    given, members = split_parents(table, [*parents, child])
+    if given:
+        configurations, lines = group_rows(table.discrete.codes[given])
+        weights = table.discrete.weights_of(np.arange(table.n_rows))
+        sums = sum_products(table.values[members], weights, lines, len(configurations))
+    else:
+        columns, configurations = np.array([-1, *members]) + 1, np.empty((1, 0), np.int16)
+        sums = table.total_weight * table.moments[columns][:, columns][None]
+    return describe_family(table, child, given, configurations, sums)
+
+
+def regress(family: FamilyMoments) -> Array:
+    """Return (lines + 1, size): the intercept, the slopes and the variance; last, of all rows.
+
+    These are least squares, and the variance of greatest likelihood. A configuration with few rows
+    is first filled up with the average row, and so falls back on the regression of all.
+    """
+    total, size = family.sums.sum(axis=0), family.sums.shape[1]
+    added = np.maximum(ROWS_PER_PARAMETER * size - family.weights, 0)
+    sums = np.concatenate([family.sums + added[:, None, None] * total / total[0, 0], total[None]])
+    moments = sums / sums[:, :1, :1] + RIDGE * np.eye(size)
+    slopes = np.linalg.solve(moments[:, :-1, :-1], moments[:, :-1, -1:])[..., 0]
+    variances = moments[:, -1, -1] - (slopes * moments[:, :-1, -1]).sum(axis=1)
+    return np.column_stack([slopes, np.maximum(variances, max(family.least_variance, RIDGE / 2))])
+
+
+def centre(moments: Array) -> Array:
+    """Turn mean products with a leading constant into covariances."""
+    return moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])

@@ -1,1 +1,0 @@
-"""The structure learners: thin scikit-learn estimators over the searches."""

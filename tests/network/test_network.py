@@ -1,0 +1,206 @@
+from itertools import product
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from builders import learner, random_frame
+
+from skbn import DiscreteNetwork, datasets
+from skbn._io import pgmpy_bridge
+from skbn.exceptions import SpellingWarning
+
+
+@pytest.fixture(scope="module")
+def network():
+    return datasets.load_network("asia")
+
+
+@pytest.mark.parametrize("n_observed", [0, 5, 20, 35])
+def test_posteriors_equal_pgmpys_variable_elimination(alarm_network, n_observed):
+    from pgmpy.inference import VariableElimination
+
+    # Alarm's published rows sum to 1 only to seven digits, which the two would round differently.
+    tables = {
+        v: alarm_network.table(v).apply(lambda row: row / row.sum(), axis=1)
+        for v in alarm_network.nodes
+    }
+    network = DiscreteNetwork(alarm_network.states, alarm_network.parents, tables)
+    oracle, rng = VariableElimination(network.to_pgmpy()), np.random.default_rng(n_observed)
+    for row in network.sample(5, rng).to_dict("records"):
+        names = rng.permutation(network.nodes).tolist()
+        asked, evidence = names[:2], {name: row[name] for name in names[2 : 2 + n_observed]}
+        expected = oracle.query(asked, evidence, show_progress=False)
+        for states, found in network.query(asked, evidence).items():
+            assert found == pytest.approx(
+                expected.get_value(**dict(zip(asked, states, strict=True))), abs=1e-9
+            )
+
+
+@pytest.mark.parametrize(
+    ("variables", "evidence", "message"),
+    [
+        ("lnug", {}, "'lnug'.*'lung'"),
+        ("lung", {"smoke": "often"}, "'often' is not a state of 'smoke'"),
+        ("lung", {"lung": "yes"}, "not in evidence"),
+        ([], {}, "one or more"),
+        ("smoke", {"lung": "yes", "either": "no"}, "impossible"),
+    ],
+)
+def test_a_bad_query_names_its_fault(network, variables, evidence, message):
+    with pytest.raises(ValueError, match=message):
+        network.query(variables, evidence)
+
+
+def test_missing_evidence_observes_nothing(network):
+    pd.testing.assert_series_equal(
+        network.query("lung", {"smoke": np.nan, "tub": None}), network.query("lung")
+    )
+
+
+def test_samples_follow_the_joint_distribution(network):
+    frame = network.sample(100_000, random_state=0)
+    shares = frame.value_counts(["smoke", "dysp", "xray"], normalize=True)
+    for states, expected in network.query(["smoke", "dysp", "xray"]).items():
+        assert shares[states] == pytest.approx(expected, abs=0.005)
+    assert np.isfinite(network.score_samples(frame)).all()
+    pd.testing.assert_frame_equal(
+        network.sample(9, random_state=1), network.sample(9, random_state=1)
+    )
+
+
+def test_impute_fills_the_likeliest_state_and_keeps_the_rest(network):
+    complete = network.sample(200, random_state=0).set_axis(range(400, 0, -2))
+    holed = complete.assign(bronc=complete["bronc"].where(complete.index % 4 == 0))
+    filled = network.impute(holed)
+    pd.testing.assert_frame_equal(filled.mask(holed.isna()), holed)
+    for label in holed.index[holed["bronc"].isna()][:20]:
+        assert filled.loc[label, "bronc"] == network.query("bronc", holed.loc[label]).idxmax()
+    blank = network.impute(complete.assign(either=np.nan, lung=None, xray="blurred"))
+    assert blank.notna().all().all()
+    assert (blank["xray"] == "blurred").all()
+    assert np.isfinite(network.score_samples(blank)).all()
+
+
+def test_tables_are_smoothed_by_the_bdeu_prior():
+    frame = pd.DataFrame({"a": [0, 0, 0, 1], "b": ["x", "x", "y", "y"]})
+    fitted = learner(
+        "k2", required_edges=[("a", "b")], equivalent_sample_size=4, smoothing="bdeu"
+    ).fit(frame)
+    np.testing.assert_allclose(fitted.network_.table("b"), [[3 / 5, 2 / 5], [1 / 3, 2 / 3]])
+
+
+def test_a_sparse_table_behaves_as_its_dense_form(tmp_path):
+    frame = random_frame([14] * 4, 200)
+    network = (
+        learner("k2", required_edges=list(product(["v0", "v1", "v2"], ["v3"]))).fit(frame).network_
+    )
+    assert network._definition["v3"].configurations is not None
+    dense = DiscreteNetwork(
+        network.states, network.parents, {v: network.table(v) for v in network.nodes}
+    )
+    rows = pd.concat([frame.head(), random_frame([14] * 4, 20, seed=1)]).replace(3, np.nan)
+    for suffix in "json", "bif":
+        network.save(tmp_path / f"sparse.{suffix}")
+        np.testing.assert_allclose(
+            DiscreteNetwork.load(tmp_path / f"sparse.{suffix}").table("v3"), dense.table("v3")
+        )
+    np.testing.assert_allclose(network.score_samples(rows), dense.score_samples(rows))
+    assert network.query("v3", {"v0": 1})[2] == pytest.approx(
+        naive.probability(dense, {"v0": 1, "v3": 2}) / naive.probability(dense, {"v0": 1})
+    )
+
+
+def test_pgmpy_round_trip(alarm_network):
+    model = alarm_network.to_pgmpy()
+    assert model.check_model()
+    restored = DiscreteNetwork.from_pgmpy(model)
+    for node in alarm_network.nodes:
+        pd.testing.assert_frame_equal(restored.table(node), alarm_network.table(node))
+    model.remove_cpds("HR")
+    with pytest.raises(ValueError, match="'HR'"):
+        DiscreteNetwork.from_pgmpy(model)
+
+
+@pytest.mark.parametrize(
+    ("parents", "tables", "message"),
+    [
+        ({}, {"a": [0.5, 0.6]}, "sum to 1"),
+        ({}, {"a": [1.5, -0.5]}, "non-negative"),
+        ({}, {"a": [1.0]}, "2 probabilities"),
+        ({}, {}, "no probability table"),
+        ({"a": ["b"]}, {"a": [0.5, 0.5]}, "'b'"),
+        ({"a": ["a"]}, {"a": np.eye(2)}, "cycle"),
+    ],
+)
+def test_the_constructor_refuses_what_is_no_network(parents, tables, message):
+    with pytest.raises(ValueError, match=message):
+        DiscreteNetwork({"a": [0, 1]}, parents, tables)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_nodes", "n_edges"),
+    [("Asia", 8, 8), ("Hepar II", 70, 123), ("andes", 223, 338), ("link", 724, 1125)],
+)
+def test_benchmark_networks_have_their_published_sizes(name, n_nodes, n_edges):
+    frame, network = datasets.sample_network(name, 5, random_state=0)
+    assert (frame.shape, len(network.edges)) == ((5, n_nodes), n_edges)
+    assert list(frame) != network.nodes
+
+
+def test_only_the_largest_networks_come_from_pgmpy(network, monkeypatch):
+    with pytest.raises(ValueError, match=r"'asia'.*'europe'"):
+        datasets.load_network("europe")
+    asked = []
+    monkeypatch.setattr(pgmpy_bridge, "find_bundled_network", lambda name: None)
+    monkeypatch.setattr(
+        "pgmpy.example_models.load_model", lambda name: asked.append(name) or network.to_pgmpy()
+    )
+    for name in datasets.list_networks() + datasets.list_networks("gaussian"):
+        assert datasets.load_network(name).edges
+    munins = [f"munin{version}" for version in ("", 1, 2, 3, 4)]
+    largest = ["barley", "diabetes", "mildew", *munins, "pathfinder"]
+    assert asked == [f"bnlearn/{name}" for name in largest]
+
+
+RAIN = {"rain": ["no", "yes"], "wind": [1, 0], "grass": ["dry", "wet"]}
+GRASS = pd.DataFrame(
+    [[0.9, 0.1], [0.8, 0.2], [0.3, 0.7], [0.4, 0.6]],
+    pd.MultiIndex.from_product([RAIN["rain"], RAIN["wind"]], names=["rain", "wind"]),
+    RAIN["grass"],
+)
+
+
+def with_grass(table, rain=(0.8, 0.2)):
+    tables = {"rain": rain, "wind": [0.5, 0.5], "grass": table}
+    return DiscreteNetwork(RAIN, {"grass": ["rain", "wind"]}, tables)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        GRASS[["wet", "dry"]],
+        GRASS[::-1],
+        GRASS.swaplevel().sort_index(),
+        GRASS[::-1].set_axis(GRASS.index[::-1].to_flat_index()),
+        GRASS[["wet", "dry"]].rename(columns=str.title),
+        pd.DataFrame(GRASS.to_numpy()),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_pandas_tables_are_matched_by_label(table):
+    network = with_grass(table, pd.Series({"yes": 0.2, "no": 0.8}))
+    np.testing.assert_array_equal(network.table("grass"), GRASS)
+    assert network.query("rain")["yes"] == pytest.approx(0.2)
+
+
+def test_labels_that_are_not_the_states_are_not_passed_over():
+    with pytest.raises(ValueError, match=r"'grass'.*'damp'"):
+        with_grass(GRASS.rename(columns={"wet": "damp"}))
+    with pytest.warns(SpellingWarning, match="'p_dry'.*by position"):
+        assert with_grass(GRASS.add_prefix("p_")).table("grass").iloc[0, 0] == 0.9
+    with pytest.warns(SpellingWarning, match="numbered from 0"):
+        assert (
+            DiscreteNetwork({"a": [1, 0]}, {}, {"a": pd.Series([0.9, 0.1])}).table("a")[1].item()
+            == 0.9
+        )
