@@ -12,13 +12,14 @@ from skbn._estimators.hill_climbing import HillClimbStructureEstimator, MMHCStru
 from skbn._estimators.k2 import K2StructureEstimator
 from skbn._estimators.selector import MarkovBlanketSelector
 from skbn._estimators.trees import MWSTStructureEstimator, TANStructureEstimator
-from skbn._network.discrete import DiscreteNetwork
-from skbn._network.gaussian import ConditionalGaussianNetwork
+from skbn._network.network import BayesianNetwork
+from skbn._network.released import ConditionalGaussianNetwork, DiscreteNetwork
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AESLGAStructureEstimator",
+    "BayesianNetwork",
     "BayesianNetworkClassifier",
     "BootstrapStructureEstimator",
     "ClassConditionalICA",

@@ -8,8 +8,7 @@ import pandas as pd
 
 from skbn._io import pgmpy_bridge
 from skbn._limits import MAX_COLUMNS, MAX_PARENTS
-from skbn._network.discrete import DiscreteNetwork
-from skbn._network.gaussian import ConditionalGaussianNetwork
+from skbn._network.released import ConditionalGaussianNetwork, DiscreteNetwork
 from skbn._validation import RandomState, check_integer, check_number, check_option, make_rng
 
 __all__ = ["list_networks", "load_network", "make_gaussian_network", "sample_network"]

@@ -11,16 +11,14 @@ from collections.abc import Collection, Hashable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
+from sklearn.base import BaseEstimator
+
 from skbn._data.columns import read_columns
-from skbn._data.encode import encode
-from skbn._data.encode_mixed import encode_mixed
 from skbn._data.encoding import Encoding
-from skbn._graphs.constraints import Constraints
-from skbn._graphs.dag import Edge, Parents, list_edges
+from skbn._graphs.dag import Edge, list_edges
 from skbn._graphs.equivalence import find_reversible, list_stated
 from skbn._graphs.reading import read_graph, split_partly_directed
-from skbn._scores.families import count_families
-from skbn._scores.mixed_criteria import MixedFamilies, choose_criterion_maker
+from skbn._learning.models import get_model, score_families
 from skbn._validation import check_flag, check_names, check_option
 
 __all__ = [
@@ -165,7 +163,7 @@ def structure_score(
     graph: Any,
     X: Any,
     *,
-    criterion: str = "bdeu",
+    criterion: str | None = None,
     equivalent_sample_size: float = 1.0,
     categories: Any = "auto",
     continuous: Any = "auto",
@@ -178,9 +176,15 @@ def structure_score(
 
     Columns that `graph` does not name count as isolated nodes. `missing` is "error" or "category",
     or a dict of those; to score with cells missing at random, fit a `FixedStructureEstimator`. The
-    other parameters are those of the learners.
+    other parameters are those of the learners. A `criterion` of None is "bdeu", or "auto" for a
+    learner that has that criterion.
     """
-    scoring = choose_criterion_maker(continuous_model, criterion)(criterion, equivalent_sample_size)
+    if criterion is None:
+        parameters = graph.get_params() if isinstance(graph, BaseEstimator) else {}
+        fitted_by = parameters.get("criterion", parameters.get("structure__criterion"))
+        criterion = "auto" if fitted_by == "auto" else "bdeu"
+    model = get_model(continuous_model)
+    criteria = model.make_criteria(criterion, equivalent_sample_size)
     columns, parents = read_columns(X).with_weights(sample_weight), read_graph(graph, "graph")
     check_names("graph", parents, columns.names)
     options = missing if isinstance(missing, Mapping) else dict.fromkeys(columns.names, missing)
@@ -188,18 +192,11 @@ def structure_score(
         check_option("missing", option, ["error", "category"])
     options = dict.fromkeys(columns.names, "error") | dict(options)
     encoding = Encoding.read(columns, categories, options, continuous, n_bins)
-    if continuous_model == "bins":
-        table, _ = encode(columns, encoding, linked=set(columns.names))
-        return math.fsum(map(scoring.score, count_families(table, _number(parents, table.names))))
-    mixed, _ = encode_mixed(columns, encoding, linked=set(columns.names))
-    scoring.check(mixed)
-    Constraints(tuple(list_edges(parents))).check_kinds({scale.name for scale in mixed.scales})
-    if mixed.has_blanks.any():
-        name = mixed.names[mixed.has_blanks.argmax()]
+    table, _ = model.encode(columns, encoding, set(columns.names), list_edges(parents))
+    model.check(table, criteria)
+    if table.has_missing.any():
+        name = table.names[table.has_missing.argmax()]
         raise ValueError(f"Column {name!r} has missing values. Fit a FixedStructureEstimator.")
-    return MixedFamilies.measure(mixed, _number(parents, mixed.names)).score(scoring)
-
-
-def _number(parents: Parents, names: list[Hashable]) -> list[list[int]]:
-    index = {name: place for place, name in enumerate(names)}
-    return [[index[parent] for parent in parents.get(name, ())] for name in names]
+    index = {name: place for place, name in enumerate(table.names)}
+    numbered = [tuple(index[parent] for parent in parents.get(name, ())) for name in table.names]
+    return score_families(criteria, model.list_families(table, numbered))

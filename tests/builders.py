@@ -91,7 +91,8 @@ def pose(table, criterion="bdeu", max_parents=3, arc_penalty=0.0):
     caps = np.full(len(table.names), max_parents)
     rules = Rules(*matrices, table.n_states, caps, max_parents, math.inf, arc_penalty)
     surroundings = np.random.default_rng(0), Monitor(None, 0.0, math.inf), Threads(1)
-    return Problem(table.names, constraints, scorer, GSquared(table), rules, *surroundings)
+    blocks = np.zeros(len(table.names), int)
+    return Problem(table.names, constraints, scorer, GSquared(table), rules, *surroundings, blocks)
 
 
 def random_tables(seed, size=7, n_states=(1, 4), zeros=0.0):

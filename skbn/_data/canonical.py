@@ -10,7 +10,6 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from skbn._data.mixed import AnyTable
 from skbn._data.table import Table
 from skbn._kernels.columns import add_tokens, hash_partition
 from skbn._kernels.jit import Array
@@ -46,7 +45,7 @@ def order_columns(table: Table, counts: Sequence[Array], chosen: Sequence[int]) 
     return sorted(chosen, key=key)
 
 
-def order_rows(table: AnyTable) -> Array:
+def order_rows(table: Table) -> Array:
     """Return an order of the rows that looks random but keeps equal rows together."""
     if table.weights is None:
         return np.argsort(table.hash_rows())
@@ -68,4 +67,4 @@ def sample_evenly(table: Table, n_rows: int) -> Table:
         order = order_rows(table)
         ends = np.cumsum(table.weights[order])
         rows = order[np.searchsorted(ends, (np.arange(n_rows) + 0.5) / n_rows * ends[-1])]
-    return Table(table.variables, table.codes.take(rows, axis=1))
+    return Table(table.coded, table.codes.take(rows, axis=1))

@@ -1,13 +1,15 @@
 """The one step from a user's training columns to a table."""
 
 from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from skbn._data import measurements
-from skbn._data.canonical import order_columns
+from skbn._data.canonical import digest_name, order_columns
 from skbn._data.cells import factorize
 from skbn._data.columns import Columns, reject_missing
+from skbn._data.continuous import read_numbers, standardise
 from skbn._data.encoding import Encoding
 from skbn._data.table import Table, Variable, are_repeats
 from skbn._data.variables import encode_column, is_open_to_guess
@@ -15,7 +17,7 @@ from skbn._data.weights import warn_of_scale
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_COLUMNS
 from skbn._validation import warn
-from skbn.exceptions import IdentifierWarning
+from skbn.exceptions import IdentifierWarning, MeasurementWarning
 
 # An identifier has this many values that occur once, and these are nearly all of its values.
 # Fewer may well be all different by chance; the rest allows for duplicates and placeholders.
@@ -23,49 +25,92 @@ _FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE = 18, 0.9
 
 
 def encode(
-    columns: Columns, encoding: Encoding, linked: Collection[Hashable], n_others: int = 0
+    columns: Columns, encoding: Encoding, linked: Collection[Hashable]
 ) -> tuple[Table, Table]:
     """Return the variables that may have edges, in an order by their content, and the others.
 
-    Constant columns and identifiers are among the others, unless they are `linked`. `n_others`
-    counts columns beside these, which repeating the rows would copy too.
+    Constant columns and identifiers are among the others, unless they are `linked`.
     """
-    variables, codes = _encode_columns(columns, encoding)
-    table = Table(tuple(variables), codes)
-    counts, searched, isolated = table.count_states(), list[int](), list[int]()
-    for index, variable in enumerate(variables):
-        is_searched = variable.name in linked or _is_informative(variable, counts[index][:-1])
-        (searched if is_searched else isolated).append(index)
-    weights = columns.weights
-    if weights is not None:
-        warn_of_scale(table, weights)
-    if weights is not None and are_repeats(weights, len(codes) + n_others):
-        codes, weights = codes.repeat(weights.astype(np.int64), axis=1), None
-        table = Table(tuple(variables), codes)
-        counts = table.count_states()
-
-    order = order_columns(table, counts, searched) + isolated
-    permute_in_place(codes, order)  # in place: a copy would double the memory of a large fit
-    table = Table(tuple(variables[index] for index in order), codes, weights)
-    split = len(searched)
-    return table.take_variables(slice(split)), table.take_variables(slice(split, None))
-
-
-def check_width(columns: Columns) -> None:
     if len(columns.names) > MAX_COLUMNS:
         raise ValueError(
             f"X has {len(columns.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Select fewer; if the variables are in the rows, transpose X."
         )
+    numbers = _read_continuous(columns, encoding) if encoding.keeps_numbers else {}
+    coded, codes = _encode_columns(columns, encoding, numbers)
+    table, searched, isolated = Table(tuple(coded), codes), list[int](), list[int]()
+    for index, (variable, counts) in enumerate(zip(coded, table.state_counts, strict=True)):
+        is_searched = variable.name in linked or _is_informative(variable, counts[:-1])
+        (searched if is_searched else isolated).append(index)
+    weights, values = columns.weights, np.empty((len(numbers), columns.n_rows))
+    scales = [
+        standardise(name, column, weights, bool(searched), out)
+        for (name, column), out in zip(numbers.items(), values, strict=True)
+    ]
+    if weights is not None:
+        warn_of_scale(table, weights)
+    if weights is not None and are_repeats(weights, len(columns.names)):
+        repeats, weights = weights.astype(np.int64), None
+        codes, values = codes.repeat(repeats, axis=1), values.repeat(repeats, axis=1)
+        table = Table(tuple(coded), codes)
+
+    order, split = order_columns(table, table.state_counts, searched) + isolated, len(searched)
+    _permute_in_place(codes, order)  # in place: a copy would double the memory of a large fit
+    coded = [coded[index] for index in order]
+    return _split_values(
+        Table(tuple(coded[:split]), codes[:split], weights, tuple(scales), values),
+        Table(tuple(coded[split:]), codes[split:], weights),
+        linked,
+    )
 
 
-def _encode_columns(columns: Columns, encoding: Encoding) -> tuple[list[Variable], Array]:
-    check_width(columns)
+def _read_continuous(columns: Columns, encoding: Encoding) -> dict[Hashable, Array]:
+    numbers = {}
+    for name, values in zip(columns.names, columns.values, strict=True):
+        if (found := read_numbers(name, values, encoding)) is not None:
+            numbers[name] = found
+    if not numbers:
+        warn(
+            "continuous_model is not 'bins', but no column is read as continuous, so all are "
+            "categories. List the continuous columns in continuous.",
+            MeasurementWarning,
+        )
+    return numbers
+
+
+def _split_values(table: Table, others: Table, linked: Collection[Hashable]) -> tuple[Table, Table]:
+    """Move the constant values of `table` to the `others`, and sort the rest.
+
+    The order is by the correlations with each other, in which units and layout play no part.
+    """
+    if not table.scales:
+        return table, others
+    is_searched = np.nanmax(table.values, axis=1) > 0
+    is_searched |= np.array([scale.name in linked for scale in table.scales])
+    known = table
+    if np.isnan(table.values.sum()):
+        known = replace(table, values=np.nan_to_num(table.values))
+    strengths = (known.moments**2).sum(axis=1)[1:].round(6)
+    names = np.array([digest_name(scale.name) for scale in table.scales])
+    order, split = np.lexsort((names, strengths, ~is_searched)), is_searched.sum()
+    _permute_in_place(table.values, order.tolist())
+    scales = tuple(table.scales[place] for place in order)
+    searched = replace(table, scales=scales[:split], values=table.values[:split])
+    if known is table:  # spares a second pass over the rows
+        columns = np.append(0, 1 + order[:split])
+        vars(searched)["moments"] = table.moments[np.ix_(columns, columns)]
+    return searched, replace(others, scales=scales[split:], values=table.values[split:])
+
+
+def _encode_columns(
+    columns: Columns, encoding: Encoding, skipped: Collection[Hashable]
+) -> tuple[list[Variable], Array]:
     variables, whole_numbers, classes = [], [], None
     if (target := encoding.target) is not None and target not in encoding.measurements:
         classes = factorize(target, columns.values[columns.names.index(target)]).indices
-    codes = np.empty((len(columns.names), columns.n_rows), np.int16)
-    for index, (name, values) in enumerate(zip(columns.names, columns.values, strict=True)):
+    codes = np.empty((len(columns.names) - len(skipped), columns.n_rows), np.int16)
+    named = zip(columns.names, columns.values, strict=True)
+    for index, (name, values) in enumerate(pair for pair in named if pair[0] not in skipped):
         if encoding.missing[name] == "error":
             reject_missing(name, values)
         cells = factorize(name, values)
@@ -92,7 +137,7 @@ def _is_informative(variable: Variable, counts: Array) -> bool:
     return bool(n_values > 1)
 
 
-def permute_in_place(lines: Array, order: Sequence[int]) -> None:
+def _permute_in_place(lines: Array, order: Sequence[int]) -> None:
     for place, source in enumerate(order):
         while source < place:  # already swapped away
             source = order[source]

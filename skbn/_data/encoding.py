@@ -24,8 +24,9 @@ class Encoding:
     measurements: frozenset[Hashable]  # the columns named as such
     guess: str | None  # which of the others are: "auto", "numeric", or None for none
     bin_rules: Mapping[Hashable, BinRule]  # for every column
-    binned: frozenset[Hashable] = frozenset()  # named in n_bins, and so never Gaussian
+    binned: frozenset[Hashable] = frozenset()  # named in n_bins, and so always binned
     target: Hashable | None = None  # the class, which is never guessed to be a measurement
+    keeps_numbers: bool = False  # whether the continuous columns stay so, and are not binned
 
     @classmethod
     def read(
@@ -54,7 +55,7 @@ class Encoding:
         return cls(declared, _read_missing(missing, names), measurements, guess, bin_rules, binned)
 
     @property
-    def never_blank(self) -> set[Hashable]:
+    def never_missing(self) -> set[Hashable]:
         return {name for name, option in self.missing.items() if option == "error"}
 
 

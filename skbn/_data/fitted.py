@@ -14,11 +14,11 @@ def _all_text(names: Sequence[Hashable]) -> bool:
     return all(isinstance(name, str) for name in names)
 
 
-def remember_columns(estimator: Any, columns: Columns, never_blank: Collection[Hashable]) -> None:
+def remember_columns(estimator: Any, columns: Columns, never_missing: Collection[Hashable]) -> None:
     """Set scikit-learn's fitted attributes, and keep labels of other types than str as well."""
     estimator.n_features_in_ = len(columns.names)
     estimator._column_labels = columns.names if columns.labelled else None
-    estimator._never_blank = [i for i, name in enumerate(columns.names) if name in never_blank]
+    estimator._never_missing = [i for i, name in enumerate(columns.names) if name in never_missing]
     if columns.labelled and _all_text(columns.names):
         estimator.feature_names_in_ = np.array(columns.names, dtype=object)
 
@@ -46,6 +46,6 @@ def read_fitted_columns(estimator: Any, X: Any) -> Columns:
             check_labels(fitted, columns.names)
         header = make_header(columns.names, columns.labelled)
         validate_data(estimator, header, reset=False, skip_check_array=True)
-    for place in estimator._never_blank:
+    for place in estimator._never_missing:
         reject_missing(columns.names[place], columns.values[place])
     return columns

@@ -122,3 +122,20 @@ def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array) -> Array
         UnseenValueWarning,
     )
     return codes
+
+
+def encode_numbers(name: Hashable, column: Any) -> Array:
+    """Return a column of new rows of a continuous variable. What is no number becomes NaN."""
+    if isinstance(column, np.ndarray) and column.dtype == float:
+        reject_infinite(name, column)
+        return column
+    cells = factorize(name, column)
+    numbers = cells.to_numbers(read_text=True)
+    reject_infinite(name, numbers)
+    if (odd := np.flatnonzero(np.isnan(numbers) & (cells.tally() > 0))).size:
+        warn(
+            f"Column {name!r} holds {quote_some(cells.distinct[place] for place in odd)}, but is a "
+            "measurement. Such values count as unobserved.",
+            UnseenValueWarning,
+        )
+    return np.append(numbers, np.nan)[cells.indices]

@@ -1,7 +1,7 @@
-"""A table as the searches and the fitting of probabilities see it: small integers."""
+"""A table as the searches and the fitting see it: codes, values and weights."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from skbn._kernels.jit import Array
 
 MISSING = -1
 _BLOCK = 2048  # rows whose cells stay in the cache while a family's columns are visited
+_ROWS_PER_PRODUCT = 2**14  # bounds the copy that weights need
 _NO_WEIGHTS = np.empty(0)
 # Rows are repeated in place of whole weights if that keeps the table within either bound. Larger
 # bounds would bring the speed of bitsets to more fits, at a cost in memory.
@@ -27,17 +28,36 @@ class Variable(NamedTuple):
     bins: Bins | None = None  # of a measurement, whose first states are then their intervals
 
 
+class Scale(NamedTuple):
+    """How one continuous variable was standardised."""
+
+    name: Hashable
+    mean: float
+    deviation: float
+    least_variance: float  # standardised: that of rounding to the least gap between its values
+
+
 def are_repeats(weights: Array, n_variables: int) -> bool:
     """Say whether to repeat each row as often as its weight says, in place of weighing it."""
     affordable = max(_MOST_REPEATS * len(weights), _CELLS_ALWAYS_AFFORDABLE / n_variables)
     return bool(weights.sum() <= affordable and not (weights % 1).any())
 
 
+def find_missing(cells: Array) -> Array:
+    """Mark the missing values among codes, or among numbers."""
+    return np.isnan(cells) if cells.dtype.kind == "f" else cells == MISSING
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    variables: tuple[Variable, ...]
-    codes: Array  # int16 (variables, rows), read-only: indices of the states, or MISSING
+    """The coded variables are numbered first, and then those that stay numbers."""
+
+    coded: tuple[Variable, ...]
+    codes: Array  # int16 (coded, rows), read-only: indices of the states, or MISSING
     weights: Array | None = None  # float64 (rows,), all positive; None if each row counts once
+    scales: tuple[Scale, ...] = ()
+    # float64 (scales, rows): standardised; NaN where missing
+    values: Array = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         # One layout for all tables: the kernels would be compiled again for each other one.
@@ -46,17 +66,38 @@ class Table:
         object.__setattr__(self, "codes", codes)
         if self.weights is not None:
             object.__setattr__(self, "weights", np.require(self.weights, float, ["C", "W", "E"]))
+        if not self.scales:
+            object.__setattr__(self, "values", np.empty((0, self.n_rows)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.variables, self.codes, self.weights)
+        return Table, (self.coded, self.codes, self.weights, self.scales, self.values)
 
     @cached_property
     def names(self) -> list[Hashable]:
-        return [variable.name for variable in self.variables]
+        return [variable.name for variable in self.coded] + [scale.name for scale in self.scales]
 
     @cached_property
     def n_states(self) -> Array:
-        return np.array([len(variable.states) for variable in self.variables], np.int64)
+        """A continuous parent adds no configurations, and so counts as one state."""
+        sizes = [len(variable.states) for variable in self.coded]
+        return np.array(sizes + [1] * len(self.scales), np.int64)
+
+    @property
+    def discrete(self) -> "Table":
+        """The coded variables alone."""
+        return self._coded_alone if self.scales else self
+
+    @cached_property
+    def _coded_alone(self) -> "Table":
+        return Table(self.coded, self.codes, self.weights)
+
+    def cells(self, variable: int) -> Array:
+        """Return its codes, or its values."""
+        n_coded = len(self.coded)
+        return self.codes[variable] if variable < n_coded else self.values[variable - n_coded]
+
+    def is_observed(self, variable: int) -> Array:
+        return ~find_missing(self.cells(variable))
 
     @property
     def n_rows(self) -> int:
@@ -69,14 +110,33 @@ class Table:
         return float(self.n_rows if self.weights is None else self.weights.sum())
 
     @cached_property
-    def has_blanks(self) -> Array:
+    def has_missing(self) -> Array:
         """Whether each variable has any missing cell."""
-        return self.codes.min(axis=1) == MISSING
+        return np.append(self.codes.min(axis=1) == MISSING, np.isnan(self.values.sum(axis=1)))
 
     @cached_property
-    def blank_shares(self) -> Array:
+    def missing_shares(self) -> Array:
         """The share of the weight in which each variable is missing."""
-        return np.array([counts[-1] for counts in self.count_states()]) / self.total_weight
+        of_codes = [counts[-1] / self.total_weight for counts in self.state_counts]
+        of_values = [np.average(np.isnan(column), weights=self.weights) for column in self.values]
+        return np.array(of_codes + of_values)
+
+    @cached_property
+    def moments(self) -> Array:
+        """The mean products of a constant 1 and the values, none of which may be missing."""
+        sums = np.zeros((len(self.scales) + 1,) * 2)
+        for start in range(0, self.n_rows, _ROWS_PER_PRODUCT):
+            points = self.list_points(slice(start, start + _ROWS_PER_PRODUCT))
+            sums += points @ points.T
+        return sums / self.total_weight
+
+    def list_points(self, rows: Array | slice) -> Array:
+        """Return (1 + scales, rows): a 1 and the values, times the root of each row's weight."""
+        values = self.values[:, rows]
+        points = np.concatenate([np.ones((1, values.shape[1])), values])
+        if self.weights is not None:
+            points *= np.sqrt(self.weights[rows])
+        return points
 
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
@@ -89,27 +149,43 @@ class Table:
         count_cells(self.codes, weights, np.array(family, np.int64), self.n_states, block, counts)
         return counts.sum(axis=0)
 
-    def count_states(self) -> list[Array]:
-        """Return, for each variable, how often each state occurs and then how often none does."""
-        return [self.count([index], size) for index, size in enumerate(self.n_states.tolist())]
+    @cached_property
+    def state_counts(self) -> list[Array]:
+        """For each coded variable, how often each state occurs and then how often none does."""
+        return [self.count([index], len(states)) for index, (_, states, _) in enumerate(self.coded)]
 
-    def take_variables(self, part: slice) -> "Table":
-        return Table(self.variables[part], self.codes[part], self.weights)
+    def take_variables(self, variables: Sequence[int]) -> "Table":
+        """Return a copy of these variables, whose numbers must rise."""
+        coded = [variable for variable in variables if variable < len(self.coded)]
+        valued = [variable - len(self.coded) for variable in variables[len(coded) :]]
+        return Table(
+            tuple(self.coded[variable] for variable in coded),
+            self.codes[coded],
+            self.weights,
+            tuple(self.scales[variable] for variable in valued),
+            self.values[valued],
+        )
 
     def take_rows(self, rows: Array) -> "Table":
         weights = None if self.weights is None else self.weights[rows]
-        return Table(self.variables, self.codes.take(rows, axis=1), weights)
+        codes, values = self.codes.take(rows, axis=1), self.values.take(rows, axis=1)
+        return Table(self.coded, codes, weights, self.scales, values)
 
     def reweighted(self, weights: Array) -> "Table":
         """Return the rows with these weights in place of their own, without those of none."""
-        if are_repeats(weights, len(self.codes)):
-            return Table(self.variables, self.codes.repeat(weights.astype(np.int64), axis=1))
+        if are_repeats(weights, len(self.names)):
+            rows = np.arange(self.n_rows).repeat(weights.astype(np.int64))
+            return replace(self, weights=None).take_rows(rows)
         weighted = replace(self, weights=weights)
         return weighted if weights.all() else weighted.take_rows(np.flatnonzero(weights))
 
     def hash_rows(self) -> Array:
-        """Return a random-looking number for each row, which depends on its cells alone."""
+        """Return a random-looking number for each row, which depends on neither units nor order."""
         rng, signatures = np.random.default_rng(0), np.zeros(self.n_rows, np.uint64)
-        for column, size in zip(self.codes, self.n_states, strict=True):
+        for column, size in zip(self.codes, self.discrete.n_states, strict=True):
             add_tokens(column, rng.integers(2**64, size=size + 1, dtype=np.uint64), signatures)
+        rng = np.random.default_rng(1)
+        for column in self.values:
+            coarse = np.rint(np.nan_to_num(np.abs(column), nan=-1) * 1000).astype(np.int64)
+            signatures += coarse.view(np.uint64) * rng.integers(2**64, dtype=np.uint64)
         return signatures

@@ -15,12 +15,10 @@ from skbn._data.columns import Columns, read_columns
 from skbn._data.fitted import read_fitted_columns, remember_columns
 from skbn._io import pgmpy_bridge
 from skbn._kernels.jit import Array
-from skbn._learning.fitting import fit_distributions
+from skbn._learning.fitting import fit_nodes
 from skbn._learning.learn import learn
-from skbn._learning.mixed_fitting import fit_mixed_distributions
+from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
-from skbn._network.discrete import DiscreteNetwork
-from skbn._network.gaussian import ConditionalGaussianNetwork
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, all_or_nothing, make_rng
 
@@ -70,24 +68,26 @@ class BaseStructureEstimator(BaseEstimator, ABC):
     def _fit_plan(self, plan: Plan, columns: Columns, expected: Columns) -> Self:
         """Fit on `columns`. Later rows must have those that are `expected`."""
         began, rng = time.perf_counter(), make_rng(self._seed())
-        network_class: Any = ConditionalGaussianNetwork if plan.is_gaussian else DiscreteNetwork
-        fit: Any = fit_mixed_distributions if plan.is_gaussian else fit_distributions
-        searched, isolated = plan.encode(columns)
+        model, constraints = plan.model, plan.constraints
+        searched, isolated = model.encode(
+            columns, plan.encoding, constraints.linked, constraints.required
+        )
+        model.check(searched, plan.criteria)
         outcome = learn(plan, searched, rng, began=began)
-        joined = fit(plan, searched, outcome.graph, columns.names)
-        apart = fit(plan, isolated, [()] * len(isolated.variables), columns.names)
+        joined = fit_nodes(plan, searched, outcome.graph, columns.names)
+        apart = fit_nodes(plan, isolated, [()] * len(isolated.names), columns.names)
 
-        distributions = joined.distributions | apart.distributions
-        self.network_ = network_class._of({name: distributions[name] for name in columns.names})
-        self.score_ = joined.score(plan.reported) + apart.score(plan.reported)
+        nodes = joined.nodes | apart.nodes
+        self.network_ = model.network_class._of({name: nodes[name] for name in columns.names})
+        self.score_ = score_families(plan.reported, joined.families + apart.families)
         history = np.array(outcome.history or [(0.0, 0.0, 0.0)])
         if not outcome.history:
-            history[:, :2] = joined.score(plan.criterion)
-        history[:, :2] += apart.score(plan.criterion)
+            history[:, :2] = score_families(plan.criteria, joined.families)
+        history[:, :2] += score_families(plan.criteria, apart.families)
         self.history_ = pd.DataFrame(history, columns=_HISTORY_COLUMNS.copy())
         self.n_iter_ = max(len(history) - 1, 1)
         self._keep_details(outcome)
-        remember_columns(self, expected, plan.encoding.never_blank)
+        remember_columns(self, expected, plan.encoding.never_missing)
         return self
 
     @cached_property

@@ -9,8 +9,8 @@ from skbn._data.columns import Columns
 from skbn._data.encoding import Encoding
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._graphs.constraints import Constraints
+from skbn._learning.models import get_model
 from skbn._learning.plan import Plan
-from skbn._scores.mixed_criteria import choose_criterion_maker
 from skbn._scores.smoothing import SMOOTHINGS, Smoothing
 from skbn._search.problem import Search
 from skbn._validation import RandomState, check_jobs_and_verbose, check_number, check_option
@@ -50,16 +50,16 @@ class Learner(BaseStructureEstimator):
         check_option("smoothing", self.smoothing, SMOOTHINGS)
         check_jobs_and_verbose(self.n_jobs, self.verbose)
         knowledge = self.required_edges, self.forbidden_edges, self.temporal_order
-        make = choose_criterion_maker(self.continuous_model, self.criterion)
-        reported = searched = make(self.criterion, self.equivalent_sample_size)
+        model = get_model(self.continuous_model)
+        reported = searched = model.make_criteria(self.criterion, self.equivalent_sample_size)
         if self._chooses_criterion():
-            searched = make("adaptive", self.equivalent_sample_size)
-        has_gaussians = self.continuous_model == "gaussian"
+            searched = model.make_criteria("adaptive", self.equivalent_sample_size)
         return Plan(
             Encoding.read(columns, self.categories, self.missing, self.continuous, self.n_bins),
+            model,
             searched,
             reported,
-            Constraints.read(columns.names, *knowledge, self.max_parents, has_gaussians),
+            Constraints.read(columns.names, *knowledge, self.max_parents, model.usual_max_parents),
             search,
             Smoothing(self.smoothing, float(self.equivalent_sample_size)),
             arc_penalty=None if self.arc_penalty == "auto" else float(self.arc_penalty),

@@ -86,7 +86,7 @@ class SupervisedWrapper(StructureWrapper):
         columns = columns.with_weights(sample_weight)
         plan = structure._plan(columns).with_target(columns.target, augmented)
         self.structure_ = structure._fit_plan(plan, columns, columns)
-        remember_columns(self, features, plan.encoding.never_blank)
+        remember_columns(self, features, plan.encoding.never_missing)
         return np.unique(
             labels if sample_weight is None else np.asarray(columns.values[-1], labels.dtype)
         )

@@ -1,7 +1,7 @@
 """What is known about the graph, checked before any search."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,6 @@ from skbn._graphs.reading import read_edges
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_PARENTS
 from skbn._validation import check_integer, check_names, check_reusable
-
-_AUTO_MAX_PARENTS = 4  # of a discrete child
 
 
 def read_named_edges(parameter: str, edges: Any, names: Sequence[Hashable]) -> tuple[Edge, ...]:
@@ -30,7 +28,7 @@ class Constraints:
     tiers: Mapping[Hashable, int] = field(default_factory=dict)  # no edge points to an earlier one
     order: Mapping[Hashable, int] = field(default_factory=dict)  # likewise, with a place for each
     max_parents: int = MAX_PARENTS
-    max_discrete_parents: int = MAX_PARENTS  # a further limit, for a discrete child
+    is_usual: bool = False  # whether each kind of node also keeps to its usual number of parents
     root: Hashable | None = None  # has no parent but the hub
     hub: Hashable | None = None  # a parent of every variable, as far as all the above allow
 
@@ -42,18 +40,17 @@ class Constraints:
         forbidden_edges: Any,
         temporal_order: Any,
         max_parents: Any,
-        has_gaussians: bool = False,
+        usual_max_parents: int,
     ) -> "Constraints":
         check_integer("max_parents", max_parents, 0, also=["auto", None])
-        for_discrete = _AUTO_MAX_PARENTS if max_parents == "auto" else MAX_PARENTS
-        if max_parents == "auto":
-            max_parents = None if has_gaussians else _AUTO_MAX_PARENTS
+        is_usual = max_parents == "auto"
+        max_parents = usual_max_parents if is_usual else max_parents
         constraints = cls(
             required=read_named_edges("required_edges", required_edges, names),
             forbidden=frozenset(read_named_edges("forbidden_edges", forbidden_edges, names)),
             tiers=_read_tiers(temporal_order, names),
             max_parents=MAX_PARENTS if max_parents is None else min(max_parents, MAX_PARENTS),
-            max_discrete_parents=for_discrete,
+            is_usual=is_usual,
         )
         constraints.check_edges("required_edges", constraints.required)
         return constraints
@@ -95,29 +92,22 @@ class Constraints:
                     f"{self.max_parents} are allowed. Raise max_parents, or drop an edge."
                 )
 
-    def check_kinds(self, gaussian: Collection[Hashable]) -> None:
-        for parent, child in self.required:
-            if parent in gaussian and child not in gaussian:
-                raise ValueError(
-                    f"The graph is to have the edge {(parent, child)!r}, but a discrete variable "
-                    f"cannot have a Gaussian parent. Reverse the edge, or name {parent!r} in "
-                    "n_bins to have it binned."
-                )
-
-    def list_caps(self, n_variables: int, n_discrete: int) -> Array:
-        """Return the most parents of each variable. The discrete ones come first."""
-        caps = np.full(n_variables, self.max_parents, np.int64)
-        caps[:n_discrete] = min(self.max_parents, self.max_discrete_parents)
-        return caps
+    def among(self, names: Sequence[Hashable]) -> "Constraints":
+        """Return those on some variables, whose parents are all among themselves."""
+        kept = set(names)
+        required = tuple(edge for edge in self.required if edge[1] in kept)
+        return replace(self, required=required, hub=self.hub if self.hub in kept else None)
 
     def as_matrices(
-        self, names: Sequence[Hashable], n_discrete: int | None = None
+        self,
+        names: Sequence[Hashable],
+        is_possible: Array | bool = True,
+        caps: Array | int = MAX_PARENTS,
     ) -> tuple[Array, Array]:
         """Return which edges among `names` are allowed and which required, as [child, parent]."""
-        n_discrete = len(names) if n_discrete is None else n_discrete
         index = {name: place for place, name in enumerate(names)}
         allowed = ~np.eye(len(names), dtype=bool)
-        allowed[:n_discrete, n_discrete:] = False
+        allowed &= is_possible
         for ranks in filter(None, [self.tiers, self.order]):
             rank = np.array([ranks.get(name, np.nan) for name in names])
             allowed &= ~(rank[:, None] < rank)
@@ -131,7 +121,7 @@ class Constraints:
             required[index[child], index[parent]] = True
         if self.hub is not None:
             hub = index[self.hub]
-            has_room = required.sum(axis=1) < self.list_caps(len(names), n_discrete)
+            has_room = required.sum(axis=1) < caps
             above = [index[n] for n in find_ancestors(from_edges(self.required, names), self.hub)]
             has_room[above] = False  # an arc to one of these would close a cycle
             required[:, hub] |= allowed[:, hub] & has_room

@@ -1,7 +1,7 @@
 """Filling in the missing cells of a user's rows."""
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,11 @@ from scipy.special import softmax
 from skbn._data.bins import Bins
 from skbn._data.columns import Columns
 from skbn._data.table import MISSING
+from skbn._graphs.dag import sort_topologically
+from skbn._inference.discrete.rows import RowModel
 from skbn._kernels.jit import Array
-
-if TYPE_CHECKING:
-    from skbn._inference.discrete.rows import RowModel
+from skbn._nodes.base import Definition
+from skbn._nodes.definition import list_parents
 
 
 def refuse_impossible(rows: Array) -> None:
@@ -22,7 +23,11 @@ def refuse_impossible(rows: Array) -> None:
 
 
 def impute_discrete(
-    model: "RowModel", columns: Columns, codes: Array, weigh: Callable[[Array, int], Array]
+    definition: Definition,
+    model: RowModel,
+    columns: Columns,
+    codes: Array,
+    weigh: Callable[[Array, int], Array],
 ) -> dict[Hashable, pd.Series]:
     """Return all columns, with those of `model` filled in, as `codes` is too.
 
@@ -32,10 +37,11 @@ def impute_discrete(
         name: pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None)
         for name, values in zip(columns.names, columns.values, strict=True)
     }
-    for target in model.engine.network.order.tolist() if model.variables else ():
-        node, states, bins = model.variables[target]
-        if node not in filled:
+    for node in sort_topologically(list_parents(definition)):
+        if node not in filled or node not in model.index:
             continue
+        target = model.index[node]
+        _, states, bins = model.variables[target]
         rows = np.flatnonzero(filled[node].isna().to_numpy() & (codes[target] == MISSING))
         if not rows.size:
             continue

@@ -16,8 +16,8 @@ from skbn._io import reading
 from skbn._io.bif_scanner import Scanner, drop_comments, split_words, unquote
 from skbn._io.spelling import Notes, Spelled, restore
 from skbn._limits import MAX_PARENTS
-from skbn._nodes.categorical import SUM_TOLERANCE, Distribution, densify
-from skbn._nodes.linear_gaussian import MixedDefinition
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import SUM_TOLERANCE, CategoricalNode, densify
 
 _MOST_EXPANDED_ROWS = 16  # a `default` row in a short file must not unfold into a huge table
 
@@ -29,8 +29,8 @@ class _Variable(NamedTuple):
     notes: Notes
 
 
-def read_bif(text: str) -> MixedDefinition:
-    scanner, variables, tables = Scanner(text), dict[str, _Variable](), dict[str, Distribution]()
+def read_bif(text: str) -> Definition:
+    scanner, variables, tables = Scanner(text), dict[str, _Variable](), dict[str, CategoricalNode]()
     postponed = []  # blocks that come before the declarations of their variables
     while block := scanner.open_block():
         keyword, title = block
@@ -117,7 +117,7 @@ def _read_probability(
     scanner: Scanner,
     family: list[str],
     variables: Mapping[str, _Variable],
-    tables: dict[str, Distribution],
+    tables: dict[str, CategoricalNode],
 ) -> None:
     if not 0 < len(family) <= MAX_PARENTS + 1:
         raise scanner.error(f"a probability block takes a variable and up to {MAX_PARENTS} parents")
@@ -152,7 +152,7 @@ class _Block:
         self.default: list[float] | None = None
         self.properties: list[str] = []
 
-    def read(self) -> Distribution:
+    def read(self) -> CategoricalNode:
         while (token := self.scanner.statement(self.properties)) != "}":
             if token == "(":
                 self._add(self._read_configuration(), self.scanner.numbers())
@@ -199,7 +199,7 @@ class _Block:
         for line, configuration in enumerate(np.ndindex(*self.shape)):
             self._add(configuration, values[line::n_rows])
 
-    def _assemble(self) -> Distribution:
+    def _assemble(self) -> CategoricalNode:
         n_rows, given = math.prod(self.shape), sorted(self.rows)
         lines, configurations = [self.rows[configuration] for configuration in given], None
         if len(given) < n_rows:
@@ -212,7 +212,7 @@ class _Block:
             if self.shape:
                 configurations = np.array(given, np.int64).reshape(len(given), len(self.shape))
         states, parents = tuple(self.variable.codes), tuple(own.name for own in self.parents)
-        distribution = Distribution(states, parents, np.array(lines), configurations)
+        distribution = CategoricalNode(states, parents, np.array(lines), configurations)
         if configurations is None or n_rows > _MOST_EXPANDED_ROWS:
             return distribution
         dense = densify(distribution, self.shape, self.node)

@@ -11,8 +11,8 @@ from skbn._io.files import check_room
 from skbn._io.spelling import Alphabet, spell, warn_unless_portable
 from skbn._io.writing import join_numbers
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Definition, dense_lines, parent_shape
-from skbn._nodes.linear_gaussian import MixedDefinition
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import DiscreteDefinition, dense_lines, parent_shape
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
@@ -21,7 +21,7 @@ _BARE = re.compile(r"-?\w[\w.+-]*")
 _MOST_EXPANDED_ENTRIES = 2**20  # pgmpy cannot read a `default` row, so it is a last resort
 
 
-def write_bif(definition: MixedDefinition, portable_names: bool) -> str:
+def write_bif(definition: Definition, portable_names: bool) -> str:
     spelled = spell(definition, _ALPHABET, portable_names)
     texts, notes = spelled
     tables = {name: _choose_lines(texts, name) for name in texts}
@@ -47,7 +47,7 @@ def _quote(text: str) -> str:
     return text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 
-def _choose_lines(definition: Definition, name: str) -> tuple[Array, Array | None]:
+def _choose_lines(definition: DiscreteDefinition, name: str) -> tuple[Array, Array | None]:
     """Return the lines to write, and their configurations unless that is all of them."""
     own = definition[name]
     n_entries = math.prod(parent_shape(definition, name)) * len(own.states)

@@ -1,7 +1,8 @@
 """Writing a graph in Graphviz's DOT language."""
 
 from skbn._graphs.dag import list_edges
-from skbn._nodes.categorical import Definition, list_parents
+from skbn._nodes.base import Definition
+from skbn._nodes.definition import list_parents
 
 
 def _quote(text: str) -> str:

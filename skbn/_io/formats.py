@@ -1,7 +1,7 @@
 """The table of file formats, and saving and loading by it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,30 +14,33 @@ from skbn._io.net_reader import read_net
 from skbn._io.net_writer import write_net
 from skbn._io.xdsl import read_xdsl, write_xdsl
 from skbn._io.xmlbif import read_xmlbif, write_xmlbif
-from skbn._nodes.linear_gaussian import MixedDefinition, split_definition
+from skbn._nodes.base import Definition, Node
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.linear_gaussian import GaussianNode
 
 
 class Format(NamedTuple):
     write: Callable[..., str]
-    read: Callable[[Any], MixedDefinition] | None = None  # from text, or from the root of XML
+    read: Callable[[Any], Definition] | None = None  # from text, or from the root of XML
     opening: str | None = None  # a pattern for the start of such a text
     root: str | None = None  # or else the outermost tag of such XML
-    takes_gaussians: bool = False
+    kinds: Collection[type[Node]] | None = (CategoricalNode,)  # that it holds; None for all
     spells_names: bool = True  # as text, so that `write` also takes `portable_names`
 
 
+_BOTH = CategoricalNode, GaussianNode
 _NET_GAP = r"(?:\s++|%.*+)*+"
 _NET_OPENING = rf"{_NET_GAP}(?:net|(?:class|node|\w+ +node)\s+\w+){_NET_GAP}\{{"
 _XMLBIF = Format(write_xmlbif, read_xmlbif, root="bif")
 FORMATS = {
-    ".json": Format(write_json, read_json, r"\s*[{\[]", takes_gaussians=True, spells_names=False),
+    ".json": Format(write_json, read_json, r"\s*[{\[]", kinds=_BOTH, spells_names=False),
     ".bif": Format(write_bif, read_bif),  # any text may open it, so it is what no other fits
     ".xmlbif": _XMLBIF,
     ".bifxml": _XMLBIF,
     ".xml": _XMLBIF,
-    ".net": Format(write_net, read_net, _NET_OPENING, takes_gaussians=True),
+    ".net": Format(write_net, read_net, _NET_OPENING, kinds=_BOTH),
     ".xdsl": Format(write_xdsl, read_xdsl, root="smile"),
-    ".dot": Format(write_dot, takes_gaussians=True, spells_names=False),
+    ".dot": Format(write_dot, kinds=None, spells_names=False),
 }
 _UNREAD_OPENINGS = {
     "Graphviz's DOT, which holds no probabilities": r"\s*(strict\s+)?(di)?graph\b[^{\n]*+\s*+\{",
@@ -49,19 +52,21 @@ _UNREAD_OPENINGS = {
 _READABLE = "skbn reads its JSON, BIF, XMLBIF, Hugin's NET and GeNIe's XDSL."
 
 
-def save(definition: MixedDefinition, path: Path, portable_names: bool) -> None:
+def save(definition: Definition, path: Path, portable_names: bool) -> None:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in FORMATS:
         raise ValueError(
             f"path must end in one of {', '.join(FORMATS)}, then perhaps .gz; got {str(path)!r}. "
             "For a picture, use skbn.plot.NetworkDisplay."
         )
-    chosen, gaussian = FORMATS[suffix], split_definition(definition)[1]
-    if gaussian and not chosen.takes_gaussians:
-        raise ValueError(
-            f"A {suffix} file cannot hold the Gaussian variable {next(iter(gaussian))!r}. Save "
-            "the network as .json or .net."
-        )
+    chosen = FORMATS[suffix]
+    for name, node in definition.items():
+        if chosen.kinds is not None and type(node) not in chosen.kinds:
+            able = [other for other, held in FORMATS.items() if type(node) in (held.kinds or ())]
+            advice = f" Save the network as {' or '.join(able)}." if able else ""
+            raise ValueError(
+                f"A {suffix} file cannot hold the {node.label} variable {name!r}.{advice}"
+            )
     if portable_names and not chosen.spells_names:
         raise ValueError(f"A {suffix} file keeps names as they are: leave portable_names False.")
     files.check_writable(path)
@@ -71,14 +76,14 @@ def save(definition: MixedDefinition, path: Path, portable_names: bool) -> None:
         files.write_text(path, chosen.write(definition))
 
 
-def load(path: Path) -> MixedDefinition:
+def load(path: Path) -> Definition:
     try:
         return read(files.read_bytes(path))
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from None
 
 
-def read(content: bytes) -> MixedDefinition:
+def read(content: bytes) -> Definition:
     """Read a network in whichever format the content shows."""
     if files.peek(content).lstrip().startswith("<"):
         root = xml_tree.parse(content)  # as bytes, since XML declares its own encoding

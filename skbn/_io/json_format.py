@@ -3,7 +3,7 @@
 import datetime
 import json
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -15,8 +15,10 @@ from skbn._data.cells import NUMBER_TEXT
 from skbn._data.columns import plain
 from skbn._io.files import check_room
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Distribution
-from skbn._nodes.linear_gaussian import MixedDefinition, Regression, check_mixed_definition
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import check_definition, select
+from skbn._nodes.linear_gaussian import GaussianNode
 
 _FORMAT = "skbn-network"
 _VERSION = 2
@@ -73,7 +75,7 @@ def _narrow(counts: Array) -> Array:
     return whole if (whole == counts).all() else counts
 
 
-def _write_distribution(distribution: Distribution) -> dict[str, Any]:
+def _write_distribution(distribution: CategoricalNode) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "states": [_write_value(state) for state in distribution.states],
         "parents": [_write_value(parent) for parent in distribution.parents],
@@ -87,27 +89,36 @@ def _write_distribution(distribution: Distribution) -> dict[str, Any]:
     return fields
 
 
-def _write_regression(regression: Regression) -> dict[str, Any]:
-    return {
+def _write_regression(regression: GaussianNode) -> dict[str, Any]:
+    fields = {
         "given": [_write_value(parent) for parent in regression.given],
         "regressors": [_write_value(parent) for parent in regression.regressors],
         "coefficients": regression.lines.tolist(),
         "configurations": regression.configurations.tolist(),
     }
+    if regression.design is not None:
+        fields["design"] = regression.design.reshape(len(regression.lines), -1).tolist()
+    return fields
 
 
-def _list_tables(definition: MixedDefinition) -> Iterator[Array]:
-    for own in definition.values():
-        yield own.lines if isinstance(own, Regression) else own.probabilities
-        if own.counts is not None:
-            yield _narrow(own.counts)
+def _list_tables(definition: Definition) -> Iterator[Array]:
+    yield from (node.probabilities for node in select(definition, CategoricalNode).values())
+    for regression in select(definition, GaussianNode).values():
+        yield from (part for part in (regression.lines, regression.design) if part is not None)
+    yield from (_narrow(node.counts) for node in definition.values() if node.counts is not None)
 
 
-def write_json(definition: MixedDefinition) -> str:
+_WRITERS: dict[type, Callable[[Any], dict[str, Any]]] = {
+    CategoricalNode: _write_distribution,
+    GaussianNode: _write_regression,
+}
+
+
+def write_json(definition: Definition) -> str:
     check_room(_list_tables(definition))
     lines = []
     for node, own in definition.items():
-        fields = _write_regression(own) if isinstance(own, Regression) else _write_distribution(own)
+        fields = _WRITERS[type(own)](own)
         variable = {"name": _write_value(node), **fields}
         if own.counts is not None:
             variable["counts"] = _narrow(own.counts).reshape(len(own.counts), -1).tolist()
@@ -155,7 +166,7 @@ def _read_configurations(name: Any, variable: dict[str, Any], n_parents: int) ->
     return _read_matrix(name, "configurations", rows, {int}, np.int64)
 
 
-def _read_variable(variable: Any, number: int) -> tuple[Hashable, Distribution | Regression]:
+def _read_variable(variable: Any, number: int) -> tuple[Hashable, CategoricalNode | GaussianNode]:
     match variable:
         case {"name": name, "states": list(), "parents": list(), "probabilities": _}:
             name, is_gaussian = _read_value(name), False
@@ -174,14 +185,19 @@ def _read_variable(variable: Any, number: int) -> tuple[Hashable, Distribution |
         lines = _read_numbers(name, variable, "coefficients")
         listed = _read_configurations(name, variable, len(given))
         rows = None if counts is None else counts.ravel()
-        return name, Regression(given, regressors, lines, listed, rows, stated)
+        design = _read_numbers(name, variable, "design") if "design" in variable else None
+        if design is not None and design.shape[1:] == (len(regressors) * (len(regressors) + 1),):
+            design = design.reshape(len(design), len(regressors) + 1, len(regressors))
+        return name, GaussianNode(given, regressors, lines, listed, rows, stated, design)
     states, parents = (_read_values(name, variable, own) for own in ("states", "parents"))
     configurations = None
     if variable.get("configurations") is not None:
         configurations = _read_configurations(name, variable, len(parents))
     probabilities = _read_numbers(name, variable, "probabilities")
     bins = _read_bins(name, variable["bins"]) if "bins" in variable else None
-    return name, Distribution(states, parents, probabilities, configurations, bins, counts, stated)
+    return name, CategoricalNode(
+        states, parents, probabilities, configurations, bins, counts, stated
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -191,8 +207,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def read_json(text: str) -> MixedDefinition:
-    definition: dict[Hashable, Distribution | Regression] = {}
+def read_json(text: str) -> Definition:
+    definition: dict[Hashable, CategoricalNode | GaussianNode] = {}
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
         if not isinstance(document, dict) or document.get("format") != _FORMAT:
@@ -215,4 +231,4 @@ def read_json(text: str) -> MixedDefinition:
         ) from None
     except (RecursionError, OverflowError, TypeError) as error:
         raise ValueError(f"The JSON holds a value that no network has: {error}.") from None
-    return check_mixed_definition(definition)
+    return check_definition(definition)

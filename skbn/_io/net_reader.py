@@ -11,13 +11,10 @@ import numpy as np
 from skbn._io import reading
 from skbn._io.spelling import Spelled, restore
 from skbn._limits import check_size
-from skbn._nodes.categorical import Distribution
-from skbn._nodes.linear_gaussian import (
-    MixedDefinition,
-    Regression,
-    check_discrete_parents,
-    list_configurations,
-)
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import check_edge
+from skbn._nodes.linear_gaussian import GaussianNode, list_configurations
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _COMMENT = re.compile(rf'({_STRING})|(?:%|//)[^\r\n]*+|(")')
@@ -38,7 +35,7 @@ class _Block(NamedTuple):
     attributes: dict[str, str]
 
 
-def read_net(text: str) -> MixedDefinition:
+def read_net(text: str) -> Definition:
     states, notes, potentials = dict[str, list[str]](), dict[str, dict[str, str]](), []
     for head, attributes in _list_blocks(text):
         if node := _NODE.fullmatch(head):
@@ -54,7 +51,7 @@ def read_net(text: str) -> MixedDefinition:
             potentials.append(_Block(potential[1], attributes))
         elif head != "net" and not head.startswith("class"):
             raise ValueError(f"skbn reads nodes and potentials, but not the block {head[:60]!r}.")
-    tables = dict[str, Distribution | Regression]()
+    tables = dict[str, CategoricalNode | GaussianNode]()
     for family, attributes in potentials:
         name, _, given = (part.strip() for part in family.partition("|"))
         parents = reading.split_names(given, r"\s+", notes)
@@ -129,7 +126,7 @@ def _read_potential(
     attributes: Mapping[str, str],
     states: Mapping[str, Sequence[str]],
     nodes: Mapping[str, object],
-) -> Distribution | Regression:
+) -> CategoricalNode | GaussianNode:
     if "data" not in attributes:
         held = "an expression in place of" if "model_data" in attributes else "no"
         raise ValueError(f"The potential of {name!r} has {held} data. skbn needs the full table.")
@@ -137,7 +134,8 @@ def _read_potential(
     given = [parent for parent in parents if parent not in regressors]
     if name not in states:
         return _read_normals(name, given, regressors, states, attributes["data"])
-    check_discrete_parents(name, parents, regressors)
+    if regressors:
+        check_edge(regressors[0], name, {regressors[0]: GaussianNode, name: CategoricalNode})
     numbers = attributes["data"].replace("(", " ").replace(")", " ")
     table = reading.read_table(name, parents, states, numbers)
     # Hugin takes any weights, such as counts, and scales each row.
@@ -153,7 +151,7 @@ def _read_normals(
     regressors: list[str],
     states: Mapping[str, Sequence[str]],
     data: str,
-) -> Regression:
+) -> GaussianNode:
     n_lines = reading.count_lines(name, given, states)
     check_size(name, n_lines * (len(regressors) + 2))
     normals = _NORMAL.findall(data)
@@ -165,7 +163,7 @@ def _read_normals(
     ]
     shape = [len(states[parent]) for parent in given]
     listed = list_configurations(name, shape, len(regressors) + 2).T[:-1]
-    return Regression(tuple(given), tuple(regressors), np.array(lines), listed)
+    return GaussianNode(tuple(given), tuple(regressors), np.array(lines), listed)
 
 
 def _read_sum(name: str, text: str, regressors: list[str]) -> list[float]:

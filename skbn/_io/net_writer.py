@@ -11,13 +11,10 @@ from skbn._io.spelling import (
     spell,
     warn_unless_portable,
 )
-from skbn._nodes.categorical import parent_shape
-from skbn._nodes.linear_gaussian import (
-    MixedDefinition,
-    Regression,
-    list_configurations,
-    split_definition,
-)
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import CategoricalNode, parent_shape
+from skbn._nodes.definition import select
+from skbn._nodes.linear_gaussian import GaussianNode
 
 
 def _fits_quotes(text: str) -> bool:
@@ -28,9 +25,9 @@ def _fits_quotes(text: str) -> bool:
 _ALPHABET = Alphabet(is_identifier, _fits_quotes)
 
 
-def write_net(definition: MixedDefinition, portable_names: bool) -> str:
+def write_net(definition: Definition, portable_names: bool) -> str:
     spelled = spell(definition, _ALPHABET, portable_names)
-    tables = writing.expand_tables(split_definition(spelled.definition)[0])
+    tables = writing.expand_tables(select(spelled.definition, CategoricalNode))
     warn_unless_portable(spelled, "NET")
     places = writing.place_nodes(spelled.definition)
     top = max(y for _, y in places.values())  # Hugin's y rises
@@ -57,7 +54,9 @@ def write_net(definition: MixedDefinition, portable_names: bool) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _list_normals(spelled: Spelled, name: Hashable, own: Regression) -> tuple[list[int], list[str]]:
+def _list_normals(
+    spelled: Spelled, name: Hashable, own: GaussianNode
+) -> tuple[list[int], list[str]]:
     shape = [len(spelled.definition[parent].states) for parent in own.given]
     normals = []
     for intercept, *slopes, variance in own.lines.tolist():
@@ -66,7 +65,7 @@ def _list_normals(spelled: Spelled, name: Hashable, own: Regression) -> tuple[li
             for slope, parent in zip(slopes, own.regressors, strict=True)
         ]
         normals.append(f"normal ( {intercept!r}{''.join(terms)}, {variance!r} )")
-    places = own.locate(list_configurations(name, shape, own.lines.shape[1]))
+    places = own.list_lines(name, shape)
     return shape, [normals[place] for place in places]
 
 

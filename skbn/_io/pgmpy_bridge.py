@@ -9,20 +9,10 @@ import numpy as np
 
 from skbn._data.columns import plain
 from skbn._graphs.dag import Parents, list_edges
-from skbn._nodes.categorical import (
-    Definition,
-    Distribution,
-    check_definition,
-    dense_lines,
-    list_parents,
-    parent_shape,
-)
-from skbn._nodes.linear_gaussian import (
-    MixedDefinition,
-    Regression,
-    check_mixed_definition,
-    split_definition,
-)
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition, dense_lines, parent_shape
+from skbn._nodes.definition import check_definition, list_parents, select
+from skbn._nodes.linear_gaussian import GaussianNode
 
 
 def _fill(graph: Any, parents: Parents) -> Any:
@@ -37,7 +27,7 @@ def to_dag(parents: Parents) -> Any:
     return _fill(DAG(), parents)
 
 
-def to_model(definition: Definition) -> Any:
+def to_model(definition: DiscreteDefinition) -> Any:
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
@@ -63,7 +53,7 @@ def _match_cpds(model: Any) -> dict[Hashable, Any]:
     return {node: cpds[node] for node in model.nodes()}
 
 
-def from_model(model: Any) -> Definition:
+def from_model(model: Any) -> DiscreteDefinition:
     from pgmpy.models import DiscreteBayesianNetwork
 
     if not isinstance(model, DiscreteBayesianNetwork):
@@ -85,18 +75,19 @@ def from_model(model: Any) -> Definition:
                 )
             values = values.take([listed.index(state) for state in states[parent]], axis=axis)
         lines = values.reshape(len(values), -1).T.copy()
-        definition[node] = Distribution(states[node], parents[node], lines)
+        definition[node] = CategoricalNode(states[node], parents[node], lines)
     return check_definition(definition)
 
 
-def to_gaussian_model(definition: MixedDefinition) -> Any:
+def to_gaussian_model(definition: Definition) -> Any:
     from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.models import LinearGaussianBayesianNetwork
 
-    discrete, gaussian = split_definition(definition)
-    if discrete:
+    gaussian = select(definition, GaussianNode)
+    if others := [name for name in definition if name not in gaussian]:
         raise ValueError(
-            f"pgmpy's linear Gaussian networks cannot hold the discrete {next(iter(discrete))!r}."
+            "pgmpy's linear Gaussian networks cannot hold the "
+            f"{definition[others[0]].label} {others[0]!r}."
         )
     model = _fill(LinearGaussianBayesianNetwork(), list_parents(definition))
     for node, own in gaussian.items():
@@ -105,7 +96,7 @@ def to_gaussian_model(definition: MixedDefinition) -> Any:
     return model
 
 
-def from_gaussian_model(model: Any) -> MixedDefinition:
+def from_gaussian_model(model: Any) -> Definition:
     from pgmpy.models import LinearGaussianBayesianNetwork
 
     if not isinstance(model, LinearGaussianBayesianNetwork):
@@ -113,10 +104,22 @@ def from_gaussian_model(model: Any) -> MixedDefinition:
             f"model must be a pgmpy LinearGaussianBayesianNetwork; got {type(model).__name__}."
         )
     definition = {
-        node: Regression.linear(tuple(cpd.evidence), [*cpd.beta, cpd.std * abs(cpd.std)])
+        node: GaussianNode.linear(tuple(cpd.evidence), [*cpd.beta, cpd.std * abs(cpd.std)])
         for node, cpd in _match_cpds(model).items()
     }
-    return check_mixed_definition(definition)
+    return check_definition(definition)
+
+
+def to_any_model(definition: Definition) -> Any:
+    discrete = select(definition, CategoricalNode)
+    return to_model(discrete) if len(discrete) == len(definition) else to_gaussian_model(definition)
+
+
+def from_any_model(model: Any) -> Definition:
+    from pgmpy.models import LinearGaussianBayesianNetwork
+
+    is_gaussian = isinstance(model, LinearGaussianBayesianNetwork)
+    return from_gaussian_model(model) if is_gaussian else from_model(model)
 
 
 def find_bundled_network(name: str) -> Path | None:

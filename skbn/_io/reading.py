@@ -8,7 +8,7 @@ import numpy as np
 
 from skbn._io.spelling import Notes
 from skbn._limits import MAX_PARENTS, check_size
-from skbn._nodes.categorical import Distribution
+from skbn._nodes.categorical import CategoricalNode
 
 _MOST_PIECES = 64  # of one name
 
@@ -54,7 +54,7 @@ def count_lines(name: str, parents: Sequence[str], states: Mapping[str, Sequence
 
 def read_table(
     name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]], numbers: str
-) -> Distribution:
+) -> CategoricalNode:
     """Read a full table, in which the variable's own state changes fastest."""
     shape = count_lines(name, parents, states), len(states[name])
     n_wanted = math.prod(shape)
@@ -69,4 +69,4 @@ def read_table(
         lines = np.fromiter(map(float, words), float, n_wanted).reshape(shape)
     except ValueError as error:
         raise ValueError(f"The table of {name!r} must hold numbers: {str(error)[:100]}.") from None
-    return Distribution(tuple(states[name]), tuple(parents), lines)
+    return CategoricalNode(tuple(states[name]), tuple(parents), lines)

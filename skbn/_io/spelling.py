@@ -12,13 +12,10 @@ import numpy as np
 
 from skbn._data.bins import Bins
 from skbn._io import portable
-from skbn._nodes.categorical import Distribution
-from skbn._nodes.linear_gaussian import (
-    MixedDefinition,
-    Regression,
-    check_mixed_definition,
-    split_definition,
-)
+from skbn._nodes.base import Definition, Node
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import check_definition, select
+from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
@@ -39,7 +36,7 @@ class Spelled(NamedTuple):
     notes: Mapping[str, Notes]
 
 
-def spell(definition: MixedDefinition, alphabet: Alphabet, portable_names: bool) -> Spelled:
+def spell(definition: Definition, alphabet: Alphabet, portable_names: bool) -> Spelled:
     def is_name_kept(text: str) -> bool:
         return alphabet.holds_name(text) and (not portable_names or portable.is_portable_name(text))
 
@@ -56,7 +53,7 @@ def spell(definition: MixedDefinition, alphabet: Alphabet, portable_names: bool)
     for node, own in definition.items():
         name = names[node]
         notes[name] = _note_stand_ins(_NAME, [name], [node])
-        if isinstance(own, Distribution):
+        if isinstance(own, CategoricalNode):
             _check_distinct(own.states, f"the states of {node!r}")
             states = portable.choose_labels(own.states, is_state_kept, "s", str)
             notes[name] |= _note_stand_ins(_STATES, states, own.states) | _note_bins(own.bins)
@@ -65,20 +62,20 @@ def spell(definition: MixedDefinition, alphabet: Alphabet, portable_names: bool)
     return Spelled(spelled, notes)
 
 
-def restore(spelled: Spelled) -> MixedDefinition:
+def restore(spelled: Spelled) -> Definition:
     """Undo `spell`, except that names and states stay text, and check the network."""
     names = {
         name: _read_stand_ins(spelled.notes[name], _NAME).get(name, name)
         for name in spelled.definition
     }
-    definition: dict[Hashable, Distribution | Regression] = {}
+    definition: dict[Hashable, CategoricalNode | GaussianNode] = {}
     for name, own in spelled.definition.items():
         if names[name] in definition:
             raise ValueError(f"{names[name]!r} is declared twice.")
-        if isinstance(own, Distribution):
+        if isinstance(own, CategoricalNode):
             own = _restore_states(names[name], own, spelled.notes[name])
         definition[names[name]] = _rename_parents(own, names)
-    return check_mixed_definition(definition)
+    return check_definition(definition)
 
 
 def get_shown_name(spelled: Spelled, name: str) -> str:
@@ -86,7 +83,7 @@ def get_shown_name(spelled: Spelled, name: str) -> str:
 
 
 def warn_unless_portable(spelled: Spelled, format_name: str) -> None:
-    discrete = split_definition(spelled.definition)[0]
+    discrete = select(spelled.definition, CategoricalNode)
     names = list(spelled.definition)
     kept = portable.choose_labels(names, portable.is_portable_name, "v", str.lower)
     awkward = [name for name, label in zip(names, kept, strict=True) if name != label]
@@ -115,12 +112,13 @@ def _check_distinct(values: Sequence[Any], what: str) -> None:
         )
 
 
-def _rename_parents(own: Distribution | Regression, names: Mapping[Any, str]) -> Any:
+def _rename_parents(own: Node, names: Mapping[Any, str]) -> Any:
     def rename(parents: tuple[Hashable, ...]) -> tuple[str, ...]:
         return tuple(names[parent] for parent in parents)
 
-    if isinstance(own, Regression):
+    if isinstance(own, GaussianNode):
         return replace(own, given=rename(own.given), regressors=rename(own.regressors))
+    assert isinstance(own, CategoricalNode)
     return replace(own, parents=rename(own.parents))
 
 
@@ -143,7 +141,7 @@ def _note_bins(bins: Bins | None) -> Notes:
     return {key: " ".join(map(repr, own)) for key, own in zip(_BINS, fields, strict=True)}
 
 
-def _restore_states(name: str, own: Distribution, notes: Notes) -> Distribution:
+def _restore_states(name: str, own: CategoricalNode, notes: Notes) -> CategoricalNode:
     stand_ins = _read_stand_ins(notes, _STATES)
     states = tuple(stand_ins.get(state, state) for state in own.states)
     if notes.keys().isdisjoint(_BINS):

@@ -8,10 +8,11 @@ from skbn._graphs.dag import sort_topologically
 from skbn._io.files import check_room
 from skbn._kernels.jit import Array
 from skbn._limits import check_size
-from skbn._nodes.categorical import Definition, dense_lines, list_parents
+from skbn._nodes.categorical import DiscreteDefinition, dense_lines
+from skbn._nodes.definition import list_parents
 
 
-def expand_tables(definition: Definition) -> dict[Any, Array]:
+def expand_tables(definition: DiscreteDefinition) -> dict[Any, Array]:
     """Return each variable's full table, if they fit in a file."""
     tables, n_entries = {}, 0
     for node in definition:

@@ -10,8 +10,8 @@ from skbn._io.portable import is_identifier
 from skbn._io.spelling import Alphabet, Spelled, get_shown_name, restore, spell
 from skbn._io.xml_tree import add, get_text, list_texts
 from skbn._limits import check_size
-from skbn._nodes.categorical import Distribution
-from skbn._nodes.linear_gaussian import MixedDefinition
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import CategoricalNode
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
@@ -20,7 +20,7 @@ _PLACE = "skbn_place"  # of a variable in the network, since the file must list 
 _KINDS = {"noisymax": "noisy-max", "noisyadder": "noisy-adder", "mau": "multi-attribute utility"}
 
 
-def write_xdsl(definition: MixedDefinition, portable_names: bool) -> str:
+def write_xdsl(definition: Definition, portable_names: bool) -> str:
     spelled = spell(definition, _ALPHABET, portable_names)
     tables = writing.expand_tables(spelled.definition)
     places = {name: place for place, name in enumerate(tables)}
@@ -45,7 +45,7 @@ def write_xdsl(definition: MixedDefinition, portable_names: bool) -> str:
     return xml_tree.write(root)
 
 
-def read_xdsl(root: Element) -> MixedDefinition:
+def read_xdsl(root: Element) -> Definition:
     if root.find("dynamic") is not None:
         raise ValueError("It is a dynamic network, which skbn does not model. Unroll it in GeNIe.")
     nodes, states, notes = {}, {}, {}
@@ -92,7 +92,7 @@ def _get_id(element: Element, owner: str) -> str:
 
 def _read_function(
     name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]], results: str
-) -> Distribution:
+) -> CategoricalNode:
     """Read a deterministic node, which names its state for each configuration of its parents."""
     n_lines = reading.count_lines(name, parents, states)
     codes = {state: code for code, state in enumerate(states[name])}
@@ -101,4 +101,4 @@ def _read_function(
         raise ValueError(f"The resulting states of {name!r} must be {n_lines} of its own states.")
     lines = np.zeros((n_lines, len(states[name])))
     lines[np.arange(n_lines), [codes[word] for word in words]] = 1
-    return Distribution(tuple(states[name]), tuple(parents), lines)
+    return CategoricalNode(tuple(states[name]), tuple(parents), lines)

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from skbn._data.canonical import order_rows
-from skbn._data.mixed import AnyTable, count_discrete
+from skbn._data.table import Table
 from skbn._learning.plan import Plan, Resampling
+from skbn._learning.posing import make_rules
 from skbn._search.consensus import build_consensus, count_votes
 from skbn._search.monitor import Monitor
 from skbn._search.parallel import run_in_order
@@ -19,7 +20,7 @@ from skbn._search.problem import Outcome
 _SHARE_DRAWN = 1 - 1 / math.e
 
 
-def _draw_resample(table: AnyTable, rng: np.random.Generator) -> AnyTable:
+def _draw_resample(table: Table, rng: np.random.Generator) -> Table:
     if table.weights is None:
         n_drawn = math.ceil(_SHARE_DRAWN * table.n_rows)
         return table.take_rows(np.sort(rng.choice(table.n_rows, n_drawn, replace=False)))
@@ -30,9 +31,7 @@ def _draw_resample(table: AnyTable, rng: np.random.Generator) -> AnyTable:
     return table.reweighted(drawn) if drawn.any() else table
 
 
-def _learn_resample(
-    learn: Callable[..., Outcome], plan: Plan, table: AnyTable, seed: int
-) -> Outcome:
+def _learn_resample(learn: Callable[..., Outcome], plan: Plan, table: Table, seed: int) -> Outcome:
     rng = np.random.default_rng(seed)
     return learn(plan, _draw_resample(table, rng), rng)
 
@@ -41,7 +40,7 @@ def find_consensus(
     learn: Callable[..., Outcome],
     plan: Plan,
     resampling: Resampling,
-    table: AnyTable,
+    table: Table,
     rng: np.random.Generator,
     began: float,
 ) -> Outcome:
@@ -59,8 +58,8 @@ def find_consensus(
                 monitor.record(fitness[0], fitness[0])
             monitor.record(max(fitness), float(np.mean(fitness)))
 
-    caps = plan.make_rules(table, grid=0.0).caps
-    allowed, required = plan.constraints.as_matrices(table.names, count_discrete(table))
+    rules = make_rules(plan, table)
+    allowed, required, caps = rules.allowed, rules.required, rules.caps
     votes = count_votes(graphs, allowed)
     strong = [vote for vote in votes if vote.strength >= resampling.threshold]
     # No more parents than any resample needed, so that the consensus of trees stays a forest.

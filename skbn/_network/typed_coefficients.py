@@ -6,45 +6,42 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skbn._graphs.dag import list_edges
 from skbn._network.typed_tables import match_axis, read_typed_network
-from skbn._nodes.categorical import Definition
-from skbn._nodes.linear_gaussian import (
-    MixedDefinition,
-    Regression,
-    check_discrete_parents,
-    check_mixed_definition,
-    list_configurations,
-)
+from skbn._nodes.base import Definition, Node
+from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition
+from skbn._nodes.definition import check_definition, check_edge
+from skbn._nodes.linear_gaussian import INTERCEPT, STD, GaussianNode, list_configurations
 from skbn._validation import check_names
 
-INTERCEPT, STD = "(intercept)", "(std)"
 
-
-def read_typed_gaussians(
+def read_typed_nodes(
     parents: Mapping[Hashable, Sequence[Hashable]],
     coefficients: Mapping[Hashable, Any],
     states: Mapping[Hashable, Sequence[Any]],
     tables: Mapping[Hashable, Any],
-) -> MixedDefinition:
+) -> Definition:
     if both := [node for node in states if node in coefficients]:
         raise ValueError(f"{both[0]!r} has both states and coefficients. It can be only one kind.")
     named = [*parents, *(parent for own in parents.values() for parent in own)]
     check_names("parents", named, [*states, *coefficients])
-    for node in states:
-        check_discrete_parents(node, parents.get(node, ()), coefficients)
-    discrete: Definition = {}
+    kinds: dict[Hashable, type[Node]] = dict.fromkeys(states, CategoricalNode)
+    kinds |= dict.fromkeys(coefficients, GaussianNode)
+    for parent, child in list_edges(parents):
+        check_edge(parent, child, kinds)
+    discrete: DiscreteDefinition = {}
     if states or tables:
         discrete = read_typed_network(states, {n: parents.get(n, ()) for n in states}, tables)
     regressions = {
         node: _read_regression(node, tuple(parents.get(node, ())), own, discrete)
         for node, own in coefficients.items()
     }
-    return check_mixed_definition({**discrete, **regressions})
+    return check_definition({**discrete, **regressions})
 
 
 def _read_regression(
-    node: Hashable, parents: tuple[Hashable, ...], coefficients: Any, discrete: Definition
-) -> Regression:
+    node: Hashable, parents: tuple[Hashable, ...], coefficients: Any, discrete: DiscreteDefinition
+) -> GaussianNode:
     given = {parent: discrete[parent].states for parent in parents if parent in discrete}
     regressors = tuple(parent for parent in parents if parent not in discrete)
     if isinstance(coefficients, Mapping | pd.Series):
@@ -66,4 +63,4 @@ def _read_regression(
             f"configuration of its discrete parents; their shape is {lines.shape}."
         )
     lines[:, -1] *= np.abs(lines[:, -1])  # a negative one stays so, and is refused
-    return Regression(tuple(given), regressors, lines, listed[:-1])
+    return GaussianNode(tuple(given), regressors, lines, listed[:-1])

@@ -10,7 +10,8 @@ from skbn._data.columns import plain
 from skbn._data.matching import find_lookalikes
 from skbn._data.table import States
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Definition, Distribution, check_definition
+from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition
+from skbn._nodes.definition import check_definition
 from skbn._validation import check_names, warn
 from skbn.exceptions import SpellingWarning
 
@@ -19,7 +20,7 @@ def read_typed_network(
     states: Mapping[Hashable, Sequence[Any]],
     parents: Mapping[Hashable, Sequence[Hashable]],
     tables: Mapping[Hashable, Any],
-) -> Definition:
+) -> DiscreteDefinition:
     known = {node: tuple(map(plain, own)) for node, own in states.items()}
     check_names("parents", [*parents, *(p for own in parents.values() for p in own)], list(known))
     check_names("tables", tables, list(known))
@@ -29,7 +30,7 @@ def read_typed_network(
             raise ValueError(f"{node!r} has no probability table.")
         given = {parent: known[parent] for parent in parents.get(node, ())}
         lines = _read_table(node, own, given, tables[node])
-        definition[node] = Distribution(own, tuple(parents.get(node, ())), lines)
+        definition[node] = CategoricalNode(own, tuple(parents.get(node, ())), lines)
     return check_definition(definition)
 
 

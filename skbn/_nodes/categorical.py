@@ -1,26 +1,29 @@
-"""The plain content of a network, which every reader produces and every writer takes."""
+"""The node of a discrete variable: a table of probabilities."""
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from skbn._data.bins import Bins
-from skbn._data.table import States
-from skbn._graphs.dag import sort_topologically
+from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
-from skbn._limits import MAX_PARENTS, MAX_STATES, MAX_TOTAL_WEIGHT, check_size
+from skbn._limits import MAX_STATES, MAX_TOTAL_WEIGHT, check_size
+from skbn._nodes.base import Batch, Definition, Family, Listing, Node
+from skbn._scores.families import FamilyCounts, are_distinct_states, count_family, locate
+from skbn._scores.smoothing import Smoothing, normalise
+from skbn._scores.support import offer_coded_parents
 
 SUM_TOLERANCE = 0.01001  # as in pgmpy: people round to as few as two digits
 _KEPT_TOLERANCE = 2e-3  # a row this near 1 is shown as it was written
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution:
-    """One node, given its parents.
+class CategoricalNode(Node):
+    """A table of probabilities, for a variable whose parents are discrete too.
 
     A dense one has a line of probabilities for every parent configuration, the last parent changing
     fastest. A sparse one has a line for each of `configurations`, and a last line for all others.
@@ -34,19 +37,110 @@ class Distribution:
     counts: Array | None = None  # float64 (lines, states): of the training rows, if they are known
     stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
 
+    label = "discrete"
+    usual_max_parents = 4
 
-Definition = Mapping[Hashable, Distribution]
+    @classmethod
+    def accepts(cls, parent: type[Node]) -> bool:
+        return parent is cls
+
+    @classmethod
+    def measure(cls, table: Table, child: int, parents: Sequence[int]) -> FamilyCounts:
+        return count_family(table, child, parents)
+
+    @classmethod
+    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
+        counted, (_, states, bins) = family.statistics, family.table.coded[family.child]
+        probabilities = smoothing.probabilities(counted)
+        return cls(
+            states, family.parents, probabilities, counted.configurations, bins, counted.all_lines
+        )
+
+    @classmethod
+    def offer_parents(
+        cls, table: Table, completed: Table, child: int, parents: Sequence[int]
+    ) -> Array:
+        return offer_coded_parents(table.discrete, completed.discrete, child, parents)
+
+    def publish(self, family: Family) -> Self:
+        table, parents, counts = family.table, list(family.parents), self.counts
+        if counts is None:
+            rows = np.flatnonzero((table.codes[[*parents, family.child]] >= 0).all(axis=0))
+            lines = self._locate(table.codes[parents][:, rows], table.n_states[parents].tolist())
+            cells = lines * len(self.states) + table.codes[family.child, rows]
+            counts = np.bincount(cells, table.weights_of(rows), self.size).astype(float)
+        names = tuple(table.names[parent] for parent in parents)
+        return replace(self, parents=names, counts=counts.reshape(self.probabilities.shape))
+
+    def _locate(self, codes: Array, shape: list[int]) -> Array:
+        """Return the line of each column of `codes`, which are (parents, rows)."""
+        if self.configurations is not None:
+            return locate(self.configurations, codes)
+        return np.ravel_multi_index(tuple(codes), shape) if shape else np.zeros(codes.shape[1], int)
+
+    def _look_up(self, batch: Batch) -> Array:
+        shape = [batch.n_states[parent] for parent in self.parents]
+        return self._locate(batch.stack_codes(self.parents), shape)
+
+    def log_density(self, cells: Array, batch: Batch) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.probabilities[self._look_up(batch), cells])
+
+    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
+        ends = normalise(self.probabilities).cumsum(axis=1)[self._look_up(batch), :-1]
+        return (ends <= rng.random((batch.n_rows, 1))).sum(axis=1)
+
+    def as_variable(self, name: Hashable) -> Variable:
+        return Variable(name, self.states, self.bins)
+
+    def find_concentrations(self, had_missing: bool) -> Array:
+        """Return each line's Dirichlet: its counts, and a prior of one row.
+
+        The smoothing's own prior is left out, since it was fitted to the same rows. Half of this
+        one is even, so that a state that was never seen is not certain to be impossible.
+        """
+        counts = self.counts
+        assert counts is not None
+        if had_missing:  # the complete rows may be a biased sample, which EM has made up for
+            counts = counts.sum(axis=1, keepdims=True) * self.probabilities
+        return counts + (self.probabilities + 1 / len(self.states)) / 2
+
+    def draw_parameters(self, rng: np.random.Generator) -> Self:
+        masses = rng.standard_gamma(self.find_concentrations(had_missing=True))
+        return replace(self, probabilities=normalise(np.maximum(masses, 1e-30)))
+
+    def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:
+        return Listing(densify(self, shape, name))
+
+    def list_counts(self, name: Hashable, shape: list[int]) -> Listing:
+        assert self.counts is not None
+        return replace(self, probabilities=self.counts).list_parameters(name, shape)
+
+    def checked(self, name: Hashable, definition: Definition) -> Self:
+        _check_states(name, self)
+        _check_probabilities(name, self, parent_shape(definition, name))
+        _check_counts(name, self)
+        sums = self.probabilities.sum(axis=1, keepdims=True)
+        is_coarse = np.abs(sums - 1) > _KEPT_TOLERANCE
+        if not is_coarse.any():
+            return self
+        return replace(self, probabilities=self.probabilities / np.where(is_coarse, sums, 1))
+
+    @property
+    def size(self) -> int:
+        return self.probabilities.size
 
 
-def list_parents(definition: Mapping[Hashable, Any]) -> dict[Hashable, tuple[Hashable, ...]]:
-    return {node: distribution.parents for node, distribution in definition.items()}
+DiscreteDefinition = Mapping[Hashable, CategoricalNode]
 
 
-def parent_shape(definition: Definition, node: Hashable) -> list[int]:
-    return [len(definition[parent].states) for parent in definition[node].parents]
+def parent_shape(definition: Definition, name: Hashable) -> list[int]:
+    """Return the number of states of each of its discrete parents."""
+    variables = (definition[parent].as_variable(parent) for parent in definition[name].parents)
+    return [len(variable.states) for variable in variables if variable]
 
 
-def densify(distribution: Distribution, shape: list[int], node: Hashable) -> Array:
+def densify(distribution: CategoricalNode, shape: list[int], node: Hashable) -> Array:
     """Return a line for every configuration, given the parents' numbers of states."""
     probabilities, configurations = distribution.probabilities, distribution.configurations
     if configurations is None:
@@ -57,46 +151,11 @@ def densify(distribution: Distribution, shape: list[int], node: Hashable) -> Arr
     return dense
 
 
-def dense_lines(definition: Definition, node: Hashable) -> Array:
+def dense_lines(definition: DiscreteDefinition, node: Hashable) -> Array:
     return densify(definition[node], parent_shape(definition, node), node)
 
 
-def check_definition(definition: Definition) -> Definition:
-    """Return it with coarsely rounded rows rescaled, or raise a ValueError if it is no network."""
-    if not definition:
-        raise ValueError("A network needs at least one variable.")
-    n_entries = 0
-    for node, distribution in definition.items():
-        _check_states(node, distribution)
-        _check_parents(definition, node)
-        _check_probabilities(node, distribution, parent_shape(definition, node))
-        _check_counts(node, distribution)
-        n_entries += distribution.probabilities.size
-        check_size(node, n_entries)
-    sort_topologically(list_parents(definition), "The network")
-    return {node: _rescale(distribution) for node, distribution in definition.items()}
-
-
-def _rescale(distribution: Distribution) -> Distribution:
-    sums = distribution.probabilities.sum(axis=1, keepdims=True)
-    is_coarse = np.abs(sums - 1) > _KEPT_TOLERANCE
-    if not is_coarse.any():
-        return distribution
-    rescaled = distribution.probabilities / np.where(is_coarse, sums, 1)
-    return replace(distribution, probabilities=rescaled)
-
-
-def are_distinct_states(configurations: Array, shape: list[int]) -> bool:
-    """Say whether each line names a state of each parent, and no two lines the same."""
-    return (
-        bool(shape)
-        and configurations.shape[1:] == (len(shape),)
-        and bool(((configurations >= 0) & (configurations < shape)).all())
-        and len(np.unique(configurations, axis=0)) == len(configurations)
-    )
-
-
-def _check_states(node: Hashable, distribution: Distribution) -> None:
+def _check_states(node: Hashable, distribution: CategoricalNode) -> None:
     states, bins = distribution.states, distribution.bins
     if not 0 < len(states) <= MAX_STATES:
         raise ValueError(f"{node!r} must have from 1 to {MAX_STATES:,} distinct states.")
@@ -111,18 +170,7 @@ def _check_states(node: Hashable, distribution: Distribution) -> None:
         raise ValueError(f"The states of {node!r} must be the intervals between its bins' edges.")
 
 
-def _check_parents(definition: Definition, node: Hashable) -> None:
-    parents = definition[node].parents
-    if len(parents) > MAX_PARENTS or len(set(parents)) < len(parents):
-        raise ValueError(f"{node!r} must have at most {MAX_PARENTS} parents, all distinct.")
-    if not set(definition[node].stated) <= set(parents):
-        raise ValueError(f"The stated parents of {node!r} must be among its parents.")
-    for parent in parents:
-        if parent not in definition:
-            raise ValueError(f"{node!r} has the parent {parent!r}, which is not a variable.")
-
-
-def _check_counts(node: Hashable, distribution: Distribution) -> None:
+def _check_counts(node: Hashable, distribution: CategoricalNode) -> None:
     counts, shape = distribution.counts, distribution.probabilities.shape
     if counts is not None and (
         counts.shape != shape or not ((counts >= 0) & (counts <= MAX_TOTAL_WEIGHT)).all()
@@ -133,7 +181,7 @@ def _check_counts(node: Hashable, distribution: Distribution) -> None:
         )
 
 
-def _check_probabilities(node: Hashable, distribution: Distribution, shape: list[int]) -> None:
+def _check_probabilities(node: Hashable, distribution: CategoricalNode, shape: list[int]) -> None:
     probabilities, configurations = distribution.probabilities, distribution.configurations
     n_lines = math.prod(shape) if configurations is None else len(configurations) + 1
     if probabilities.shape != (n_lines, len(distribution.states)):

@@ -1,23 +1,28 @@
-"""The distribution of a Gaussian node, and the checks of a network that has some."""
+"""The node of a Gaussian variable: a regression for each configuration of its discrete parents."""
 
 import math
-from collections.abc import Container, Hashable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from skbn._graphs.dag import sort_topologically
+from skbn._data.table import Table
 from skbn._kernels.jit import Array
-from skbn._limits import MAX_PARENTS, check_size
-from skbn._nodes.categorical import Distribution, are_distinct_states, check_definition
-from skbn._scores.families import hash_lines
+from skbn._limits import check_size
+from skbn._nodes.base import Batch, Definition, Family, Listing, Node
+from skbn._nodes.categorical import parent_shape
+from skbn._scores.families import are_distinct_states, locate
+from skbn._scores.moments import FamilyMoments, fill_up, measure_family, regress, split_parents
+from skbn._scores.smoothing import Smoothing
+from skbn._scores.support import offer_regressors
+
+INTERCEPT, STD = "(intercept)", "(std)"
+_LEAST_FREEDOM = 3.0  # of a variance that is drawn, so that it has a mean
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class GaussianNode(Node):
     """It has a line for each of `configurations`, and a last one for all others.
 
     Without discrete parents it has only that last line.
@@ -29,34 +34,130 @@ class Regression:
     configurations: Array  # integers (lines - 1, given): the states of the discrete parents
     counts: Array | None = None  # float64 (lines,): the training rows, if they are known
     stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
+    # float64 (lines, 1 + regressors, regressors): their means, and then their covariances
+    design: Array | None = None
+
+    label = "Gaussian"
+    rows_per_parent = 3.0  # with as many parents as rows, a regression would be perfect
 
     @classmethod
-    def linear(cls, regressors: tuple[Hashable, ...], line: Array | list[float]) -> "Regression":
+    def linear(cls, regressors: tuple[Hashable, ...], line: Array | list[float]) -> "GaussianNode":
         return cls((), regressors, np.array([line], float), np.empty((0, 0), np.int64))
 
     @property
     def parents(self) -> tuple[Hashable, ...]:
         return self.given + self.regressors
 
-    @cached_property
-    def _keys(self) -> pd.Index:
-        return pd.Index(hash_lines(self.configurations))
+    @classmethod
+    def measure(cls, table: Table, child: int, parents: Sequence[int]) -> FamilyMoments:
+        return measure_family(table, child, parents)
+
+    @classmethod
+    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
+        return cls.from_moments(family, family.statistics)
+
+    @classmethod
+    def from_moments(cls, family: Family, measured: FamilyMoments) -> Self:
+        given = tuple(split_parents(family.table, family.parents)[0])
+        regressors = tuple(parent for parent in family.parents if parent not in given)
+        kept = slice(None) if given else slice(-1, None)
+        moments, listed = fill_up(measured)[kept], measured.configurations[: None if given else 0]
+        means = moments[:, :1, 1:-1]
+        design = np.hstack([means, moments[:, 1:-1, 1:-1] - means * means.transpose(0, 2, 1)])
+        return cls(given, regressors, regress(measured)[kept], listed, design=design)
+
+    @classmethod
+    def offer_parents(
+        cls, table: Table, completed: Table, child: int, parents: Sequence[int]
+    ) -> Array:
+        if not table.has_missing[child]:
+            return np.empty(0)
+        return offer_regressors(table, completed, child, parents)
+
+    def publish(self, family: Family) -> Self:
+        table, lines = family.table, self.lines
+        given, members = split_parents(table, [*family.parents, family.child])
+        *above, scale = (table.scales[member] for member in members)
+        means = np.array([other.mean for other in above])
+        deviations = np.array([other.deviation for other in above])
+        slopes = lines[:, 1:-1] * scale.deviation / deviations
+        intercepts = scale.mean + lines[:, 0] * scale.deviation - slopes @ means
+        assert self.design is not None
+        design = self.design * deviations * np.append(1, deviations)[:, None]
+        design[:, 0] += means
+        counts = np.array([table.total_weight])
+        if given or table.has_missing.any():
+            observed = [table.is_observed(member) for member in (*family.parents, family.child)]
+            rows = np.flatnonzero(np.all(observed, axis=0))
+            places = self.locate(table.codes[given][:, rows])
+            counts = np.bincount(places, table.weights_of(rows), len(lines))
+        return replace(
+            self,
+            given=tuple(table.names[parent] for parent in given),
+            regressors=tuple(other.name for other in above),
+            lines=np.column_stack([intercepts, slopes, lines[:, -1] * scale.deviation**2]),
+            counts=counts,
+            design=design if above else None,
+        )
 
     def locate(self, codes: Array) -> Array:
         """Return the line of each column of `codes`, which are (given, rows)."""
-        if len(self.lines) == 1:
-            return np.zeros(codes.shape[1], np.int64)
-        return self._keys.get_indexer(hash_lines(codes.T)) % len(self.lines)
+        return locate(self.configurations, codes)
 
+    def _predict(self, batch: Batch) -> tuple[Array, Array]:
+        """Return each row's mean and variance."""
+        intercepts, *slopes, variances = self.lines[self.locate(batch.stack_codes(self.given))].T
+        regressors = (batch.cells[parent] for parent in self.regressors)
+        return intercepts + sum(map(np.multiply, slopes, regressors)), variances
 
-MixedDefinition = Mapping[Hashable, Distribution | Regression]
+    def log_density(self, cells: Array, batch: Batch) -> Array:
+        means, variances = self._predict(batch)
+        if not variances.all():  # it has been set
+            return np.where(cells == means, 0.0, -np.inf)
+        return -((cells - means) ** 2 / variances + np.log(2 * np.pi * variances)) / 2
 
+    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
+        means, variances = self._predict(batch)
+        return means + np.sqrt(variances) * rng.normal(size=batch.n_rows)
 
-def split_definition(
-    definition: MixedDefinition,
-) -> tuple[dict[Hashable, Distribution], dict[Hashable, Regression]]:
-    discrete = {node: own for node, own in definition.items() if isinstance(own, Distribution)}
-    return discrete, {node: own for node, own in definition.items() if isinstance(own, Regression)}
+    def draw_parameters(self, rng: np.random.Generator) -> Self:
+        """Draw each regression from its posterior under a flat prior."""
+        if self.counts is None or (self.regressors and self.design is None):
+            return super().draw_parameters(rng)
+        n_slopes, lines = len(self.regressors), self.lines.copy()
+        freedom = np.maximum(self.counts - n_slopes - 1, _LEAST_FREEDOM)
+        n_rows = freedom + n_slopes + 1
+        lines[:, -1] *= n_rows / rng.chisquare(freedom)
+        errors = np.sqrt(lines[:, -1:] / n_rows[:, None]) * rng.normal(size=lines[:, :-1].shape)
+        if self.design is not None:
+            upper = np.linalg.cholesky(self.design[:, 1:]).transpose(0, 2, 1)
+            errors[:, 1:] = np.linalg.solve(upper, errors[:, 1:, None])[..., 0]
+            errors[:, 0] -= (errors[:, 1:] * self.design[:, 0]).sum(axis=1)
+        lines[:, :-1] += errors
+        return replace(self, lines=lines)
+
+    def list_lines(self, name: Hashable, shape: list[int]) -> Array:
+        """Return the line of every configuration, the last parent changing fastest."""
+        return self.locate(list_configurations(name, shape, self.lines.shape[1]))
+
+    def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:
+        lines = self.lines[self.list_lines(name, shape)]
+        lines[:, -1] **= 0.5
+        return Listing(lines, [INTERCEPT, *self.regressors, STD])
+
+    def list_counts(self, name: Hashable, shape: list[int]) -> Listing:
+        assert self.counts is not None
+        return Listing(self.counts[self.list_lines(name, shape), None], ["rows"])
+
+    def checked(self, name: Hashable, definition: Definition) -> Self:
+        for parent in self.parents:
+            if (definition[parent].as_variable(parent) is None) == (parent in self.given):
+                label = "discrete" if parent in self.given else self.label
+                raise ValueError(
+                    f"{name!r} has the {label} parent {parent!r}, but there is none such."
+                )
+        _check_lines(name, self, parent_shape(definition, name))
+        return self
 
 
 def list_configurations(node: Hashable, shape: list[int], width: int) -> Array:
@@ -65,50 +166,7 @@ def list_configurations(node: Hashable, shape: list[int], width: int) -> Array:
     return np.indices(shape).reshape(len(shape), math.prod(shape))
 
 
-def check_discrete_parents(
-    node: Hashable, parents: Iterable[Any], gaussian: Container[Any]
-) -> None:
-    for parent in parents:
-        if parent in gaussian:
-            raise ValueError(
-                f"{node!r} is discrete, so it cannot have the Gaussian parent {parent!r}."
-            )
-
-
-def check_mixed_definition(definition: MixedDefinition) -> MixedDefinition:
-    """Do what `check_definition` does, for a conditional Gaussian network."""
-    discrete, gaussian = split_definition(definition)
-    for node, own in discrete.items():
-        check_discrete_parents(node, own.parents, gaussian)
-    if discrete or not gaussian:
-        definition = {**definition, **check_definition(discrete)}
-    for node, regression in gaussian.items():
-        _check_parents(node, regression, discrete, gaussian)
-        _check_lines(
-            node, regression, [len(discrete[parent].states) for parent in regression.given]
-        )
-    if gaussian:
-        sort_topologically({node: own.regressors for node, own in gaussian.items()}, "The network")
-    return definition
-
-
-def _check_parents(
-    node: Hashable, regression: Regression, discrete: MixedDefinition, gaussian: MixedDefinition
-) -> None:
-    parents = regression.parents
-    if len(parents) > MAX_PARENTS or len(set(parents)) < len(parents):
-        raise ValueError(f"{node!r} must have at most {MAX_PARENTS} parents, all distinct.")
-    kinds = ("discrete", regression.given, discrete), ("Gaussian", regression.regressors, gaussian)
-    for kind, own, known in kinds:
-        if unknown := [parent for parent in own if parent not in known]:
-            raise ValueError(
-                f"{node!r} has the {kind} parent {unknown[0]!r}, but there is none such."
-            )
-    if not set(regression.stated) <= set(parents):
-        raise ValueError(f"The stated parents of {node!r} must be among its parents.")
-
-
-def _check_lines(node: Hashable, regression: Regression, shape: list[int]) -> None:
+def _check_lines(node: Hashable, regression: GaussianNode, shape: list[int]) -> None:
     lines, listed, counts = regression.lines, regression.configurations, regression.counts
     wanted = len(listed) + 1, len(regression.regressors) + 2
     if lines.shape != wanted or not np.isfinite(lines).all():
@@ -123,3 +181,8 @@ def _check_lines(node: Hashable, regression: Regression, shape: list[int]) -> No
         raise ValueError(f"The coefficients of {node!r} list unknown or repeated parent states.")
     if counts is not None and not (counts.shape == (len(lines),) and (counts >= 0).all()):
         raise ValueError(f"The counts of {node!r} must be one number from 0 for each row.")
+    design, n_slopes = regression.design, len(regression.regressors)
+    if design is not None and not (
+        design.shape == (len(lines), 1 + n_slopes, n_slopes) and np.isfinite(design).all()
+    ):
+        raise ValueError(f"The design of {node!r} must be its regressors' means and covariances.")

@@ -68,7 +68,7 @@ class AdaptiveCriterion:
         return CountScorer(table, self)
 
     def prepare(self, table: Table, unit: float | None, grid: float) -> Callable[[], Scoring]:
-        of_each = [own[:-1] for own in table.count_states()]
+        of_each = [own[:-1] for own in table.state_counts]
         counts, total = np.concatenate(of_each), table.total_weight
         first_states = np.append(0, np.cumsum(table.n_states))
         of_cells = self._find_prior_counts(counts, table.n_states.repeat(table.n_states), total)

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from skbn._data.canonical import sample_evenly
-from skbn._data.mixed import AnyTable
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.scoring import family, sweep
@@ -29,9 +28,9 @@ class CountScoring(Protocol):
         """Return what makes one thread's scoring. `unit` is that of the weights, if any."""
 
 
-def choose_grid(table: AnyTable) -> float:
+def choose_grid(table: Table) -> float:
     """Return the finest power of two on which any sum of terms stays within a double's 53 bits."""
-    largest_sum = max(int(table.total_weight), table.n_rows) * (32 * len(table.variables) + 1024)
+    largest_sum = max(int(table.total_weight), table.n_rows) * (32 * len(table.names) + 1024)
     return 2.0 ** (largest_sum.bit_length() - 52)
 
 

@@ -26,8 +26,8 @@ class Criterion(Protocol):
     def make_scorer(self, table: Table) -> Scorer:
         """Return what a search of this table, which has no blanks, scores with."""
 
-    def score(self, family: FamilyCounts) -> float:
-        """Return the score of one family, as it is reported."""
+    def score(self, family: Any) -> float:
+        """Return the score of one family as it is reported, from what its kind of node measures."""
 
 
 @dataclass(frozen=True)

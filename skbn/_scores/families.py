@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from skbn._data.table import MISSING, Table
 from skbn._kernels.inference.lookup import hash_configurations
@@ -39,12 +40,30 @@ def hash_lines(configurations: Array) -> Array:
     return keys
 
 
+def locate(configurations: Array, codes: Array) -> Array:
+    """Return which configuration each column of `codes` is, or their number if it is none."""
+    if not len(configurations):
+        return np.zeros(codes.shape[1], np.int64)
+    places = pd.Index(hash_lines(configurations)).get_indexer(hash_lines(codes.T))
+    return places % (len(configurations) + 1)
+
+
+def are_distinct_states(configurations: Array, shape: list[int]) -> bool:
+    """Say whether each line names a state of each parent, and no two lines the same."""
+    return (
+        bool(shape)
+        and configurations.shape[1:] == (len(shape),)
+        and bool(((configurations >= 0) & (configurations < shape)).all())
+        and len(np.unique(configurations, axis=0)) == len(configurations)
+    )
+
+
 def count_family(
     table: Table, child: int, parents: Sequence[int], n_stored: int = 0
 ) -> FamilyCounts:
     """Count the rows that have the whole family, if that fits beside `n_stored` other cells."""
-    width = len(table.variables[child].states)
-    shape = tuple(len(table.variables[parent].states) for parent in parents)
+    width = len(table.coded[child].states)
+    shape = tuple(len(table.coded[parent].states) for parent in parents)
     n_cells = math.prod(shape) * width
     if n_cells <= min(max(_DENSE_CELLS_PER_ROW * table.n_rows, _ALWAYS_DENSE), _NEVER_DENSE):
         counts = table.count([*parents, child], n_cells)[:-1]

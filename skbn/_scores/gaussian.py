@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
+from skbn._data.table import Table
 from skbn._kernels.gaussian.elimination import RIDGE
 from skbn._kernels.gaussian.strata import LOG_TAU_E
 from skbn._kernels.jit import Array
+from skbn._scores.gaussian_scorer import GaussianScorer
 from skbn._scores.moments import (
     FamilyMoments,
     centre,
@@ -44,6 +46,9 @@ class PenalisedLikelihood:
         offsets = -sizes * total_weight / 2 * LOG_TAU_E - costs
         return RIDGE, offsets, np.full(n_sizes, total_weight / 2)
 
+    def make_scorer(self, table: Table) -> GaussianScorer:
+        return GaussianScorer(table, self)
+
     def score(self, family: FamilyMoments) -> float:
         log_variances = np.log(regress(family)[:-1, -1]) + 2 * family.log_deviation
         size = family.sums.shape[1]
@@ -62,6 +67,9 @@ class BGe:
 
     sample_size: float  # of the prior on the means
 
+    def find_costs(self, total_weight: float) -> tuple[float, float]:
+        raise ValueError("criterion 'bge' is for tables that are all Gaussian.")
+
     def list_terms(self, total_weight: float, n_sizes: int) -> tuple[float, Array, Array]:
         sizes, scale = np.arange(n_sizes), self.sample_size / (self.sample_size + 1)
         before, after = (sizes + 2) / 2, (total_weight + sizes + 2) / 2
@@ -73,6 +81,9 @@ class BGe:
         )
         return max(scale / total_weight, RIDGE), offsets, after
 
+    def make_scorer(self, table: Table) -> GaussianScorer:
+        return GaussianScorer(table, self)
+
     def score(self, family: FamilyMoments) -> float:
         weight, size = family.weights[0], family.sums.shape[1] - 1
         prior, offsets, slopes = self.list_terms(weight, size + 1)
@@ -81,6 +92,3 @@ class BGe:
             offsets[n] - slopes[n] * np.linalg.slogdet(matrix[:n, :n])[1] for n in (size - 1, size)
         )
         return float(of_family - of_parents - weight * family.log_deviation)
-
-
-GaussianCriterion = PenalisedLikelihood | BGe

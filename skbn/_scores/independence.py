@@ -32,7 +32,7 @@ class GSquared:
     @cached_property
     def _n_observed(self) -> Array:
         """A declared state that no row has adds no degree of freedom."""
-        return np.array([np.count_nonzero(counts) for counts in self._table.count_states()])
+        return np.array([np.count_nonzero(counts) for counts in self._table.state_counts])
 
     def _count_full_freedom(self, variable: int, given: Sequence[int]) -> Array:
         """Return the degrees of freedom if every state occurred in every stratum."""

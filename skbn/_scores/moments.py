@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._data.mixed import MixedTable
+from skbn._data.table import Table
 from skbn._kernels.gaussian.elimination import RIDGE
 from skbn._kernels.gaussian.strata import ROWS_PER_PARAMETER
 from skbn._kernels.jit import Array
@@ -27,9 +27,9 @@ class FamilyMoments(NamedTuple):
         return self.sums[:, 0, 0]
 
 
-def split_parents(table: MixedTable, parents: Sequence[int]) -> tuple[list[int], list[int]]:
+def split_parents(table: Table, parents: Sequence[int]) -> tuple[list[int], list[int]]:
     """Return the discrete parents, and the Gaussian ones as numbered among themselves."""
-    first = table.n_discrete
+    first = len(table.coded)
     return [p for p in parents if p < first], [p - first for p in parents if p >= first]
 
 
@@ -55,37 +55,44 @@ def sum_products(values: Array, weights: Array, lines: Array, n_lines: int) -> A
 
 
 def describe_family(
-    table: MixedTable, child: int, given: list[int], configurations: Array, sums: Array
+    table: Table, child: int, given: list[int], configurations: Array, sums: Array
 ) -> FamilyMoments:
     n_configurations = math.prod(table.n_states[given].tolist())
-    scale = table.scales[child - table.n_discrete]
+    scale = table.scales[child - len(table.coded)]
     floor = scale.least_variance if n_configurations > 1 else 0.0
     return FamilyMoments(sums, configurations, n_configurations, floor, math.log(scale.deviation))
 
 
-def measure_family(table: MixedTable, child: int, parents: Sequence[int]) -> FamilyMoments:
-    """The table must have no blanks."""
+def measure_family(
+    table: Table, child: int, parents: Sequence[int], rows: Array | None = None
+) -> FamilyMoments:
+    """Measure it on the `rows`, or on all. They must have no missing values."""
     given, members = split_parents(table, [*parents, child])
-    if given:
-        configurations, lines = group_rows(table.discrete.codes[given])
-        weights = table.discrete.weights_of(np.arange(table.n_rows))
-        sums = sum_products(table.values[members], weights, lines, len(configurations))
+    if given or rows is not None:
+        rows = np.arange(table.n_rows) if rows is None else rows
+        configurations, lines = group_rows(table.codes[given].take(rows, axis=1))
+        values, weights = table.values[members].take(rows, axis=1), table.weights_of(rows)
+        sums = sum_products(values, weights, lines, len(configurations))
     else:
         columns, configurations = np.array([-1, *members]) + 1, np.empty((1, 0), np.int16)
         sums = table.total_weight * table.moments[columns][:, columns][None]
     return describe_family(table, child, given, configurations, sums)
 
 
-def regress(family: FamilyMoments) -> Array:
-    """Return (lines + 1, size): the intercept, the slopes and the variance; last, of all rows.
+def fill_up(family: FamilyMoments) -> Array:
+    """Return (lines + 1, size, size): the mean products in each configuration; last, of all rows.
 
-    These are least squares, and the variance of greatest likelihood. A configuration with few rows
-    is first filled up with the average row, and so falls back on the regression of all.
+    One with few rows is first filled up with the average row, and so falls back on all of them.
     """
     total, size = family.sums.sum(axis=0), family.sums.shape[1]
     added = np.maximum(ROWS_PER_PARAMETER * size - family.weights, 0)
     sums = np.concatenate([family.sums + added[:, None, None] * total / total[0, 0], total[None]])
-    moments = sums / sums[:, :1, :1] + RIDGE * np.eye(size)
+    return sums / sums[:, :1, :1] + RIDGE * np.eye(size)
+
+
+def regress(family: FamilyMoments) -> Array:
+    """Return (lines + 1, size): the intercept, slopes and variance of greatest likelihood."""
+    moments = fill_up(family)
     slopes = np.linalg.solve(moments[:, :-1, :-1], moments[:, :-1, -1:])[..., 0]
     variances = moments[:, -1, -1] - (slopes * moments[:, :-1, -1]).sum(axis=1)
     return np.column_stack([slopes, np.maximum(variances, max(family.least_variance, RIDGE / 2))])

@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from skbn._data.mixed import MixedTable
+from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
-from skbn._scores.criteria import CountCriterion
 from skbn._scores.gaussian import PenalisedLikelihood
 from skbn._scores.independence import GSquared
-from skbn._scores.mixed_scorer import MixedScorer
+from skbn._scores.protocol import Scorer
 
 
 class PartialCorrelation:
@@ -23,14 +22,14 @@ class PartialCorrelation:
     is never needed to separate them.
     """
 
-    def __init__(self, table: MixedTable) -> None:
+    def __init__(self, table: Table) -> None:
         self._table = table
-        self._first = table.n_discrete
+        self._first = len(table.coded)
         self._of_counts = GSquared(table.discrete)
 
     @cached_property
-    def _likelihood(self) -> MixedScorer:
-        return MixedScorer(self._table, CountCriterion(), PenalisedLikelihood("likelihood"))
+    def _likelihood(self) -> Scorer:
+        return PenalisedLikelihood("likelihood").make_scorer(self._table)
 
     def _keep_discrete(self, given: Sequence[int]) -> list[int]:
         return [variable for variable in given if variable < self._first]

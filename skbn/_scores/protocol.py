@@ -36,20 +36,26 @@ class Scorer(Protocol):
     def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
         """Return (sets, variables): the score with that variable added, or -inf unless `wanted`."""
 
-    def on_fewer_rows(self, n_rows: int) -> "Scorer":
+
+@runtime_checkable
+class ShrinkingScorer(Scorer, Protocol):
+    """A scorer that is quicker on a sample."""
+
+    def on_fewer_rows(self, n_rows: int) -> Scorer:
         """Return the same on an unweighted sample, which must not depend on the rows' order."""
 
 
 @runtime_checkable
-class GaussianScorer(Scorer, Protocol):
-    """A scorer that also lets a compiled search score Gaussian children, numbered last."""
+class RegrowthScorer(Scorer, Protocol):
+    """A scorer of the last variables, whose local search regrows parents and needs no pools."""
 
-    n_discrete: int
+    offset: float  # that turns a graph's score on standardised values into that in their units
+    first_child: int
     total_weight: float
 
     @property
     def covariances(self) -> Array:
-        """Those of the standardised Gaussian variables."""
+        """Those of its standardised children."""
 
     @property
     def moments(self) -> Moments:

@@ -13,7 +13,6 @@ from scipy.special import chdtrc
 from skbn._graphs.dag import Graph, sort_topologically
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
-from skbn._scores.protocol import GaussianScorer
 from skbn._search.problem import Problem
 
 _STEP = 0.25  # between the choices, in nats
@@ -41,8 +40,8 @@ def _measure_pairs(problem: Problem, graph: Array) -> Array:
 
 def choose_arc_penalty(problem: Problem, graph: Graph) -> float:
     """`graph` is a good one, and the criterion must charge an arc what BIC does."""
-    assert isinstance(problem.scorer, GaussianScorer)
-    charged = math.log(max(problem.scorer.total_weight, 1)) / 2
+    assert problem.regrowth
+    charged = math.log(max(problem.regrowth.total_weight, 1)) / 2
     gains = np.sort(_measure_pairs(problem, pad(graph, problem.width)))
     # Past the last, chance would hardly let one arc in among all the pairs.
     penalties = np.arange(0, math.log(len(gains) + 1) + 1, _STEP)

@@ -11,16 +11,16 @@ from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
 from skbn._kernels.search import genetic as operators
-from skbn._scores.protocol import GaussianScorer
+from skbn._scores.protocol import ShrinkingScorer
 from skbn._search import variation
 from skbn._search.arc_price import choose_arc_penalty
 from skbn._search.dependent_pairs import find_dependent_pairs
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
-from skbn._search.gaussian_population import GaussianEvaluator
 from skbn._search.monitor import Monitor
 from skbn._search.pools import Pools
 from skbn._search.population import Evaluator
 from skbn._search.problem import Outcome, Problem
+from skbn._search.regrowth_population import RegrowthEvaluator
 
 _SCREENING_ROWS = 10_000  # more would see weaker arcs in the first search, and take longer
 _NEVER_SCREENED = 8  # variables: their exact optimum is affordable with any number of rows
@@ -42,7 +42,7 @@ class GeneticSearch:
     tournament_size: int = 4
     knowledge_mutation: bool = False
     quick_beam: bool = False  # for the first pools
-    trusts_start: bool = False  # whether a Gaussian search can do without fresh starts
+    trusts_start: bool = False  # whether regrowth can do without fresh starts
 
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         if not (self.local_search and problem.may_choose_penalty):
@@ -69,7 +69,7 @@ _SCREENING = GeneticSearch(
 def _count_screening_rows(problem: Problem) -> int | None:
     """Return the size of an unweighted sample to search first, if that saves time."""
     scorer = problem.scorer
-    if problem.n_variables <= _NEVER_SCREENED or problem.n_gaussian:
+    if problem.n_variables <= _NEVER_SCREENED or not isinstance(scorer, ShrinkingScorer):
         return None
     if scorer.n_rows > 3 * _SCREENING_ROWS:
         return _SCREENING_ROWS
@@ -116,8 +116,8 @@ class Evolution:
             if not settings.local_search:
                 return Evaluator(problem, pairs, None)
             problem = problem.restricted_to(pairs)
-        if settings.local_search and isinstance(problem.scorer, GaussianScorer):
-            return GaussianEvaluator(problem, problem.scorer, start, settings.trusts_start)
+        if settings.local_search and problem.regrowth:
+            return RegrowthEvaluator(problem, problem.regrowth, start, settings.trusts_start)
         pools, order = self._build_pools(problem)
         if not settings.local_search:
             return Evaluator(problem, pools.pairs, None)
@@ -138,6 +138,7 @@ class Evolution:
         n_sampled = _count_screening_rows(problem)
         if n_sampled is None:
             return Pools.build(problem, quick_beam), None
+        assert isinstance(problem.scorer, ShrinkingScorer)
         sample = problem.scorer.on_fewer_rows(n_sampled)
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2
         trial = Evolution(

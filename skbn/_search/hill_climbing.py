@@ -21,6 +21,8 @@ class HillClimbing:
     max_iter: int | None = None
     start_edges: tuple[Edge, ...] = ()
 
+    local_search = False
+
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         # Going on from an earlier search would add its moves to those that `max_iter` allows.
         if start is None or self.max_iter is not None:

@@ -14,6 +14,8 @@ from skbn._search.problem import Outcome, Problem
 class K2Search:
     """Follows the order of the constraints, or else draws one."""
 
+    local_search = False
+
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         if places := problem.constraints.order:
             order = np.argsort([places[name] for name in problem.names]).tolist()
@@ -24,9 +26,9 @@ class K2Search:
 
 
 def draw_order(problem: Problem) -> list[int]:
-    """Draw an order with the Gaussian variables last, as far as the constraints allow."""
+    """Draw an order that follows the blocks, as far as the constraints allow."""
     waiting = problem.rng.permutation(problem.n_variables)
-    return put_required_first(problem, waiting[problem.is_gaussian[waiting].argsort(kind="stable")])
+    return put_required_first(problem, waiting[problem.blocks[waiting].argsort(kind="stable")])
 
 
 def put_required_first(problem: Problem, order: Array) -> list[int]:

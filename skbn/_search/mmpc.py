@@ -21,6 +21,8 @@ class MaxMinHillClimbing:
     max_conditioning: int
     climbing: HillClimbing
 
+    local_search = False
+
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         skeleton = find_skeleton(problem, self.threshold, self.max_conditioning)
         pairs = (

@@ -12,7 +12,7 @@ from skbn._graphs.dag import Graph
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import find_width, pad
 from skbn._kernels.search.rules import Rules, mark_legal_additions
-from skbn._scores.protocol import IndependenceTest, Scorer
+from skbn._scores.protocol import IndependenceTest, RegrowthScorer, Scorer
 from skbn._search.monitor import History, Monitor
 from skbn._search.parallel import Threads
 
@@ -54,7 +54,9 @@ class Problem:
     rng: np.random.Generator
     monitor: Monitor
     threads: Threads
-    n_gaussian: int = 0  # the last variables
+    # int64 (variables,): no edge leads from a later block to an earlier one
+    blocks: Array
+    regrowth: RegrowthScorer | None = None  # of the last block, if that has such a local search
     may_choose_penalty: bool = False  # in place of that in the rules
 
     @cached_property
@@ -64,10 +66,6 @@ class Problem:
     @property
     def n_variables(self) -> int:
         return len(self.names)
-
-    @property
-    def is_gaussian(self) -> Array:
-        return np.arange(self.n_variables) >= self.n_variables - self.n_gaussian
 
     @cached_property
     def width(self) -> int:
@@ -109,6 +107,10 @@ class Outcome:
 
 class Search(Protocol):
     """The frozen settings of one algorithm. They must pickle."""
+
+    @property
+    def local_search(self) -> bool:
+        """Whether it improves whole graphs by each block's local search, one block at a time."""
 
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         """Find a graph that obeys the rules. `start` is a good one if known, and only a hint."""

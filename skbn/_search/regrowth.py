@@ -9,7 +9,7 @@ from skbn._kernels.gaussian.regrowth import new_states
 from skbn._kernels.gaussian.reinsertion import grow_families, move_variables, new_arrangement
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
-from skbn._scores.protocol import GaussianScorer
+from skbn._scores.protocol import RegrowthScorer
 from skbn._search.k2 import put_required_first
 from skbn._search.problem import Problem
 
@@ -19,16 +19,16 @@ _MOST_PIVOTED = 2000  # variables, since that takes their cube
 
 
 class Regrowth:
-    """Improves the Gaussian children. The discrete ones get no parents, and a fitness of zero."""
+    """Improves the last block. Earlier variables get no parents, and a fitness of zero."""
 
-    def __init__(self, problem: Problem, scorer: GaussianScorer) -> None:
+    def __init__(self, problem: Problem, scorer: RegrowthScorer) -> None:
         self._problem, self._scorer, self._local = problem, scorer, threading.local()
         self.arc_price = max(math.log(scorer.total_weight) / 2, 1) + problem.rules.arc_penalty
         self._step = max(int(_COST_PER_CALL / scorer.sweep_cost), 1)
 
     def draw_start(self) -> tuple[Array, Array]:
         """Return an order in which each variable is well explained by those before, and a graph."""
-        problem, first = self._problem, self._scorer.n_discrete
+        problem, first = self._problem, self._scorer.first_child
         covariances = self._scorer.covariances
         order = _order_by_pivots(covariances, int(problem.rng.integers(len(covariances))))
         legal = put_required_first(problem, np.concatenate([np.arange(first), first + order]))
@@ -38,7 +38,7 @@ class Regrowth:
         self, order: Array, temperatures: Array, stream: Array, graph: Array, fitness: Array
     ) -> None:
         """Take `graph`, which fits `order`, to a local optimum, and write its families' fitness."""
-        problem, first, step = self._problem, self._scorer.n_discrete, self._step
+        problem, first, step = self._problem, self._scorer.first_child, self._step
         if not hasattr(self._local, "states"):
             self._local.states = new_states(len(order))
         order = np.concatenate([np.arange(first), order[order >= first]])

@@ -106,8 +106,7 @@ def choose_hub(problem: Problem, observed_shares: Array) -> Hashable:
     """Return the variable that has the most information on all others, and can be a class."""
     is_root = np.array([name == problem.constraints.root for name in problem.names])
     barred = problem.rules.required.any(axis=1) | is_root
-    if problem.n_gaussian < problem.n_variables:
-        barred |= problem.is_gaussian
+    barred |= problem.blocks > problem.blocks.min()
     information = measure_information(problem).sum(axis=1) * observed_shares
     return problem.names[np.where(barred, -1, information).argmax()]
 
@@ -115,6 +114,8 @@ def choose_hub(problem: Problem, observed_shares: Array) -> Hashable:
 @dataclass(frozen=True)
 class TreeSearch:
     """Spans the variables other than the hub of the constraints, given the hub."""
+
+    local_search = False
 
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         check_tree(problem.constraints)

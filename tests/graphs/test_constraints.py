@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 from builders import TREES, edges, every_dag_learner, every_learner, learner
 
-from skbn._learning.plan import Plan
-
 
 class SearchBegun(Exception):
     pass
@@ -72,7 +70,7 @@ def test_contradictions_are_refused_before_any_search(kind, options, message, as
     def search(*arguments):
         raise SearchBegun
 
-    monkeypatch.setattr(Plan, "pose", search)
+    monkeypatch.setattr("skbn._learning.learn.pose", search)
     with pytest.raises(SearchBegun):
         learner(kind).fit(asia)
     taken = {

@@ -38,8 +38,8 @@ def leaves_of(network, row, n_leaves=20):
 
 @pytest.mark.parametrize("name", ["alarm", "hailfinder", "andes", "pigs", "barley"])
 def test_posteriors_equal_pyagrums(name, monkeypatch, request):
-    monkeypatch.syspath_prepend(request.config.rootpath / "examples")
-    from benchmark_inference import ask_pyagrum, load, to_pyagrum
+    monkeypatch.syspath_prepend(request.config.rootpath / "examples" / "benchmarks")
+    from inference import ask_pyagrum, load, to_pyagrum
 
     if name == "barley":
         load_large_network(name)  # or skip
@@ -77,10 +77,12 @@ def test_mostly_blank_rows_of_large_networks_obey_the_chain_rule(name):
 
 
 def test_a_tree_for_each_leaf_gives_the_same_posteriors(alarm_network, monkeypatch):
-    evidence, planner = {"HR": "HIGH"}, alarm_network._rows.engine
-    whole, plan = alarm_network.posteriors(evidence), engine.Engine.plan
+    evidence, planner = {"HR": "HIGH"}, alarm_network._rows.discrete.engine
+    whole, plan = alarm_network.posteriors(evidence), engine.TreeEngine.plan
     monkeypatch.setattr(
-        engine.Engine, "plan", lambda s, q, w: None if q.wanted.sum() > 1 else plan(planner, q, w)
+        engine.TreeEngine,
+        "plan",
+        lambda s, q, w: None if q.wanted.sum() > 1 else plan(planner, q, w),
     )
     for node, found in alarm_network.posteriors(evidence).items():
         np.testing.assert_allclose(found, whole[node], atol=1e-6)

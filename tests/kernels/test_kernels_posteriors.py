@@ -10,7 +10,7 @@ from builders import make_table, random_tables
 from skbn import _limits as limits
 from skbn._inference.discrete.incomplete_rows import IncompleteRows, RowPosteriors
 from skbn._inference.discrete.packing import pack_network
-from skbn._nodes.categorical import Distribution
+from skbn._nodes.categorical import CategoricalNode
 
 
 def pack(graph, tables, sparse=False):
@@ -19,7 +19,7 @@ def pack(graph, tables, sparse=False):
         lines, listed = table.reshape(-1, table.shape[-1]), None
         if sparse and parents:  # the last configuration is left to the last line
             listed = np.array(list(np.ndindex(table.shape[:-1])))[:-1]
-        definition[child] = Distribution(tuple(range(lines.shape[1])), parents, lines, listed)
+        definition[child] = CategoricalNode(tuple(range(lines.shape[1])), parents, lines, listed)
     return pack_network(definition)
 
 

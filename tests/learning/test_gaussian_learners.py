@@ -90,7 +90,7 @@ def test_constraints_hold(kind, clinic):
     found = edges(gaussian(kind, **knowledge).fit(clinic[0]))
     assert ("age", "weight") in found
     assert not found & {("sex", "height"), ("age", "lungs")}
-    with pytest.raises(ValueError, match="cannot have a Gaussian parent"):
+    with pytest.raises(ValueError, match="cannot have the Gaussian parent"):
         gaussian(kind, required_edges=[("age", "smokes")]).fit(clinic[0])
 
 
@@ -209,7 +209,7 @@ def test_patterns_of_blanks_make_no_arcs_and_hide_none():
     wave = np.arange(4000) % 2 == 0
     halves = chain.assign(a=chain["a"].mask(wave), c=chain["c"].mask(~wave), wave=wave)
     assert skeleton(gaussian().fit(halves)) == {frozenset("ab"), frozenset("bc")}
-    with pytest.warns(ApproximationWarning, match="'a' is blank wherever 'wave' is True"):
+    with pytest.warns(ApproximationWarning, match="'a' is missing wherever 'wave' is True"):
         FixedStructureEstimator([("wave", "a")], continuous_model="gaussian").fit(halves)
     seldom = chain.assign(c=chain["c"].where(np.arange(4000) < 80))
     assert skeleton(gaussian().fit(seldom)) == {frozenset("ab"), frozenset("bc")}
@@ -265,7 +265,7 @@ def test_a_column_in_n_bins_is_binned_and_can_be_a_discrete_parent(clinic):
         ({"continuous_model": "normal"}, "continuous_model must be"),
         ({"continuous_model": "bins", "criterion": "bge"}, "'bge' needs"),
         ({"criterion": "bge"}, "all Gaussian"),
-        ({"missing": "category"}, "'age' is Gaussian"),
+        ({"missing": "category"}, "'age' is not binned"),
         ({"missing": "error"}, "'age' has missing"),
         ({"max_parents": "many"}, "max_parents"),
     ],
@@ -277,7 +277,7 @@ def test_a_bad_setting_names_its_fault(parameters, message, clinic):
 
 
 def test_a_table_without_measurements_says_so(asia):
-    with pytest.warns(MeasurementWarning, match="no column is read as a measurement"):
+    with pytest.warns(MeasurementWarning, match="no column is read as continuous"):
         fitted = gaussian().fit(asia)
     assert edges(fitted) == edges(learner("ekga").fit(asia))
     assert fitted.network_.query("lung", {"smoke": "yes"})["yes"] > 0.05

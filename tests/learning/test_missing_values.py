@@ -121,7 +121,9 @@ def test_a_required_arc_stays_without_support(kind):
 def test_an_arc_that_no_row_can_inform_gets_a_warning():
     frame = pd.DataFrame({"wave": ["first", "second"] * 50, "answer": [0, None, 1, None] * 25})
     for edge in ("wave", "answer"), ("answer", "wave"):
-        with pytest.warns(ApproximationWarning, match="'answer' is blank wherever 'wave' is 'sec"):
+        with pytest.warns(
+            ApproximationWarning, match="'answer' is missing wherever 'wave' is 'sec"
+        ):
             FixedStructureEstimator([edge]).fit(frame)
 
 

@@ -19,11 +19,11 @@ from skbn import (
 )
 from skbn._data.columns import read_columns
 from skbn._data.encode import encode
-from skbn._kernels.parent_sets import unpad
 from skbn._learning import bootstrap
 from skbn._learning.learn import learn
 from skbn._scores.criteria import CRITERIA
 from skbn._scores.families import count_family
+from skbn._scores.scorers import PlainScorer
 from skbn.exceptions import IdentifierWarning
 
 
@@ -44,26 +44,11 @@ def test_a_plan_is_frozen_pickles_and_leaves_its_table_alone(kind, asia):
 class FewestErrors:
     """A toy criterion: minus the rows that each configuration's commonest state gets wrong."""
 
-    def __init__(self, table=None):
-        self.table, self.grid, self.sweep_cost = table, 0.0, 1e5
-        self.n_rows, self.sum_of_weights = 0 if table is None else table.n_rows, None
-
     def score(self, family):
         return family.counts.max(axis=1).sum() - family.counts.sum()
 
     def make_scorer(self, table):
-        return FewestErrors(table)
-
-    def score_families(self, children, parent_sets):
-        families = zip(children, unpad(parent_sets), strict=True)
-        return np.array([self.score(count_family(self.table, *family)) for family in families])
-
-    def score_additions(self, children, parent_sets, wanted):
-        scores, sets = np.full(wanted.shape, -np.inf), unpad(parent_sets)
-        for base, added in np.argwhere(wanted):
-            family = count_family(self.table, children[base], [*sets[base], added])
-            scores[base, added] = self.score(family)
-        return scores
+        return PlainScorer(table, self, count_family)
 
 
 @pytest.mark.parametrize("kind", ["climb", "ekga", "paper", "mmhc", "bootstrap"])
@@ -79,8 +64,19 @@ def test_a_new_criterion_needs_no_change_to_a_search(kind, monkeypatch):
     assert len(edges(learner("climb").fit(frame))) == 2
 
 
+@pytest.mark.parametrize("model", ["bins", "gaussian"])
+def test_a_new_criterion_runs_on_many_rows_and_beside_gaussian_nodes(model, monkeypatch):
+    monkeypatch.setitem(CRITERIA, "errors", lambda size: FewestErrors())
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((40_000, 9)) < 0.3, columns=list("abcdefghi"))
+    frame["copy"], frame["x"] = frame["a"], rng.normal(size=40_000)
+    options = {"criterion": "errors", "arc_penalty": 500, "max_parents": 1}
+    fitted = learner("ekga", continuous_model=model, **options).fit(frame)
+    assert set(map(frozenset, edges(fitted))) == {frozenset(["a", "copy"])}
+
+
 def test_an_unknown_criterion_is_an_error_everywhere(asia):
-    for criterion in "likelihood", "BDeu", None:
+    for criterion in "likelihood", "BDeu", 1:
         with pytest.raises(ValueError, match="criterion must be one of 'auto', 'bdeu'"):
             metrics.structure_score([], asia, criterion=criterion)
         with pytest.raises(ValueError, match="criterion must be one of 'auto', 'bdeu'"):

@@ -189,7 +189,6 @@ def test_a_picture_gives_a_gaussian_variables_mean_and_spread():
 @pytest.mark.parametrize(
     ("variables", "options", "message"),
     [
-        (["a", "x"], {}, "all Gaussian or all discrete"),
         ("x", {"evidence": {"x": 1}}, "not in evidence"),
         ("x", {"evidence": {"y": "tall"}}, "'tall' is not one finite number"),
         ("x", {"evidence": {"y": {1, 2}}}, "not one finite number"),

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skbn import DiscreteNetwork, metrics
-from skbn._nodes.categorical import check_definition
+from skbn._nodes.definition import check_definition
 
 pytestmark = pytest.mark.filterwarnings("ignore::skbn.exceptions.MeasurementWarning")
 tables = st.builds(

@@ -13,7 +13,7 @@ from skbn._inference.discrete.propagation import Propagation
 from skbn._inference.discrete.relaxation import Relaxation
 from skbn._kernels.inference.junction_tree import IRRELEVANT
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Definition
+from skbn._nodes.categorical import DiscreteDefinition
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
@@ -35,10 +35,10 @@ def _warn_of(method: str) -> None:
 _BY_PROPAGATION = "the probabilities are approximated by belief propagation"
 
 
-class Engine:
+class TreeEngine:
     """Each answer is None if the evidence is impossible."""
 
-    def __init__(self, definition: Definition) -> None:
+    def __init__(self, definition: DiscreteDefinition) -> None:
         self.network, self._distributions = pack_network(definition), list(definition.values())
         self._orders: dict[object, Array | None] = {}
 

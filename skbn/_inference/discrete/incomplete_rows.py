@@ -28,7 +28,7 @@ class IncompleteRows:
     def __init__(self, table: Table) -> None:
         self.table, patterns = table, np.zeros(table.n_rows, np.uint64)
         tokens = np.random.PCG64(0).random_raw(len(table.codes))
-        for variable in np.flatnonzero(table.has_blanks):
+        for variable in np.flatnonzero(table.has_missing):
             only_if_blank = np.zeros(table.n_states[variable] + 1, np.uint64)
             only_if_blank[MISSING] = tokens[variable]
             add_tokens(table.codes[variable], only_if_blank, patterns)
@@ -39,7 +39,6 @@ class IncompleteRows:
         self.places = places[order]  # in the table, of all the rows with a blank
         self.kinds = np.cumsum(is_first) - 1  # which of the distinct rows each of those is
         self.rows = np.ascontiguousarray(table.codes.take(self.places[is_first], axis=1).T)
-        self.weights = np.bincount(self.kinds, table.weights_of(self.places))
 
 
 class RowPosteriors:
@@ -54,7 +53,7 @@ class RowPosteriors:
     ) -> None:
         """`budget` is the share of the limits that exact inference may use."""
         table, rows = incomplete.table, incomplete.rows
-        order, nothing = order_for_rows(layout, table.has_blanks), np.zeros(rows.shape[1], bool)
+        order, nothing = order_for_rows(layout, table.has_missing), np.zeros(rows.shape[1], bool)
         costs, base_work = np.empty(len(rows)), _WORK_PER_CELL * rows.shape[1]
         planner, _ = make_room(layout, order, nothing, 0)
         for part in split_by_work(np.full(len(rows), base_work), WORK_PER_CALL):
@@ -69,11 +68,16 @@ class RowPosteriors:
         self._work = np.where(self._is_exact, costs, 0) + base_work
         self._tree, self._beliefs = make_room(layout, order, nothing, largest)
         # Without hidden variables a row adds nothing to the counts of its observed families.
-        has_hidden = self._is_exact & (costs > 1)
-        self._exact = rows[has_hidden], incomplete.weights[has_hidden], self._work[has_hidden]
+        self._has_hidden = self._is_exact & (costs > 1)
+        self._exact = rows[self._has_hidden], self._work[self._has_hidden]
         self._costly_rows = rows[~self._is_exact]
-        self._costly_weights = incomplete.weights[~self._is_exact]
         self._chains = self._costly_rows.copy()
+        self.weigh_as(table)
+
+    def weigh_as(self, table: Table) -> None:
+        """Take the weights of a table that has the same rows."""
+        weights = np.bincount(self._incomplete.kinds, table.weights_of(self._incomplete.places))
+        self._weights, self._costly_weights = weights[self._has_hidden], weights[~self._is_exact]
 
     @property
     def n_costly(self) -> int:
@@ -81,7 +85,8 @@ class RowPosteriors:
 
     def expect(self, network: PackedNetwork) -> tuple[Array, float]:
         """Return the exact rows' expected counts and log-likelihood, in families with a blank."""
-        (rows, weights, work), counts = self._exact, np.zeros(len(network.probabilities))
+        (rows, work), weights = self._exact, self._weights
+        counts = np.zeros(len(network.probabilities))
         room, of_rows = (self._tree, self._beliefs), np.empty(len(rows))
         for part in split_by_work(work, WORK_PER_CALL):
             add_expected_counts(network, rows[part], weights[part], *room, counts, of_rows[part])
@@ -108,7 +113,7 @@ class RowPosteriors:
             for _ in range(_GIBBS_SWEEPS):
                 _sweep(network, incomplete.rows[kinds], np.zeros(len(kinds)), completed, rng)
             codes[:, incomplete.places[~is_exact]] = completed.T
-        return Table(table.variables, codes, table.weights)
+        return Table(table.coded, codes, table.weights)
 
 
 def _sweep(

@@ -9,24 +9,10 @@ from skbn._inference.discrete.packing import find_starts, order_lines, with_prob
 from skbn._inference.discrete.rows import RowModel
 from skbn._kernels.inference.junction_tree import IRRELEVANT
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Distribution
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
 _WORK = 2**30  # of all draws, as far as those bounds allow
 _MOST_ENTRIES = 2**25  # of all their answers
-
-
-def _find_concentrations(distribution: Distribution, had_blanks: bool) -> Array:
-    """Return each line's Dirichlet: its counts, and a prior of one row.
-
-    The smoothing's own prior is left out, since it was fitted to the same rows. Half of this one is
-    even, so that a state that was never seen is not certain to be impossible.
-    """
-    counts, probabilities = distribution.counts, distribution.probabilities
-    assert counts is not None
-    if had_blanks:  # the complete rows may be a biased sample, which EM has made up for
-        counts = counts.sum(axis=1, keepdims=True) * probabilities
-    return (counts + (probabilities + 1 / counts.shape[1]) / 2)[order_lines(distribution)]
 
 
 def find_bounds(model: RowModel, solver: Solver, question: Question, level: float) -> Array:
@@ -43,7 +29,8 @@ def find_bounds(model: RowModel, solver: Solver, question: Question, level: floa
     is_drawn = is_relevant & np.array([own.counts is not None for own in distributions])
     totals = [own.counts.sum() for own in distributions if own.counts is not None]
     had_blanks = not np.allclose(totals, totals[:1], rtol=1e-9)
-    lines = [_find_concentrations(distributions[v], had_blanks) for v in np.flatnonzero(is_drawn)]
+    drawn = [distributions[place] for place in np.flatnonzero(is_drawn)]
+    lines = [node.find_concentrations(had_blanks)[order_lines(node)] for node in drawn]
     concentrations = np.concatenate([np.empty(0), *(own.ravel() for own in lines)])
     widths = network.n_states[is_drawn].repeat([len(own) for own in lines])
     entries, line_starts = is_drawn.repeat(np.diff(network.entry_starts)), find_starts(widths)[:-1]

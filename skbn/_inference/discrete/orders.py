@@ -109,9 +109,9 @@ def find_cutset(
 
 
 def order_for_rows(
-    network: PackedNetwork, has_blanks: Array, targets: tuple[int, ...] = ()
+    network: PackedNetwork, has_missing: Array, targets: tuple[int, ...] = ()
 ) -> Array:
     """Return one order that suits rows in which any of the variables that can be are missing."""
-    question = Question(-has_blanks.astype(np.int16), has_blanks, targets)
+    question = Question(-has_missing.astype(np.int16), has_missing, targets)
     steps, is_cut, _ = find_cutset(network, question, _LARGEST_SHARED_CLIQUE)
     return end_with_answer(np.where(is_cut, len(steps), steps), targets)

@@ -8,7 +8,7 @@ import numpy as np
 from skbn._graphs.dag import sort_topologically
 from skbn._kernels.inference.lookup import PackedNetwork
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Definition, Distribution
+from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition
 from skbn._scores.families import hash_lines
 
 
@@ -41,14 +41,14 @@ def _lay_out_probabilities(probabilities: Array, entry_starts: Array) -> dict[st
     return {"probabilities": probabilities, "logarithms": logarithms, "floors": floors}
 
 
-def order_lines(distribution: Distribution) -> Array | slice:
+def order_lines(distribution: CategoricalNode) -> Array | slice:
     """Return its lines in the order in which they are packed: by their keys, if it is sparse."""
     if distribution.configurations is None:
         return slice(None)
     return np.append(np.argsort(hash_lines(distribution.configurations)), -1)
 
 
-def pack_network(definition: Definition) -> PackedNetwork:
+def pack_network(definition: DiscreteDefinition) -> PackedNetwork:
     index = {node: place for place, node in enumerate(definition)}
     distributions, no_keys = list(definition.values()), np.empty(0, np.uint64)
     entries = [own.probabilities[order_lines(own)].ravel() for own in distributions]

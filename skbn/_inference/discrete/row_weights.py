@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from skbn import _limits as limits
-from skbn._inference.discrete.engine import Engine
+from skbn._inference.discrete.engine import TreeEngine
 from skbn._inference.discrete.orders import Question, order_for_rows
 from skbn._inference.discrete.propagation import make_room
 from skbn._kernels.inference.lookup import sum_families
@@ -19,12 +19,12 @@ _SHARED_ORDER_WORK = 2**18  # a row of more is worth an order of its own
 _ROWS_PER_CALL = 256  # compiled code does not see Ctrl-C
 
 
-def log_likelihood(engine: Engine, codes: Array) -> Array:
+def log_likelihood(engine: TreeEngine, codes: Array) -> Array:
     """Return log P(observed cells) for each row."""
     return _weigh_rows(engine, codes, np.arange(len(codes)), np.arange(len(codes)), -1)[:, 0]
 
 
-def log_posterior_weights(engine: Engine, codes: Array, target: int) -> Array:
+def log_posterior_weights(engine: TreeEngine, codes: Array, target: int) -> Array:
     """Return log P(target's state | the row's other observed cells), up to a constant per row."""
     network = engine.network
     children = network.children[network.child_starts[target] : network.child_starts[target + 1]]
@@ -36,7 +36,9 @@ def log_posterior_weights(engine: Engine, codes: Array, target: int) -> Array:
     return _weigh_rows(engine, codes, families, np.setdiff1d(blanket, target), target)
 
 
-def _weigh_rows(engine: Engine, codes: Array, families: Array, needed: Array, target: int) -> Array:
+def _weigh_rows(
+    engine: TreeEngine, codes: Array, families: Array, needed: Array, target: int
+) -> Array:
     """Add up `families` where the `needed` variables are observed, and use a tree elsewhere."""
     network = engine.network
     out = np.zeros((codes.shape[1], network.n_states[target] if target >= 0 else 1))
@@ -51,7 +53,7 @@ def _weigh_rows(engine: Engine, codes: Array, families: Array, needed: Array, ta
     return out
 
 
-def _sum_out(engine: Engine, rows: Array, targets: tuple[int, ...]) -> Array:
+def _sum_out(engine: TreeEngine, rows: Array, targets: tuple[int, ...]) -> Array:
     """Return the log weights of rows that are sorted by their patterns."""
     network, rows[:, targets] = engine.network, -1
     out = np.empty((len(rows), math.prod(network.n_states[list(targets)])))

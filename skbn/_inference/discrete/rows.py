@@ -1,4 +1,4 @@
-"""Going between users' rows and a network's codes, and scoring such rows."""
+"""Going between users' rows and a network's codes."""
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -10,25 +10,26 @@ import pandas as pd
 from skbn._data.columns import Columns
 from skbn._data.matching import encode_values
 from skbn._data.table import MISSING, Variable
-from skbn._inference.discrete.engine import Engine
-from skbn._inference.discrete.row_weights import log_likelihood, log_posterior_weights
-from skbn._inference.imputation import impute_discrete
+from skbn._inference.discrete.engine import TreeEngine
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Definition
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import select
 
 
 class RowModel:
-    """A network in the form that the kernels take, with its variables numbered."""
+    """The coded variables of a network, numbered among themselves."""
 
     def __init__(self, definition: Definition) -> None:
-        self.definition = definition
-        self.index = {node: place for place, node in enumerate(definition)}
-        self.variables = [Variable(node, own.states, own.bins) for node, own in definition.items()]
+        self.definition = select(definition, CategoricalNode)
+        described = (node.as_variable(name) for name, node in definition.items())
+        self.variables = [variable for variable in described if variable]
+        self.index = {variable.name: place for place, variable in enumerate(self.variables)}
         self._state_indexes: dict[Hashable, pd.Index] = {}
 
     @cached_property
-    def engine(self) -> Engine:
-        return Engine(self.definition)
+    def engine(self) -> TreeEngine:
+        return TreeEngine(self.definition)
 
     def index_states(self, nodes: Sequence[Hashable]) -> pd.Index:
         """Return the joint states of `nodes`, the last changing fastest."""
@@ -47,11 +48,6 @@ class RowModel:
                 codes[self.index[name]] = encode_values(self.variables[self.index[name]], values)
         return codes
 
-    def score(self, columns: Columns) -> Array:
-        """Return the log density of each row."""
-        codes = self.encode(columns)
-        return log_likelihood(self.engine, codes) - self.sum_log_widths(codes)
-
     def sum_log_widths(self, codes: Array) -> Array:
         """Return what turns each row's probability into a density."""
         sums = np.zeros(codes.shape[1])
@@ -59,18 +55,6 @@ class RowModel:
             if variable.bins is not None:
                 sums += variable.bins.log_widths(column)
         return sums
-
-    def weigh_states(self, columns: Columns, node: Hashable) -> Array:
-        """Return log P(a variable's state | each row), up to a constant per row."""
-        return log_posterior_weights(self.engine, self.encode(columns), self.index[node])
-
-    def impute(self, columns: Columns) -> pd.DataFrame:
-        codes = self.encode(columns)
-
-        def weigh(rows: Array, target: int) -> Array:
-            return log_posterior_weights(self.engine, codes[:, rows], target)
-
-        return pd.DataFrame(impute_discrete(self, columns, codes, weigh))
 
 
 def _index_states(variable: Variable) -> pd.Index:
@@ -82,8 +66,8 @@ def _index_states(variable: Variable) -> pd.Index:
 
 def decode_rows(
     variables: Sequence[Variable], codes: Array, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Return a frame of the states, with a random value from each bin."""
+) -> dict[Hashable, Any]:
+    """Return columns of the states, with a random value from each bin."""
     columns: dict[Any, Any] = {}
     for (node, states, bins), column in zip(variables, codes, strict=True):
         if bins is not None:
@@ -94,4 +78,4 @@ def decode_rows(
             column = np.where(column == blank, MISSING, column - (column > blank))
         labels = pd.Index([state for state in states if state is not None], tupleize_cols=False)
         columns[node] = pd.Categorical.from_codes(column, labels, validate=False)
-    return pd.DataFrame(columns, copy=False)
+    return columns

@@ -1,180 +1,163 @@
-"""The answers to users' questions of a conditional Gaussian network."""
+"""Inference on a conditional Gaussian network, as a mixture of normal distributions."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
 from skbn import _limits as limits
-from skbn._data.cells import to_number
-from skbn._data.columns import plain
-from skbn._inference.discrete import situation
-from skbn._inference.discrete.row_weights import log_posterior_weights
-from skbn._inference.discrete.rows import decode_rows
-from skbn._inference.gaussian.model import GaussianModel, Rows
-from skbn._inference.gaussian.particles import (
-    Budget,
-    Mixture,
-    enumerate_states,
-    mix,
-    warn_of_sampling,
-)
-from skbn._kernels.inference.sampling import sample_forward
+from skbn._inference.base import CELLS_AT_ONCE, Inference, Rows, summarise
+from skbn._inference.discrete.answers import draw_codes
+from skbn._inference.discrete.row_weights import log_likelihood, log_posterior_weights
+from skbn._inference.gaussian.model import GaussianModel
+from skbn._inference.gaussian.particles import Budget, Mixture, enumerate_states, mix
+from skbn._inference.situation import Situation, refuse_evidence
 from skbn._kernels.jit import Array
-from skbn._kernels.random import new_streams
-from skbn._nodes.linear_gaussian import MixedDefinition, Regression, split_definition
+from skbn._nodes.base import Batch
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.linear_gaussian import GaussianNode
 
-_N_DRAWS = 4000
+_QUESTION_DRAWS, _ROW_DRAWS = 4000, 1000
 _MOST_CELLS = 2**24  # of all the particles of one question
-SUMMARY = pd.Index(["mean", "std"])
 
 
-def _read_number(node: Hashable, value: Any) -> float:
-    number = to_number(plain(value), read_text=True)
-    if not np.isfinite(number):
-        raise ValueError(f"{node!r} is a measurement, but {value!r} is not one finite number.")
-    return number
+class GaussianInference(Inference):
+    kinds = frozenset([CategoricalNode, GaussianNode])
 
+    @cached_property
+    def _model(self) -> GaussianModel:
+        return GaussianModel(self.definition, self.discrete)
 
-def intervene(definition: MixedDefinition, parameter: str, values: Any) -> MixedDefinition:
-    """Return the network in which these variables have no parents, and are certain."""
-    settings = situation.read_assignment(parameter, values, definition)
-    discrete, gaussian = split_definition(definition)
-    states = {node: value for node, value in settings.items() if node in discrete}
-    constants = {
-        node: Regression.linear((), [_read_number(node, value), 0.0])
-        for node, value in settings.items()
-        if node in gaussian
-    }
-    return {**definition, **situation.intervene(discrete, parameter, states), **constants}
+    def _mix_rows(self, rows: Rows, wanted: Sequence[int] = ()) -> Iterator[Mixture]:
+        budget = Budget(limits.MAX_ROW_CONFIGURATIONS, _ROW_DRAWS, CELLS_AT_ONCE)
+        return mix(self._model, rows, wanted, budget)
 
+    def weigh(self, rows: Rows) -> Array:
+        parts = self._mix_rows(rows)
+        return np.concatenate([part.particles.sum_by_row(part.log_weights) for part in parts])
 
-class Inquiry:
-    """A network under interventions and evidence, which can be asked about its other variables."""
+    def find_means(self, rows: Rows, wanted: Sequence[int]) -> Array:
+        parts = []
+        for particles, _, means, log_weights in self._mix_rows(rows, wanted):
+            with np.errstate(invalid="ignore"):
+                weighted = particles.normalise(log_weights)[:, None] * means[:, wanted]
+            parts.append(np.add.reduceat(weighted, particles.firsts))
+        return np.concatenate(parts)
 
-    def __init__(self, model: GaussianModel, evidence: Any, do: Any) -> None:
-        self._evidence = situation.read_assignment("evidence", evidence, model.definition)
-        settings = situation.read_assignment("do", do, model.definition)
-        self._model = model
-        if settings:
-            self._model = GaussianModel(intervene(model.definition, "do", settings))
-        values = np.full((1, len(model.index)), np.nan)
-        for node, value in [*self._evidence.items(), *settings.items()]:
-            if node in model.index and pd.isna(value) is not True:
-                if not np.isnan(values[0, model.index[node]]):
-                    raise ValueError(f"{node!r} is in both evidence and do. Observe it or set it.")
-                values[0, model.index[node]] = _read_number(node, value)
-        observed = {node: own for node, own in self._evidence.items() if node not in model.index}
-        set_states = {node: own for node, own in settings.items() if node not in model.index}
-        self._discrete, codes, _ = situation.read_situation(model.discrete, observed, set_states)
-        self._row = Rows(codes[:, None], values)
+    def _model_of(self, situation: Situation) -> GaussianModel:
+        if situation.is_changed:
+            return GaussianModel(situation.definition, situation.model)
+        return self._model
 
-    def is_open(self, node: Hashable) -> bool:
-        if node in self._model.index:
-            return bool(np.isnan(self._row.values[0, self._model.index[node]]))
-        return bool(self._row.codes[self._discrete.index[node], 0] < 0)
-
-    def _mix(self, rows: Rows, wanted: Sequence[int]) -> Mixture:
-        affordable = _MOST_CELLS // (len(self._model.definition) * len(rows.values))
-        most = min(limits.MAX_QUERY_CONFIGURATIONS, max(affordable, 1))
-        budget = Budget(most, min(_N_DRAWS, max(affordable, 1)))
-        mixture = mix(self._model, self._discrete, rows, wanted, budget)
+    def _mix(
+        self, situation: Situation, wanted: Sequence[int], rows: Rows | None = None
+    ) -> tuple[GaussianModel, Mixture]:
+        model, rows = self._model_of(situation), rows or self.as_row(situation)
+        affordable = max(_MOST_CELLS // (len(self.definition) * len(rows.values)), 1)
+        most = min(limits.MAX_QUERY_CONFIGURATIONS, affordable)
+        (mixture,) = mix(model, rows, wanted, Budget(most, min(_QUESTION_DRAWS, affordable)))
         if mixture.log_weights.max() == -np.inf:
-            raise situation.refuse_evidence(self._evidence)
-        warn_of_sampling(min(mixture.particles.n_sampled, 1))
-        return mixture
+            raise refuse_evidence(situation.evidence)
+        return model, mixture
 
-    def _find_moments(self, mixture: Mixture, groups: list[list[int]]) -> list[tuple[Array, Array]]:
-        """Return the mean and the covariance of each group."""
-        shares, values = softmax(mixture.log_weights), mixture.particles.rows.values
-        lines = np.where(shares[:, None] > 0, np.zeros(len(groups), np.int64), -1)
-        within = self._model.sum_covariances(mixture.starts, values, shares, groups, lines)
-        moments = []
-        for group, (covariance,) in zip(groups, within, strict=True):
-            means = mixture.means[:, group]
-            mean = means[0] + shares @ (means - means[0])
-            moments.append((mean, covariance + ((means - mean).T * shares) @ (means - mean)))
-        return moments
+    def find_moments(self, situation: Situation, names: Sequence[Hashable]) -> tuple[Array, Array]:
+        wanted = [self.index[name] for name in names]
+        return _sum_moments(*self._mix(situation, wanted), [wanted])[0]
 
-    def find_normal(self, nodes: Sequence[Hashable]) -> tuple[Array, Array]:
-        wanted = [self._model.index[node] for node in nodes]
-        return self._find_moments(self._mix(self._row, wanted), [wanted])[0]
-
-    def find_joint(self, nodes: Sequence[Hashable]) -> pd.Series:
-        n_states = self._discrete.engine.network.n_states
-        places = [self._discrete.index[n] for n in nodes]
-        if n_states[places].prod(dtype=float) > limits.MAX_QUERY_CONFIGURATIONS:
+    def find_joint(self, situation: Situation, names: Sequence[Hashable]) -> Array:
+        places, row = [self.discrete.index[name] for name in names], self.as_row(situation)
+        n_states = self.discrete.engine.network.n_states[places]
+        if n_states.prod(dtype=float) > limits.MAX_QUERY_CONFIGURATIONS:
             raise ValueError(
                 f"This query is too large: it has over {limits.MAX_QUERY_CONFIGURATIONS:,} joint "
                 "states. Ask for fewer variables, or for each one's own by posteriors()."
             )
-        is_asked = np.ones((len(places), 1), bool)
-        owners, states = enumerate_states(self._row.codes[places], n_states[places], is_asked)
-        rows = self._row.take(owners)
+        owners, states = enumerate_states(
+            row.codes[places], n_states, np.ones((len(places), 1), bool)
+        )
+        rows = row.take(owners)
         rows.codes[places] = states
-        mixture = self._mix(rows, ())
-        probabilities = softmax(mixture.particles.sum_by_row(mixture.log_weights))
-        return pd.Series(probabilities, self._discrete.index_states(nodes), name="probability")
+        mixture = self._mix(situation, (), rows)[1]
+        return softmax(mixture.particles.sum_by_row(mixture.log_weights))
 
-    def find_posteriors(self) -> dict[Hashable, pd.Series]:
-        nodes = [node for node in self._model.definition if self.is_open(node)]
-        wanted = {node: self._model.index[node] for node in nodes if node in self._model.index}
-        mixture, found = self._mix(self._row, list(wanted.values())), {}
+    def find_posteriors(self, situation: Situation) -> dict[Hashable, pd.Series]:
+        names = list(filter(situation.is_open, self.definition))
+        wanted = {name: self.index[name] for name in names if name in self.index}
+        (model, mixture), found = self._mix(situation, list(wanted.values())), {}
         if wanted:
-            moments = self._find_moments(mixture, [[place] for place in wanted.values()])
-            for node, (mean, variance) in zip(wanted, moments, strict=True):
-                found[node] = pd.Series(
-                    [mean.item(), variance.item() ** 0.5], SUMMARY.copy(), name=node
-                )
+            moments = _sum_moments(model, mixture, [[place] for place in wanted.values()])
+            for name, (mean, variance) in zip(wanted, moments, strict=True):
+                found[name] = summarise(name, mean.item(), variance.item())
         shares = softmax(mixture.log_weights)
         codes, shares = mixture.particles.rows.codes[:, shares > 0], shares[shares > 0]
-        for node in (node for node in nodes if node not in wanted):
-            place, index = self._discrete.index[node], self._discrete.index_states([node])
+        for name in (name for name in names if name not in wanted):
+            place, index = self.discrete.index[name], self.discrete.index_states([name])
             if codes[place, 0] >= 0:
                 probabilities = np.bincount(codes[place], shares, len(index))
             else:
-                weights = log_posterior_weights(self._discrete.engine, codes, place)
+                weights = log_posterior_weights(situation.model.engine, codes, place)
                 probabilities = shares @ softmax(weights, axis=1)
-            found[node] = pd.Series(probabilities, index, name="probability")
-        return {node: found[node] for node in nodes}
+            found[name] = pd.Series(probabilities, index, name="probability")
+        return {name: found[name] for name in names}
 
-    def _draw_codes(self, n_rows: int, rng: np.random.Generator) -> Array:
-        codes = np.empty((len(self._row.codes), n_rows), np.int16)
-        if not self._evidence:
-            if len(codes):
-                sample_forward(self._discrete.engine.network, new_streams(rng, 1)[0], codes)
-            return codes
-        mixture = self._mix(self._row, ())
-        chosen = rng.choice(len(mixture.log_weights), n_rows, p=softmax(mixture.log_weights))
-        for particle in np.unique(chosen) if len(codes) else ():
-            rows = np.flatnonzero(chosen == particle)
-            known = mixture.particles.rows.codes[:, particle]
-            draws = self._discrete.engine.draw(known.copy(), len(rows), rng)
-            assert draws is not None
-            codes[:, rows] = draws.T
-        return codes
+    def find_mode(self, situation: Situation) -> Rows:
+        model, (particles, _, _, log_weights) = self._mix(situation, ())
+        best, to_beat = particles.rows.codes[:, :1], -np.inf
+        for place in np.argsort(-log_weights) if len(best) else ():
+            if log_weights[place] <= to_beat:  # a completion weighs no more than its particle
+                break
+            engine, codes = situation.model.engine, particles.rows.codes[:, [place]]
+            completed = engine.find_most_probable(codes[:, 0].copy())
+            assert completed is not None
+            before, after = log_likelihood(engine, np.column_stack([codes, completed]))
+            if (weight := log_weights[place] + after - before) > to_beat:
+                best, to_beat = completed[:, None], weight
+        values = self.as_row(situation).values
+        starts = model.find_lines(best, np.ones(values.shape, bool))
+        return Rows(best, model.condition(starts, values)[0])
 
-    def draw(self, n_rows: int, rng: np.random.Generator) -> pd.DataFrame:
-        model, codes = self._model, self._draw_codes(n_rows, rng)
-        values = self._row.values.repeat(n_rows, axis=0)
+    def draw(self, situation: Situation, n_rows: int, rng: np.random.Generator) -> Rows:
+        if situation.evidence:
+            model, mixture = self._mix(situation, ())
+            chosen = rng.choice(len(mixture.log_weights), n_rows, p=softmax(mixture.log_weights))
+            codes = np.empty((len(situation.row), n_rows), np.int16)
+            for particle in np.unique(chosen):
+                rows, known = (
+                    np.flatnonzero(chosen == particle),
+                    mixture.particles.rows.codes[:, particle],
+                )
+                codes[:, rows] = draw_codes(situation, known, len(rows), rng)
+        else:
+            model, codes = (
+                self._model_of(situation),
+                draw_codes(situation, situation.row, n_rows, rng),
+            )
+        given = self.as_row(situation).values
+        values = given.repeat(n_rows, axis=0)
         # Only the evidence's ancestors need conditioning. The rest are drawn from their parents.
-        is_above = model.find_relevant(self._row.values, np.zeros(len(model.index), bool))
-        if (is_above & np.isnan(self._row.values)).any():
+        is_above = model.find_relevant(given, np.zeros(len(self.index), bool))
+        if (is_above & np.isnan(given)).any():
             starts = model.find_lines(codes, is_above.repeat(n_rows, axis=0))
             values, _ = model.condition(starts, values, rng)
         values = np.asfortranarray(values)
+        cells = dict(zip([*situation.model.index, *self.index], [*codes, *values.T], strict=True))
         for child in model.packed.order[~is_above[0, model.packed.order]].tolist():
-            own = model.regressions[child]
-            lines = own.lines[own.locate(codes[model.given[child]])]
-            explained = (lines[:, 1:-1] * values[:, model.regressors[child]]).sum(axis=1)
-            noise = np.sqrt(lines[:, -1]) * rng.normal(size=n_rows)
-            values[:, child] = lines[:, 0] + explained + noise
-        variables = self._discrete.variables[: len(model.discrete.variables)]
-        for place, variable in enumerate(variables):
-            if self._row.codes[place, 0] >= 0:
-                variables[place] = situation.pin_bins(variable, self._evidence.get(variable.name))
-        columns = dict(decode_rows(variables, codes[: len(variables)], rng).items())
-        columns |= dict(zip(model.index, values.T, strict=True))
-        return pd.DataFrame({node: columns[node] for node in model.definition})
+            values[:, child] = model.regressions[child].sample(Batch(cells, {}, n_rows), rng)
+        return Rows(codes, values)
+
+
+def _sum_moments(
+    model: GaussianModel, mixture: Mixture, groups: list[list[int]]
+) -> list[tuple[Array, Array]]:
+    """Return the mean and the covariance of each group."""
+    shares, values = softmax(mixture.log_weights), mixture.particles.rows.values
+    lines = np.where(shares[:, None] > 0, np.zeros(len(groups), np.int64), -1)
+    within = model.sum_covariances(mixture.starts, values, shares, groups, lines)
+    moments = []
+    for group, (covariance,) in zip(groups, within, strict=True):
+        means = mixture.means[:, group]
+        mean = means[0] + shares @ (means - means[0])
+        moments.append((mean, covariance + ((means - mean).T * shares) @ (means - mean)))
+    return moments

@@ -1,13 +1,9 @@
 """A conditional Gaussian network in the form that the kernels take, with its variables numbered."""
 
-from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from skbn._data.cells import factorize
-from skbn._data.columns import Columns
-from skbn._data.measurements import quote_some, reject_infinite
 from skbn._graphs.dag import sort_topologically
 from skbn._inference.batches import split_by_work
 from skbn._inference.discrete.packing import find_starts
@@ -20,27 +16,19 @@ from skbn._kernels.gaussian.conditioning import (
     new_workspace,
 )
 from skbn._kernels.jit import Array
-from skbn._nodes.linear_gaussian import MixedDefinition, split_definition
-from skbn._validation import warn
-from skbn.exceptions import UnseenValueWarning
+from skbn._nodes.base import Definition
+from skbn._nodes.definition import select
+from skbn._nodes.linear_gaussian import GaussianNode
 
 _WORK_PER_CALL = 2**26  # in multiplications: long enough to hide Python, short enough for Ctrl-C
-
-
-class Rows(NamedTuple):
-    codes: Array  # int16 (discrete, rows): -1 where unobserved
-    values: Array  # float64 (rows, Gaussian): NaN where unobserved
-
-    def take(self, chosen: Array | slice) -> "Rows":
-        return Rows(self.codes[:, chosen], self.values[chosen])
 
 
 class GaussianModel:
     """The discrete variables are numbered among themselves, and so are the Gaussian ones."""
 
-    def __init__(self, definition: MixedDefinition) -> None:
-        discrete, gaussian = split_definition(definition)
-        self.definition, self.discrete = definition, RowModel(discrete)
+    def __init__(self, definition: Definition, discrete: RowModel | None = None) -> None:
+        gaussian = select(definition, GaussianNode)
+        self.definition, self.discrete = definition, discrete or RowModel(definition)
         self.index = {node: place for place, node in enumerate(gaussian)}
         self.regressions = list(gaussian.values())
         self.given = [[self.discrete.index[p] for p in own.given] for own in self.regressions]
@@ -52,14 +40,6 @@ class GaussianModel:
             np.array([parent for own in self.regressors for parent in own], np.int64),
             np.concatenate([np.empty(0), *(own.lines.ravel() for own in self.regressions)]),
         )
-
-    def encode(self, columns: Columns) -> Rows:
-        """A variable that has no column is unobserved throughout."""
-        values = np.full((columns.n_rows, len(self.index)), np.nan)
-        for name, column in zip(columns.names, columns.values, strict=True):
-            if name in self.index:
-                values[:, self.index[name]] = _read_numbers(name, column)
-        return Rows(self.discrete.encode(columns), values)
 
     def find_relevant(self, values: Array, wanted: Array) -> Array:
         """Return bool (rows, Gaussian): the observed and wanted variables, and their ancestors."""
@@ -116,19 +96,3 @@ class GaussianModel:
             )
         parts = zip(np.split(sums, firsts[1:-1]), sizes, strict=True)
         return [part.reshape(-1, size, size) for part, size in parts]
-
-
-def _read_numbers(name: Hashable, column: Any) -> Array:
-    if isinstance(column, np.ndarray) and column.dtype == float:
-        reject_infinite(name, column)
-        return column
-    cells = factorize(name, column)
-    numbers = cells.to_numbers(read_text=True)
-    reject_infinite(name, numbers)
-    if (odd := np.flatnonzero(np.isnan(numbers) & (cells.tally() > 0))).size:
-        warn(
-            f"Column {name!r} holds {quote_some(cells.distinct[place] for place in odd)}, but is a "
-            "measurement. Such values count as unobserved.",
-            UnseenValueWarning,
-        )
-    return np.append(numbers, np.nan)[cells.indices]

@@ -4,17 +4,18 @@ A *particle* is a row with states for those parents, under which the rest is one
 distribution. A row gets a particle for every configuration if they are few, and else a sample.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from skbn._inference.discrete.engine import Engine
+from skbn._inference.base import Rows
+from skbn._inference.batches import split_by_work
+from skbn._inference.discrete.engine import TreeEngine
 from skbn._inference.discrete.row_weights import log_likelihood
-from skbn._inference.discrete.rows import RowModel
-from skbn._inference.gaussian.model import GaussianModel, Rows
+from skbn._inference.gaussian.model import GaussianModel
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Distribution
+from skbn._nodes.categorical import CategoricalNode
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
@@ -24,6 +25,7 @@ _LEAST_LIKELIHOOD = 1e-100  # beside the greatest, so that a sample can reach an
 class Budget(NamedTuple):
     most_configurations: int
     n_draws: int  # for a row that has more
+    cells_at_once: float = np.inf
 
 
 class Particles(NamedTuple):
@@ -44,6 +46,12 @@ class Particles(NamedTuple):
     def normalise(self, log_weights: Array) -> Array:
         """Return each one's share of its row, which must be possible."""
         return np.exp(log_weights - self.sum_by_row(log_weights)[self.owners])
+
+    def choose(self, shares: Array, rng: np.random.Generator) -> Array:
+        """Draw one for each row."""
+        firsts, ends = self.firsts, np.cumsum(shares)
+        lasts = np.append(firsts[1:], len(ends)) - 1
+        return np.searchsorted(ends, ends[lasts] - rng.random(len(firsts))).clip(firsts, lasts)
 
 
 def warn_of_sampling(n_rows: int) -> None:
@@ -80,21 +88,36 @@ def find_open(model: GaussianModel, codes: Array, is_relevant: Array) -> Array:
 
 
 def list_particles(
-    model: GaussianModel, discrete: RowModel, rows: Rows, wanted: Array, budget: Budget
+    model: GaussianModel, rows: Rows, wanted: Sequence[int], budget: Budget
+) -> Iterator[Particles]:
+    """Yield the particles of a few rows at a time. Those of each part number its rows from 0."""
+    is_relevant = model.find_relevant(rows.values, np.isin(range(len(model.index)), wanted))
+    is_open = find_open(model, rows.codes, is_relevant)
+    n_states = np.array([len(variable.states) for variable in model.discrete.variables], np.int64)
+    sizes = count_configurations(n_states, is_open)
+    is_sampled = sizes > budget.most_configurations
+    cells = np.where(is_sampled, budget.n_draws, sizes) * len(model.definition)
+    for part in split_by_work(cells, budget.cells_at_once):
+        given = rows.take(part), is_relevant[part], is_open[:, part], is_sampled[part]
+        yield _expand(model, *given, budget.n_draws)
+
+
+def _expand(
+    model: GaussianModel,
+    rows: Rows,
+    is_relevant: Array,
+    is_open: Array,
+    is_sampled: Array,
+    n_draws: int,
 ) -> Particles:
-    """`discrete` is the model's own, or that with restrictions on its states."""
-    is_relevant = model.find_relevant(rows.values, wanted)
+    discrete, n_rows = model.discrete, len(rows.values)
     if not discrete.variables:
-        return Particles(
-            np.arange(len(rows.values)), rows, np.zeros(len(rows.values)), is_relevant, 0
-        )
-    n_states, is_open = discrete.engine.network.n_states, find_open(model, rows.codes, is_relevant)
-    is_sampled = count_configurations(n_states, is_open) > budget.most_configurations
-    exact = np.flatnonzero(~is_sampled)
+        return Particles(np.arange(n_rows), rows, np.zeros(n_rows), is_relevant, 0)
+    n_states, exact = discrete.engine.network.n_states, np.flatnonzero(~is_sampled)
     places, codes = enumerate_states(rows.codes[:, exact], n_states, is_open[:, exact])
     parts = [(exact[places], codes, log_likelihood(discrete.engine, codes))]
     for row in np.flatnonzero(is_sampled):
-        codes, log_priors = _sample(model, discrete, rows.take(np.array([row])), budget.n_draws)
+        codes, log_priors = _sample(model, rows.take(np.array([row])), n_draws)
         parts.append((np.full(len(log_priors), row), codes, log_priors))
     owners, codes, log_priors = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
     order = np.argsort(owners, kind="stable")
@@ -103,22 +126,20 @@ def list_particles(
     return Particles(owners, filled, log_priors[order], is_relevant[owners], n_sampled)
 
 
-def _sample(
-    model: GaussianModel, discrete: RowModel, row: Rows, n_draws: int
-) -> tuple[Array, Array]:
+def _sample(model: GaussianModel, row: Rows, n_draws: int) -> tuple[Array, Array]:
     """Draw from the discrete posterior, given also the Gaussian families that are observed whole.
 
     If all are, the draws are exact, and so is their total weight.
     """
-    (values,), guides = row.values, dict[int, Distribution]()
+    (values,), guides = row.values, dict[int, CategoricalNode]()
     for child, own in enumerate(model.regressions):
         family = values[[*model.regressors[child], child]]
         if own.given and not np.isnan(family).any():
             residuals = family[-1] - own.lines[:, 0] - own.lines[:, 1:-1] @ family[:-1]
             fits = -(residuals**2 / own.lines[:, -1] + np.log(own.lines[:, -1])) / 2
             likelihoods = np.maximum(np.exp(fits - fits.max()), _LEAST_LIKELIHOOD)[:, None]
-            guides[child] = Distribution((True,), own.given, likelihoods, own.configurations)
-    engine = Engine({**discrete.definition, **{object(): own for own in guides.values()}})
+            guides[child] = CategoricalNode((True,), own.given, likelihoods, own.configurations)
+    engine = TreeEngine({**model.discrete.definition, **{object(): own for own in guides.values()}})
     observed = np.pad(row.codes[:, 0], (0, len(guides)))
     draws = engine.draw(observed, n_draws, np.random.default_rng(0))  # a row always gets one answer
     if draws is None:
@@ -140,10 +161,12 @@ class Mixture(NamedTuple):
 
 
 def mix(
-    model: GaussianModel, discrete: RowModel, rows: Rows, wanted: Sequence[int], budget: Budget
-) -> Mixture:
-    is_wanted = np.isin(np.arange(len(model.index)), wanted)
-    particles = list_particles(model, discrete, rows, is_wanted, budget)
-    starts = model.find_lines(particles.rows.codes, particles.is_relevant)
-    means, log_densities = model.condition(starts, particles.rows.values)
-    return Mixture(particles, starts, means, particles.log_priors + log_densities)
+    model: GaussianModel, rows: Rows, wanted: Sequence[int], budget: Budget
+) -> Iterator[Mixture]:
+    n_sampled = 0
+    for particles in list_particles(model, rows, wanted, budget):
+        starts = model.find_lines(particles.rows.codes, particles.is_relevant)
+        means, log_densities = model.condition(starts, particles.rows.values)
+        n_sampled += particles.n_sampled
+        yield Mixture(particles, starts, means, particles.log_priors + log_densities)
+    warn_of_sampling(n_sampled)

@@ -1,4 +1,4 @@
-"""The genetic search's individuals where Gaussian variables are searched without pools."""
+"""The genetic search's individuals where the local search regrows parents, without pools."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from skbn._graphs.dag import Graph, sort_topologically
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad, unpad
 from skbn._kernels.random import new_streams
-from skbn._scores.protocol import GaussianScorer
+from skbn._scores.protocol import RegrowthScorer
 from skbn._search.population import Evaluator
 from skbn._search.problem import Problem
 from skbn._search.regrowth import Regrowth
@@ -17,11 +17,11 @@ _VARIABLES_PER_DOUBT = 50  # two searches agree if they differ by less than an a
 _Optimum = tuple[Array, Array]  # a graph, and the fitness of its families
 
 
-class GaussianEvaluator(Evaluator):
+class RegrowthEvaluator(Evaluator):
     """A pair gets its gene when a local optimum first joins it."""
 
     def __init__(
-        self, problem: Problem, scorer: GaussianScorer, start: Graph | None, trusts_start: bool
+        self, problem: Problem, scorer: RegrowthScorer, start: Graph | None, trusts_start: bool
     ) -> None:
         super().__init__(problem, np.zeros_like(problem.rules.allowed), None)
         self._regrowth, self._start = Regrowth(problem, scorer), start

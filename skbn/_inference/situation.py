@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.cells import to_number
+from skbn._data.columns import plain
 from skbn._data.matching import encode_value
 from skbn._data.table import MISSING, Variable
 from skbn._inference.discrete.rows import RowModel
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import Definition, Distribution
+from skbn._nodes.base import Definition
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._validation import check_names, warn
 from skbn.exceptions import MeasurementWarning
 
@@ -25,9 +28,18 @@ class _Within:
 
 
 class Situation(NamedTuple):
-    model: RowModel  # the user's variables come first, in their order
-    row: Array  # int16 (variables,): MISSING where neither observed nor set
+    # Both are of the network after the interventions, whose own variables come first, in order.
+    definition: Definition
+    model: RowModel
+    row: Array  # int16 (coded,): MISSING where neither observed nor set
+    numbers: dict[Hashable, float]  # of the continuous variables that are observed or set
     evidence: Mapping[Hashable, Any]
+    is_changed: bool
+
+    def is_open(self, name: Hashable) -> bool:
+        if name in self.model.index:
+            return bool(self.row[self.model.index[name]] == MISSING)
+        return name not in self.numbers
 
 
 def refuse_evidence(evidence: Mapping[Hashable, Any]) -> ValueError:
@@ -85,36 +97,51 @@ def pin_bins(variable: Variable, value: Any) -> Variable:
     return variable._replace(bins=variable.bins.pinned_at(number))
 
 
+def _read_number(name: Hashable, value: Any) -> float:
+    number = to_number(plain(value), read_text=True)
+    if not np.isfinite(number):
+        raise ValueError(f"{name!r} is a measurement, but {value!r} is not one finite number.")
+    return number
+
+
 def intervene(definition: Definition, parameter: str, values: Any) -> Definition:
     """Return the network in which these variables have no parents, and are certain."""
     intervened = dict(definition)
-    for node, value in read_assignment(parameter, values, definition).items():
-        variable = Variable(node, definition[node].states, definition[node].bins)
-        certain = np.zeros((1, len(variable.states)))
-        certain[0, encode_setting(parameter, variable, value)] = 1
-        bins = pin_bins(variable, value).bins
-        intervened[node] = Distribution(variable.states, (), certain, bins=bins)
+    for name, value in read_assignment(parameter, values, definition).items():
+        if variable := definition[name].as_variable(name):
+            certain = np.zeros((1, len(variable.states)))
+            certain[0, encode_setting(parameter, variable, value)] = 1
+            bins = pin_bins(variable, value).bins
+            intervened[name] = CategoricalNode(variable.states, (), certain, bins=bins)
+        else:
+            intervened[name] = GaussianNode.linear((), [_read_number(name, value), 0.0])
     return intervened
 
 
-def read_situation(model: RowModel, evidence: Any, do: Any) -> Situation:
-    evidence = read_assignment("evidence", evidence, model.index)
-    settings = read_assignment("do", do, model.index)
-    row = np.full(len(model.index), MISSING, np.int16)
-    restrictions: dict[Hashable, Distribution] = {}
-    for node, value in evidence.items():
-        variable = model.variables[model.index[node]]
-        if is_set_of_states(variable, value):
+def read_situation(definition: Definition, model: RowModel, evidence: Any, do: Any) -> Situation:
+    evidence = read_assignment("evidence", evidence, definition)
+    settings = read_assignment("do", do, definition)
+    row, numbers = np.full(len(model.index), MISSING, np.int16), {}
+    restrictions: dict[Hashable, CategoricalNode] = {}
+    for name, value in evidence.items():
+        if name not in model.index:
+            if pd.isna(value) is not True:
+                numbers[name] = _read_number(name, value)
+        elif is_set_of_states(variable := model.variables[model.index[name]], value):
             likelihoods = mark_states(variable, value).astype(float)[:, None]
-            restrictions[_Within(node)] = Distribution((True,), (node,), likelihoods)
+            restrictions[_Within(name)] = CategoricalNode((True,), (name,), likelihoods)
         else:
-            row[model.index[node]] = encode_value(variable, value)
-    for node, value in settings.items():
-        place = model.index[node]
-        if row[place] != MISSING or _Within(node) in restrictions:
-            raise ValueError(f"{node!r} is in both evidence and do. Observe it or set it.")
-        row[place] = encode_setting("do", model.variables[place], value)
-    if settings or restrictions:
-        model = RowModel({**intervene(model.definition, "do", settings), **restrictions})
-        row = np.pad(row, (0, len(restrictions)))
-    return Situation(model, row, evidence)
+            row[model.index[name]] = encode_value(variable, value)
+    observed = Situation(definition, model, row, numbers, evidence, is_changed=False)
+    if not settings and not restrictions:
+        return observed
+    for name, value in settings.items():
+        if not observed.is_open(name) or _Within(name) in restrictions:
+            raise ValueError(f"{name!r} is in both evidence and do. Observe it or set it.")
+        if name in model.index:
+            row[model.index[name]] = encode_setting("do", model.variables[model.index[name]], value)
+        else:
+            numbers[name] = _read_number(name, value)
+    changed = {**intervene(definition, "do", settings), **restrictions}
+    row = np.pad(row, (0, len(restrictions)))
+    return Situation(changed, RowModel(changed), row, numbers, evidence, is_changed=True)

@@ -1,0 +1,44 @@
+"""Choosing the cheapest engine that is exact for some kinds of node."""
+
+from collections.abc import Sequence
+
+from skbn._data.table import Table
+from skbn._graphs.dag import Graph
+from skbn._inference.base import Inference
+from skbn._inference.discrete.answers import DiscreteInference
+from skbn._inference.discrete.steps import CountSteps
+from skbn._inference.gaussian.answers import GaussianInference
+from skbn._inference.gaussian.steps import MomentSteps
+from skbn._inference.sampling.answers import SampledInference
+from skbn._inference.sampling.steps import SampledSteps
+from skbn._inference.steps import Effort, Steps
+from skbn._nodes.base import Definition, Node
+from skbn._scores.smoothing import Smoothing
+
+
+def list_engines(definition: Definition) -> list[Inference]:
+    """Return engines for ever more of the network, each with all its variables' ancestors.
+
+    The last has the whole network.
+    """
+    engines: list[Inference] = []
+    for engine in DiscreteInference, GaussianInference:
+        kept = {name: node for name, node in definition.items() if type(node) in engine.kinds}
+        while lost := [n for n, node in kept.items() if any(p not in kept for p in node.parents)]:
+            for name in lost:
+                del kept[name]
+        if len(kept) > (len(engines[-1].definition) if engines else 0):
+            engines.append(engine(kept))
+        if len(kept) == len(definition):
+            return engines
+    return [*engines, SampledInference(definition)]
+
+
+def choose_steps(
+    table: Table, graph: Graph, kinds: Sequence[type[Node]], smoothing: Smoothing, effort: Effort
+) -> Steps:
+    if DiscreteInference.kinds.issuperset(kinds):
+        return CountSteps(table, graph, smoothing, effort)
+    if GaussianInference.kinds.issuperset(kinds):
+        return MomentSteps(table, graph, smoothing, effort)
+    return SampledSteps(table, graph, kinds, smoothing, effort)

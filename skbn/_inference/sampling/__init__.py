@@ -1,0 +1,1 @@
+"""Likelihood weighting, which serves any kind of node."""

@@ -1,0 +1,124 @@
+"""The registry of what `continuous_model` may be. A model gives each column its kind of node."""
+
+import math
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from skbn._data.columns import Columns
+from skbn._data.encode import encode
+from skbn._data.encoding import Encoding
+from skbn._data.table import Table
+from skbn._graphs.dag import Edge, Graph
+from skbn._network.network import BayesianNetwork
+from skbn._network.released import ConditionalGaussianNetwork, DiscreteNetwork
+from skbn._nodes.base import Family, Node
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import check_edge
+from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._scores.criteria import CRITERIA, Criterion, make_criterion
+from skbn._scores.gaussian import BGe, PenalisedLikelihood
+from skbn._scores.independence import GSquared
+from skbn._scores.partial_correlation import PartialCorrelation
+from skbn._scores.protocol import IndependenceTest
+from skbn._validation import check_option
+
+Criteria = Mapping[type[Node], Criterion]
+
+
+def score_families(criteria: Criteria, families: Iterable[Family]) -> float:
+    return math.fsum(criteria[family.kind].score(family.statistics) for family in families)
+
+
+class Model:
+    """If the two kinds differ, the coded variables may have only each other as parents."""
+
+    of_codes: type[Node] = CategoricalNode
+    of_numbers: type[Node] | None = None  # None if continuous columns are binned
+    network_class: type[BayesianNetwork] = BayesianNetwork
+
+    def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
+        """Return what the criterion of that name is for each kind."""
+        return {self.of_codes: make_criterion(name, equivalent_sample_size)}
+
+    def make_tester(self, table: Table) -> IndependenceTest:
+        return PartialCorrelation(table) if table.scales else GSquared(table)
+
+    def may_choose_penalty(self, table: Table, criteria: Criteria) -> bool:
+        """Say whether a search may set the edge penalty by the strengths of the edges."""
+        return False
+
+    def check(self, table: Table, criteria: Criteria) -> None:
+        """Raise a ValueError if the criteria do not suit the table."""
+
+    @property
+    def usual_max_parents(self) -> int:
+        return max(kind.usual_max_parents for kind in (self.of_codes, self.of_numbers) if kind)
+
+    def list_kinds(self, table: Table) -> list[type[Node]]:
+        of_numbers = [self.of_numbers] * len(table.scales) if self.of_numbers else []
+        return [self.of_codes] * len(table.coded) + of_numbers
+
+    def list_families(self, table: Table, graph: Graph) -> list[Family]:
+        kinds = self.list_kinds(table)
+        return [Family(kinds[child], table, child, parents) for child, parents in enumerate(graph)]
+
+    def encode(
+        self,
+        columns: Columns,
+        encoding: Encoding,
+        linked: Collection[Hashable],
+        required: Iterable[Edge],
+    ) -> tuple[Table, Table]:
+        """Return the variables that may have edges, and the others."""
+        encoding = replace(encoding, keeps_numbers=self.of_numbers is not None)
+        searched, isolated = encode(columns, encoding, linked)
+        kinds = dict(zip(searched.names, self.list_kinds(searched), strict=True))
+        for parent, child in required:
+            advice = f" Reverse the edge, or name {parent!r} in n_bins to have it binned."
+            check_edge(parent, child, kinds, advice)
+        return searched, isolated
+
+
+class BinnedModel(Model):
+    network_class = DiscreteNetwork
+
+    def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
+        if isinstance(name, str) and name == "bge":
+            raise ValueError("criterion 'bge' needs continuous_model='gaussian'.")
+        return super().make_criteria(name, equivalent_sample_size)
+
+
+class LinearGaussianModel(Model):
+    of_numbers = GaussianNode
+    network_class = ConditionalGaussianNetwork
+
+    def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
+        """BDeu, BDs and K2 have no Gaussian form, and leave those children to BIC."""
+        check_option("criterion", name, ["auto", "bge", *CRITERIA])
+        of_counts = make_criterion(
+            "bic" if name in ("auto", "bge") else name, equivalent_sample_size
+        )
+        of_moments: Criterion = PenalisedLikelihood(name if name in ("aic", "adaptive") else "bic")
+        if name == "bge":
+            of_moments = BGe(float(equivalent_sample_size))
+        return {CategoricalNode: of_counts, GaussianNode: of_moments}
+
+    def may_choose_penalty(self, table: Table, criteria: Criteria) -> bool:
+        charge_as_bic = PenalisedLikelihood("bic"), PenalisedLikelihood("adaptive")
+        return not table.coded and criteria[GaussianNode] in charge_as_bic
+
+    def check(self, table: Table, criteria: Criteria) -> None:
+        if isinstance(criteria[GaussianNode], BGe) and table.coded:
+            raise ValueError(
+                f"criterion 'bge' is for tables that are all Gaussian, but {table.names[0]!r} is "
+                "discrete. Use 'bic', or list every column in continuous."
+            )
+
+
+MODELS: dict[str, Model] = {"bins": BinnedModel(), "gaussian": LinearGaussianModel()}
+
+
+def get_model(continuous_model: Any) -> Model:
+    check_option("continuous_model", continuous_model, list(MODELS))
+    return MODELS[continuous_model]

@@ -1,0 +1,522 @@
+"""The network that users hold, whatever its nodes."""
+
+import os
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from skbn._data.columns import Columns, read_columns
+from skbn._data.table import States
+from skbn._graphs import dag
+from skbn._inference.base import Inference
+from skbn._inference.choice import list_engines
+from skbn._inference.situation import intervene
+from skbn._io import formats, pgmpy_bridge
+from skbn._io.dot import write_dot
+from skbn._kernels.jit import Array
+from skbn._network.questions import answer_query, pose_question
+from skbn._network.typed_coefficients import read_typed_nodes
+from skbn._nodes.base import Definition, Listing, Node
+from skbn._nodes.categorical import parent_shape
+from skbn._nodes.definition import list_parents, with_stated
+from skbn._validation import (
+    RandomState,
+    check_flag,
+    check_integer,
+    check_level,
+    check_names,
+    make_rng,
+)
+
+Values = Mapping[Hashable, Any]
+
+_WITHOUT_COUNTS = (
+    "Only a learned network has them, and only JSON keeps them. FixedStructureEstimator fits "
+    "this graph to a table."
+)
+
+
+class BayesianNetwork:
+    """A graph, with a distribution for each variable given its parents.
+
+    Most come from a learner's ``network_``, from `load` or from `skbn.datasets`. Those are a
+    `DiscreteNetwork` or a `ConditionalGaussianNetwork` where one fits, and have all these methods.
+
+    Parameters
+    ----------
+    parents : dict
+        The parents of each variable that has any.
+    states, tables : dict, default=None
+        The discrete variables, as in `DiscreteNetwork`.
+    coefficients : dict, default=None
+        The Gaussian variables, as in `ConditionalGaussianNetwork`.
+
+    References
+    ----------
+    Koller and Friedman (2009). Probabilistic Graphical Models: Principles and Techniques. MIT
+    Press.
+
+    Examples
+    --------
+    >>> from skbn import BayesianNetwork
+    >>> network = BayesianNetwork(
+    ...     {"fever": ["flu"]},
+    ...     states={"flu": ["no", "yes"]},
+    ...     tables={"flu": [0.9, 0.1]},
+    ...     coefficients={"fever": [[37.0, 0.4], [39.0, 0.8]]},
+    ... )
+    >>> network.most_probable({"fever": 38.6})
+    {'flu': 'yes'}
+    """
+
+    _definition: Definition
+    _kinds: ClassVar[Collection[type[Node]] | None] = None  # that the class holds; None for all
+    _special_classes: ClassVar[list[type["BayesianNetwork"]]] = []  # the narrowest first
+
+    def __init_subclass__(cls, kinds: Collection[type[Node]] | None = None) -> None:
+        if kinds is not None:
+            cls._kinds = kinds
+            cls._special_classes.append(cls)
+
+    def __init__(
+        self,
+        parents: Mapping[Hashable, Sequence[Hashable]],
+        *,
+        states: Mapping[Hashable, Sequence[Any]] | None = None,
+        tables: Values | None = None,
+        coefficients: Values | None = None,
+    ) -> None:
+        self._definition = read_typed_nodes(parents, coefficients or {}, states or {}, tables or {})
+
+    @classmethod
+    def _of(cls, definition: Definition) -> Self:
+        network = cls.__new__(cls)
+        network._definition = definition
+        return network
+
+    @classmethod
+    def _list_foreign(cls, definition: Definition) -> list[Hashable]:
+        """Return the variables that this class cannot hold."""
+        kinds = cls._kinds
+        return [name for name, node in definition.items() if kinds and type(node) not in kinds]
+
+    @classmethod
+    def _of_narrowest(cls, definition: Definition) -> Self:
+        if cls is BayesianNetwork:
+            for special in cls._special_classes:
+                if not special._list_foreign(definition):
+                    return special._of(definition)  # type: ignore[return-value]
+        return cls._of(definition)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_definition": self._definition}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self.nodes)} nodes, {len(self.edges)} edges>"
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, float]] | None:
+        from skbn.plot._notebook import draw_png
+
+        return draw_png(self)
+
+    @property
+    def nodes(self) -> list[Hashable]:
+        """The variables."""
+        return list(self._definition)
+
+    @property
+    def edges(self) -> list[tuple[Hashable, Hashable]]:
+        """The (parent, child) pairs."""
+        return dag.list_edges(self.parents)
+
+    @property
+    def parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
+        """The parents of each variable."""
+        return list_parents(self._definition)
+
+    @property
+    def states(self) -> dict[Hashable, States]:
+        """The states of each discrete variable.
+
+        Those of a binned variable are intervals. A state of None stands for a missing value.
+        """
+        return {name: states for name, states, _ in self._rows.discrete.variables}
+
+    @property
+    def bin_edges(self) -> dict[Hashable, Array]:
+        """The edges of each binned variable's bins, from minus infinity to infinity.
+
+        A bin holds its left edge, and not its right.
+        """
+        return {
+            name: np.concatenate([[-np.inf], bins.edges[1:-1], [np.inf]])
+            for name, _, bins in self._rows.discrete.variables
+            if bins is not None
+        }
+
+    def table(self, node: Hashable) -> pd.DataFrame:
+        """Return a discrete variable's probabilities, given its parents.
+
+        Parameters
+        ----------
+        node : variable
+            A discrete variable.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each configuration of the parents, and a column for each state.
+        """
+        found, shape = self._look_up(node)
+        if node in self._rows.index:
+            raise ValueError(f"{node!r} is {found.label}, so it has coefficients(), and no table.")
+        return self._as_frame(node, found.list_parameters(node, shape))
+
+    def coefficients(self, node: Hashable) -> pd.DataFrame:
+        """Return a continuous variable's regression on its parents.
+
+        Parameters
+        ----------
+        node : variable
+            A continuous variable.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each configuration of the discrete parents. The columns are
+            ``"(intercept)"``, the continuous parents, and ``"(std)"`` for the standard deviation of
+            the rest.
+        """
+        found, shape = self._look_up(node)
+        if node not in self._rows.index:
+            raise ValueError(f"{node!r} is discrete, so it has a table(), and no coefficients.")
+        return self._as_frame(node, found.list_parameters(node, shape))
+
+    def counts(self, node: Hashable) -> pd.DataFrame:
+        """Return the training rows behind each cell of `table`, or each row of `coefficients`.
+
+        Parameters
+        ----------
+        node : variable
+            Any variable of a learned network.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The number of rows that have `node` and all its parents, or the sum of their weights.
+        """
+        found, shape = self._look_up(node)
+        if found.counts is None:
+            raise ValueError(f"{node!r} has no counts. {_WITHOUT_COUNTS}")
+        return self._as_frame(node, found.list_counts(node, shape))
+
+    def query(
+        self,
+        variables: Any,
+        evidence: Values | None = None,
+        *,
+        do: Values | None = None,
+        interval: float | None = None,
+    ) -> Any:
+        """Return the distribution of `variables`, given `evidence`.
+
+        It is exact, unless an `ApproximationWarning` says otherwise.
+
+        Parameters
+        ----------
+        variables : variable or list of variables
+            What to ask about.
+        evidence : dict, default=None
+            The observed state or value of other variables. For a discrete variable, a set or list
+            means any of its states. A missing value observes nothing.
+        do : dict, default=None
+            The states or values that other variables are set to from outside, as in `do`.
+        interval : float, default=None
+            A level such as 0.95, for bounds on each number of the answer. They reflect how few
+            rows the parameters rest on, and take the graph for granted.
+
+        Returns
+        -------
+        pandas.Series, pandas.DataFrame or dict
+            For discrete variables, the joint probabilities, indexed by state or by tuple of
+            states. For a continuous variable, its ``mean`` and ``std``, and for a list of them a
+            frame with those columns. The distribution need not be normal; `sample` shows its shape.
+            A list of both types gives a dict with each variable's answer. With `interval`, each
+            number becomes a row with the columns ``probability`` or ``estimate``, ``lower`` and
+            ``upper``.
+        """
+        asked, is_single = self._read_variables(variables)
+        if interval is not None:
+            check_level("interval", interval)
+            if not self._is_learned:
+                raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
+        return answer_query(self._engines, asked, is_single, evidence, do, interval)
+
+    def covariance(
+        self, variables: Any, evidence: Values | None = None, *, do: Values | None = None
+    ) -> pd.DataFrame:
+        """Return the covariance matrix of continuous variables.
+
+        Parameters
+        ----------
+        variables : list of variables
+            What to ask about.
+        evidence, do : dict, default=None
+            What is observed and what is set, as in `query`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row and a column for each variable.
+        """
+        asked, _ = self._read_variables(variables)
+        engine, situation = pose_question(self._engines, asked, evidence, do)
+        if coded := [name for name in asked if name not in engine.index]:
+            raise ValueError(f"{coded[0]!r} is discrete, so it has no covariance.")
+        labels = pd.Index(asked, tupleize_cols=False)
+        return pd.DataFrame(engine.find_moments(situation, asked)[1], labels, labels.copy())
+
+    def posteriors(
+        self, evidence: Values | None = None, *, do: Values | None = None
+    ) -> dict[Hashable, pd.Series]:
+        """Return the distribution of each variable that is neither observed nor set.
+
+        All share one pass, so this is far faster than a query for each.
+
+        Parameters
+        ----------
+        evidence, do : dict, default=None
+            What is observed and what is set, as in `query`.
+
+        Returns
+        -------
+        dict
+            What `query` says of each variable.
+        """
+        return self._rows.find_posteriors(self._rows.read_situation(evidence, do))
+
+    def most_probable(
+        self, evidence: Values | None = None, *, do: Values | None = None
+    ) -> dict[Hashable, Any]:
+        """Return the likeliest joint state of the variables that are neither observed nor set.
+
+        It need not give each variable its own likeliest state.
+
+        Parameters
+        ----------
+        evidence, do : dict, default=None
+            What is observed and what is set, as in `query`.
+
+        Returns
+        -------
+        dict
+            The state of each discrete variable, which for a binned one is its bin, and each
+            continuous variable's mean given those states.
+        """
+        return self._rows.most_probable(self._rows.read_situation(evidence, do))
+
+    def do(self, values: Values) -> Self:
+        """Return the network in which these variables are set from outside, and lose their parents.
+
+        That tells the effect of an action only if the edges are causal, and no common cause of the
+        variables is unmeasured. A graph learned from observations promises neither.
+
+        Parameters
+        ----------
+        values : dict
+            The state or value that each variable is set to.
+
+        Returns
+        -------
+        BayesianNetwork
+            A new network of the same class.
+        """
+        changed = intervene(self._definition, "values", values)
+        # The user has taken every edge for a cause, which settles its direction.
+        return self._of({name: with_stated(node, node.parents) for name, node in changed.items()})
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        random_state: RandomState = None,
+        *,
+        evidence: Values | None = None,
+        do: Values | None = None,
+    ) -> pd.DataFrame:
+        """Draw rows from the network.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of rows.
+        random_state : int, RandomState, Generator or None, default=None
+            Pass an int to get the same rows from every call.
+        evidence, do : dict, default=None
+            What is observed and what is set, as in `query`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Categorical columns, and numbers for the continuous and the binned variables.
+        """
+        check_integer("n_samples", n_samples, 0)
+        situation = self._rows.read_situation(evidence, do)
+        return self._rows.sample(situation, n_samples, make_rng(random_state))
+
+    def markov_blanket(self, node: Hashable) -> list[Hashable]:
+        """Return the variables that, once known, make all others irrelevant to `node`.
+
+        Parameters
+        ----------
+        node : variable
+            Any variable.
+
+        Returns
+        -------
+        list
+            Its parents, its children and the children's other parents.
+        """
+        check_names("node", [node], self.nodes)
+        blanket = dag.markov_blanket(self.parents, node)
+        return [other for other in self.nodes if other in blanket]
+
+    def score_samples(self, X: Any) -> Array:
+        """Return the log-likelihood of each row.
+
+        A frame's columns are matched by label, and an array's by position. Absent columns and
+        missing or unseen values are summed out. A measurement counts by its density, which for a
+        binned one is the probability of its bin, divided by the bin's width.
+        """
+        return self._rows.score(self._read(X))
+
+    def impute(self, X: Any) -> pd.DataFrame:
+        """Return `X` as a frame, with each missing cell filled in.
+
+        A category gets its most probable state, a binned measurement its median, and a Gaussian one
+        its mean. Discrete cells are filled first and parents first, each given the observed and
+        already filled cells of its row, so that the completed row is always possible.
+        """
+        frame = self._rows.impute(self._read(X))
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+
+    def save(self, path: str | os.PathLike[str], *, portable_names: bool = False) -> None:
+        """Write the network to a file, atomically.
+
+        Parameters
+        ----------
+        path : str or path
+            Its suffix picks the format: ``.json``, ``.bif``, ``.xmlbif`` (or ``.bifxml``,
+            ``.xml``), ``.net``, ``.xdsl`` or ``.dot``. Add ``.gz`` to compress it. Only JSON keeps
+            counts and the types of names and states. DOT holds the graph alone.
+        portable_names : bool, default=False
+            Whether to replace the names and states that pgmpy, pyAgrum or bnlearn cannot read,
+            such as "rather low" or a bin, by plain words. `load` gives the originals back.
+        """
+        check_flag("portable_names", portable_names)
+        formats.save(self._definition, Path(path), portable_names)
+
+    def to_dot(self) -> str:
+        """Return the graph in Graphviz's DOT language."""
+        return write_dot(self._definition)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a network from a file.
+
+        Parameters
+        ----------
+        path : str or path
+            A JSON, BIF, XMLBIF, NET or XDSL file, gzipped or not. Its content tells which.
+
+        Returns
+        -------
+        BayesianNetwork
+            `BayesianNetwork.load` gives the narrowest class that holds the nodes.
+        """
+        definition = formats.load(Path(path))
+        if foreign := cls._list_foreign(definition):
+            raise ValueError(
+                f"Cannot load {path}. {foreign[0]!r} is {definition[foreign[0]].label}: use "
+                f"{type(BayesianNetwork._of_narrowest(definition)).__name__}.load."
+            )
+        return cls._of_narrowest(definition)
+
+    def to_pgmpy(self) -> Any:
+        """Convert the network for pgmpy.
+
+        Returns
+        -------
+        pgmpy.models.DiscreteBayesianNetwork or pgmpy.models.LinearGaussianBayesianNetwork
+            The variables must be all discrete or all Gaussian.
+        """
+        return pgmpy_bridge.to_any_model(self._definition)
+
+    @classmethod
+    def from_pgmpy(cls, model: Any) -> Self:
+        """Convert a network of pgmpy.
+
+        Parameters
+        ----------
+        model : DiscreteBayesianNetwork or LinearGaussianBayesianNetwork
+            It must have all its CPDs.
+
+        Returns
+        -------
+        BayesianNetwork
+            The narrowest class that holds the nodes.
+        """
+        return cls._of_narrowest(pgmpy_bridge.from_any_model(model))
+
+    @cached_property
+    def _engines(self) -> list[Inference]:
+        return list_engines(self._definition)
+
+    @property
+    def _rows(self) -> Inference:
+        """The engine of the whole network."""
+        return self._engines[-1]
+
+    @property
+    def _is_learned(self) -> bool:
+        return any(own.counts is not None for own in self._definition.values())
+
+    @property
+    def _stated_edges(self) -> list[tuple[Hashable, Hashable]]:
+        return dag.list_edges({node: own.stated for node, own in self._definition.items()})
+
+    def _look_up(self, name: Hashable) -> tuple[Node, list[int]]:
+        check_names("node", [name], self.nodes)
+        return self._definition[name], parent_shape(self._definition, name)
+
+    def _as_frame(self, name: Hashable, listing: Listing) -> pd.DataFrame:
+        coded = self._rows.discrete
+        given = [parent for parent in self._definition[name].parents if parent in coded.index]
+        if listing.columns is None:
+            columns = coded.index_states([name])
+        else:
+            columns = pd.Index(listing.columns, tupleize_cols=False)
+        index = coded.index_states(given) if given else None
+        return pd.DataFrame(listing.rows, index, columns, copy=True)
+
+    def _read_variables(self, variables: Any) -> tuple[list[Hashable], bool]:
+        """Return the variables of a query, and whether that was just one, and no list."""
+        if isinstance(variables, Hashable) and variables in self._definition:
+            return [variables], True
+        asked = list(variables) if pd.api.types.is_list_like(variables) else [variables]
+        check_names("variables", asked, self.nodes)
+        return asked, False
+
+    def _read(self, X: Any) -> Columns:
+        columns = read_columns(X)
+        if columns.labelled:
+            check_names("X", columns.names, self.nodes)
+            return columns
+        if len(columns.names) != len(self._definition):
+            raise ValueError(
+                f"X has {len(columns.names)} columns, but the network {len(self._definition)}."
+            )
+        return columns._replace(names=tuple(self._definition))

@@ -1,0 +1,132 @@
+"""What a kind of node provides. A kind is a subclass of `Node`, and must be a frozen dataclass."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from skbn._data.table import Table, Variable
+from skbn._kernels.jit import Array
+from skbn._limits import MAX_PARENTS
+from skbn._scores.smoothing import Smoothing
+
+
+class Batch(NamedTuple):
+    """Some rows, by variable: codes as integers, and numbers as floats."""
+
+    cells: dict[Hashable, Array]
+    n_states: Mapping[Hashable, int]  # of the coded variables
+    n_rows: int
+
+    def stack_codes(self, names: Sequence[Hashable]) -> Array:
+        return np.array([self.cells[name] for name in names], int).reshape(len(names), self.n_rows)
+
+
+class Listing(NamedTuple):
+    """Numbers for a user to read: a row for each configuration of the discrete parents."""
+
+    rows: Array
+    columns: list[Hashable] | None = None  # None for the variable's states
+
+
+@dataclass(frozen=True)
+class Family:
+    """A child and its parents in a table, whose weights say how far each row counts for it."""
+
+    kind: type["Node"]
+    table: Table
+    child: int
+    parents: tuple[int, ...]
+
+    @cached_property
+    def statistics(self) -> Any:
+        """What the kind is fitted to and scored by. The table must have no missing values."""
+        return self.kind.measure(self.table, self.child, self.parents)
+
+
+class Node(ABC):
+    """The distribution of one variable, given its parents.
+
+    While it is being fitted, a node knows its parents by their numbers in the table, and works on
+    the standardised values. `publish` gives it the user's names and units.
+    """
+
+    label: ClassVar[str]  # what messages call such a variable
+    usual_max_parents: ClassVar[int] = MAX_PARENTS
+    rows_per_parent: ClassVar[float] = 0.0  # that a search must leave it
+
+    if TYPE_CHECKING:  # a kind has these as fields or as properties
+
+        @property
+        def parents(self) -> tuple[Hashable, ...]: ...
+
+        @property
+        def stated(self) -> tuple[Hashable, ...]:
+            """The parents whose direction was given, and not learned."""
+
+        @property
+        def counts(self) -> Array | None:
+            """The training rows that have the whole family, if they are known."""
+
+    @classmethod
+    def accepts(cls, parent: type["Node"]) -> bool:
+        return True
+
+    @classmethod
+    def measure(cls, table: Table, child: int, parents: Sequence[int]) -> Any:
+        """Return the family's sufficient statistics or, for a kind that has none, its rows."""
+        return Family(cls, table, child, tuple(parents))
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
+        """Fit to weighted rows. `start` is an earlier fit to much the same rows."""
+
+    @classmethod
+    def offer_parents(
+        cls, table: Table, completed: Table, child: int, parents: Sequence[int]
+    ) -> Array:
+        """Return how much each variable would help to draw the child's missing values, or -inf."""
+        return np.empty(0)
+
+    @abstractmethod
+    def publish(self, family: Family) -> Self:
+        """Return the node with the names and units of the table, which may have missing values."""
+
+    @abstractmethod
+    def log_density(self, cells: Array, batch: Batch) -> Array:
+        """Return that of its own `cells`, given the parents' in the `batch`."""
+
+    @abstractmethod
+    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
+        """Return a cell for each row, given the parents' in the `batch`."""
+
+    def as_variable(self, name: Hashable) -> Variable | None:
+        """Return its states and bins, or None if its cells are numbers."""
+        return None
+
+    def draw_parameters(self, rng: np.random.Generator) -> Self:
+        """Return the node with a draw from what the training rows say of its parameters."""
+        raise ValueError(f"A {self.label} variable does not know how sure its parameters are.")
+
+    def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:
+        """`shape` holds the numbers of states of the discrete parents."""
+        raise ValueError(f"{name!r} is {self.label}, and its parameters make no table.")
+
+    def list_counts(self, name: Hashable, shape: list[int]) -> Listing:
+        raise ValueError(f"{name!r} is {self.label}, and its counts make no table.")
+
+    def checked(self, name: Hashable, definition: "Definition") -> Self:
+        """Return it as it is to be used, or raise a ValueError if a user or a file got it wrong."""
+        return self
+
+    @property
+    def size(self) -> int:
+        """The number of probabilities that it stores, which is limited."""
+        return 0
+
+
+Definition = Mapping[Hashable, Node]

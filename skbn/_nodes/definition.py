@@ -1,0 +1,56 @@
+"""The plain content of a network, which every reader produces and every writer takes."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from skbn._graphs.dag import sort_topologically
+from skbn._limits import MAX_PARENTS, check_size
+from skbn._nodes.base import Definition, Node
+
+_Kind = TypeVar("_Kind", bound=Node)
+
+
+def list_parents(definition: Definition) -> dict[Hashable, tuple[Hashable, ...]]:
+    return {name: node.parents for name, node in definition.items()}
+
+
+def select(definition: Definition, kind: type[_Kind]) -> dict[Hashable, _Kind]:
+    return {name: node for name, node in definition.items() if isinstance(node, kind)}
+
+
+def with_stated(node: _Kind, stated: tuple[Hashable, ...]) -> _Kind:
+    as_dataclass: Any = node
+    return replace(as_dataclass, stated=stated)
+
+
+def check_edge(
+    parent: Hashable, child: Hashable, kinds: Mapping[Hashable, type[Node]], advice: str = ""
+) -> None:
+    if not kinds[child].accepts(kinds[parent]):
+        raise ValueError(
+            f"{child!r} is {kinds[child].label}, so it cannot have the {kinds[parent].label} "
+            f"parent {parent!r}.{advice}"
+        )
+
+
+def check_definition(definition: Mapping[Hashable, _Kind]) -> dict[Hashable, _Kind]:
+    """Return it with coarsely rounded rows rescaled, or raise a ValueError if it is no network."""
+    if not definition:
+        raise ValueError("A network needs at least one variable.")
+    kinds: dict[Hashable, type[Node]] = {name: type(node) for name, node in definition.items()}
+    checked, n_entries = {}, 0
+    for name, node in definition.items():
+        if len(node.parents) > MAX_PARENTS or len(set(node.parents)) < len(node.parents):
+            raise ValueError(f"{name!r} must have at most {MAX_PARENTS} parents, all distinct.")
+        if not set(node.stated) <= set(node.parents):
+            raise ValueError(f"The stated parents of {name!r} must be among its parents.")
+        for parent in node.parents:
+            if parent not in definition:
+                raise ValueError(f"{name!r} has the parent {parent!r}, which is not a variable.")
+            check_edge(parent, name, kinds)
+        checked[name] = node.checked(name, definition)
+        n_entries += node.size
+        check_size(name, n_entries)
+    sort_topologically(list_parents(definition), "The network")
+    return checked

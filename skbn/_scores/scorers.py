@@ -1,0 +1,77 @@
+"""Scorers that are made of others, or of a criterion alone."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skbn._data.table import Table
+from skbn._kernels.jit import Array
+from skbn._kernels.parent_sets import unpad
+from skbn._scores.criteria import Criterion
+from skbn._scores.protocol import Scorer
+
+
+class RoutedScorer:
+    """Scores the coded children by their criterion, among themselves, and the others by `last`."""
+
+    def __init__(self, table: Table, of_coded: Criterion, last: Scorer) -> None:
+        self._table, self._of_coded, self._last = table, of_coded, last
+        self.n_rows, self.sum_of_weights = last.n_rows, last.sum_of_weights
+        self.grid, self.sweep_cost = last.grid, last.sweep_cost
+
+    @cached_property
+    def _first(self) -> Scorer:
+        return self._of_coded.make_scorer(self._table.discrete)
+
+    def _onto_grid(self, scores: Array) -> Array:
+        return np.rint(scores / self.grid) * self.grid if self.grid else scores
+
+    def score_families(self, children: Array, parent_sets: Array) -> Array:
+        scores, is_coded = np.empty(len(children)), children < len(self._table.coded)
+        scores[~is_coded] = self._last.score_families(children[~is_coded], parent_sets[~is_coded])
+        if is_coded.any():
+            found = self._first.score_families(children[is_coded], parent_sets[is_coded])
+            scores[is_coded] = self._onto_grid(found)
+        return scores
+
+    def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
+        scores, n_coded = np.full(wanted.shape, -np.inf), len(self._table.coded)
+        coded, others = np.flatnonzero(children < n_coded), np.flatnonzero(children >= n_coded)
+        scores[others] = self._last.score_additions(
+            children[others], parent_sets[others], wanted[others]
+        )
+        if coded.size:
+            among = np.ascontiguousarray(wanted[coded, :n_coded])
+            found = self._first.score_additions(children[coded], parent_sets[coded], among)
+            scores[coded, :n_coded] = self._onto_grid(found)
+        return scores
+
+
+class PlainScorer:
+    """Measures and scores one family at a time. It is slow, and serves any criterion."""
+
+    grid = 0.0
+
+    def __init__(
+        self,
+        table: Table,
+        criterion: Criterion,
+        measure: Callable[[Table, int, Sequence[int]], Any],
+    ) -> None:
+        self._table, self._criterion, self._measure = table, criterion, measure
+        self.n_rows, self.sweep_cost = table.n_rows, 1e4 * len(table.names)
+        self.sum_of_weights = None if table.weights is None else table.total_weight
+
+    def _score(self, child: int, parents: Sequence[int]) -> float:
+        return self._criterion.score(self._measure(self._table, child, parents))
+
+    def score_families(self, children: Array, parent_sets: Array) -> Array:
+        return np.array(list(map(self._score, children.tolist(), unpad(parent_sets))), float)
+
+    def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
+        scores, sets = np.full(wanted.shape, -np.inf), unpad(parent_sets)
+        for place, added in np.argwhere(wanted).tolist():
+            scores[place, added] = self._score(int(children[place]), [*sets[place], added])
+        return scores
