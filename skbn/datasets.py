@@ -48,11 +48,11 @@ def load_network(name: str) -> Any:
     if isinstance(name, str):
         key = name.lower().replace(" ", "").replace("heparii", "hepar2").replace("_", "-")
     check_option("name", key, list_networks() + list_networks("gaussian"))
-    own_file = _FOLDER / f"{key}.json.gz"
+    bundled = _FOLDER / f"{key}.json.gz"
     if key in list_networks("gaussian"):
-        return ConditionalGaussianNetwork.load(own_file)
-    if own_file.exists():
-        return DiscreteNetwork.load(own_file)
+        return ConditionalGaussianNetwork.load(bundled)
+    if bundled.exists():
+        return DiscreteNetwork.load(bundled)
     if path := pgmpy_bridge.find_bundled_network(key):
         return DiscreteNetwork.load(path)
     return DiscreteNetwork.from_pgmpy(pgmpy_bridge.download_model(key))
@@ -65,7 +65,7 @@ def make_gaussian_network(
 
     All pairs are equally likely to be joined. Slopes are uniform from 0.25 to 1, of either sign,
     and noise variances from 0.5 to 2. Neither the names nor their order tell which variables come
-    first. Variances do grow along the arcs, so standardise a sample for other learners.
+    first. Variances do grow along the edges, so standardise a sample for other learners.
 
     Examples
     --------
@@ -86,8 +86,8 @@ def make_gaussian_network(
         if len(parents[names[child]]) < MAX_PARENTS:
             parents[names[child]].append(names[parent])
     coefficients = {}
-    for node, own in parents.items():
-        slopes = rng.uniform(0.25, 1, len(own)) * rng.choice([-1, 1], len(own))
+    for node, given in parents.items():
+        slopes = rng.uniform(0.25, 1, len(given)) * rng.choice([-1, 1], len(given))
         coefficients[node] = [0, *slopes, rng.uniform(0.5, 2) ** 0.5]
     return ConditionalGaussianNetwork(parents, coefficients)
 

@@ -31,7 +31,7 @@ class IdentifierWarning(SkbnWarning):
 
 
 class MeasurementWarning(SkbnWarning):
-    """A column may be a measurement but is read as categories, or has text among its numbers."""
+    """A column may be continuous but is read as categories, or has text among its numbers."""
 
 
 class PortabilityWarning(SkbnWarning):
@@ -39,7 +39,7 @@ class PortabilityWarning(SkbnWarning):
 
 
 class SpellingWarning(SkbnWarning):
-    """Values or labels look like other spellings of one another, or of a blank."""
+    """Values or labels look like other spellings of one another, or of a missing value."""
 
 
 class UnseenValueWarning(SkbnWarning):

@@ -34,7 +34,7 @@ __all__ = [
 
 
 class CPDAG(NamedTuple):
-    """The equivalence class of a graph: what data alone can tell of its arcs.
+    """The equivalence class of a graph: what data alone can tell of its edges.
 
     References
     ----------
@@ -97,7 +97,7 @@ def _read_marks(
 
 
 class _Comparison(NamedTuple):
-    wanted: frozenset[Any]  # an arc is a tuple, and an undirected edge a frozenset
+    wanted: frozenset[Any]  # an edge is a tuple, and an undirected edge a frozenset
     found: frozenset[Any]
     n_nodes: int
 
@@ -120,7 +120,7 @@ def _f1(true: Any, learned: Any, up_to_equivalence: bool) -> float:
 
 
 def arc_f1(true: Any, learned: Any) -> float:
-    """Return the F1 of the directed arcs. It rewards luck on arcs that data cannot orient."""
+    """Return the F1 of the directed edges. It rewards luck on edges that data cannot orient."""
     return _f1(true, learned, up_to_equivalence=False)
 
 
@@ -137,13 +137,13 @@ def cpdag_f1(true: Any, learned: Any) -> float:
 
 
 def sensitivity(true: Any, learned: Any) -> float:
-    """Return the share of the true arcs that were learned, in the right direction."""
+    """Return the share of the true edges that were learned, in the right direction."""
     wanted, found, _ = _compare(true, learned, up_to_equivalence=False)
     return len(wanted & found) / len(wanted) if wanted else 1.0
 
 
 def specificity(true: Any, learned: Any) -> float:
-    """Return the share of the pairs with no true arc that have no learned arc either."""
+    """Return the share of the pairs with no true edge that have no learned edge either."""
     comparison = _compare(true, learned, up_to_equivalence=False)
     wanted, found = set(map(frozenset, comparison.wanted)), set(map(frozenset, comparison.found))
     n_apart = math.comb(comparison.n_nodes, 2) - len(wanted)

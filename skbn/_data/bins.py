@@ -1,4 +1,4 @@
-"""The bins of one measurement, which a network keeps so that it takes and gives raw values."""
+"""The bins of one variable, which a network keeps so that it takes and gives raw values."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -64,11 +64,11 @@ class Bins:
         return Bins(edges, quantiles, self.whole)
 
     def log_widths(self, codes: Array) -> Array:
-        """Return the logarithm of each code's width; 0 for a blank, missing or as a state."""
+        """Return the logarithm of each code's width; 0 for a missing value, even as a state."""
         return np.append(np.log(np.diff(self.edges)), 0.0)[codes]
 
     def values_at(self, codes: Array, shares: Array) -> Array:
-        """Return the values that have these `shares` of their bins below them; NaN for a blank."""
+        """Return the values that have these `shares` of their bins below them; NaN if missing."""
         least, median, greatest = np.vstack([self.quantiles, np.full(3, np.nan)])[codes].T
         values = median + (2 * shares - 1) * np.where(
             shares < 0.5, median - least, greatest - median

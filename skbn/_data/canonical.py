@@ -27,8 +27,8 @@ def order_columns(table: Table, counts: Sequence[Array], chosen: Sequence[int]) 
     """Sort the `chosen` variables by the `counts` of rows per state, then content, then name."""
     whole = {index: counts[index].astype(np.uint64) for index in chosen}
     profiles = {
-        index: _digest(np.sort(own[:-1]).tobytes() + own[-1].tobytes())
-        for index, own in whole.items()
+        index: _digest(np.sort(tally[:-1]).tobytes() + tally[-1].tobytes())
+        for index, tally in whole.items()
     }
     if len(set(profiles.values())) == len(chosen):
         return sorted(chosen, key=profiles.__getitem__)

@@ -18,7 +18,7 @@ _FLOAT32_DIGITS = 7
 
 
 class Cells(NamedTuple):
-    indices: Array  # (rows,): into `distinct`, or -1 for a blank
+    indices: Array  # (rows,): into `distinct`, or -1 for a missing value
     distinct: list[Any]
     dtype: Any  # of the column
 
@@ -40,11 +40,11 @@ class Cells(NamedTuple):
             return _as_typed(numbers)
         return numbers
 
-    def translate(self, codes: Any, blank: int = -1) -> Array:
-        """Return each row's code, given that of each distinct value and that of a blank."""
-        if isinstance(codes, list) and blank == -1 and codes == list(range(len(codes))):
+    def translate(self, codes: Any, of_missing: int = -1) -> Array:
+        """Return each row's code, given that of each distinct value and that of a missing value."""
+        if isinstance(codes, list) and of_missing == -1 and codes == list(range(len(codes))):
             return self.indices
-        return np.append(codes, blank).astype(np.int16)[self.indices]
+        return np.append(codes, of_missing).astype(np.int16)[self.indices]
 
 
 def _as_typed(numbers: Array) -> Array:

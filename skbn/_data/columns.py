@@ -49,7 +49,7 @@ class Columns(NamedTuple):
         if weights.all():
             return self._replace(weights=weights)
         kept = weights > 0
-        return self._replace(values=[own[kept] for own in self.values], weights=weights[kept])
+        return self._replace(values=[column[kept] for column in self.values], weights=weights[kept])
 
 
 def plain(value: Any) -> Any:

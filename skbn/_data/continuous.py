@@ -11,7 +11,7 @@ from skbn._data.cells import factorize
 from skbn._data.columns import reject_missing
 from skbn._data.encoding import Encoding
 from skbn._data.table import Scale
-from skbn._data.variables import is_measurement
+from skbn._data.variables import is_continuous
 from skbn._kernels.jit import Array
 
 _FIRST_LOOK = 100  # rows, which nearly always tell
@@ -31,16 +31,16 @@ def read_numbers(name: Hashable, values: Any, encoding: Encoding) -> Array | Non
     if is_plain and (is_named or (encoding.guess and _has_fractions(values))):
         measurements.reject_infinite(name, values)
         numbers = values
-    elif is_measurement(name, cells := factorize(name, values), encoding):
-        numbers = np.append(measurements.read_measurement(name, cells), np.nan)[cells.indices]
+    elif is_continuous(name, cells := factorize(name, values), encoding):
+        numbers = np.append(measurements.read_continuous(name, cells), np.nan)[cells.indices]
     else:
         return None
     if encoding.missing[name] == "error":
         reject_missing(name, values)
-    is_blank = np.isnan(numbers)
-    if is_blank.all():
+    is_missing = np.isnan(numbers)
+    if is_missing.all():
         return None
-    if encoding.missing[name] == "category" and is_blank.any():
+    if encoding.missing[name] == "category" and is_missing.any():
         raise ValueError(
             f"Column {name!r} is not binned, so a missing value cannot be a state, as "
             "missing='category' asks. Leave it out of a dict for missing, or name it in n_bins to "
@@ -53,9 +53,9 @@ def standardise(
     name: Hashable, numbers: Array, weights: Array | None, has_strata: bool, out: Array
 ) -> Scale:
     out[:] = numbers
-    seen, is_blank = out, np.isnan(out)
-    if is_blank.any():
-        seen, weights = out[~is_blank], None if weights is None else weights[~is_blank]
+    seen, is_missing = out, np.isnan(out)
+    if is_missing.any():
+        seen, weights = out[~is_missing], None if weights is None else weights[~is_missing]
     low, high = float(seen.min()), float(seen.max())
     if low == high:
         out -= low
@@ -70,6 +70,6 @@ def standardise(
             f"Column {name!r} has a standard deviation of {deviation:.1e}, whose square a double "
             "cannot hold. Give it in other units."
         )
-    out[~is_blank] = shares / spread
+    out[~is_missing] = shares / spread
     gap = np.diff(np.unique(shares)).min() / spread if has_strata else 0.0
     return Scale(name, low + centre * (high - low), deviation, float(gap**2 / 12))

@@ -1,4 +1,4 @@
-"""Choosing where to cut a measurement into bins.
+"""Choosing where to cut a continuous variable into bins.
 
 `values` are its distinct values, rising, and `weights` how much of the table has each. A *break*
 is the index of the first value of a bin.
@@ -13,7 +13,7 @@ from scipy.special import xlogy
 
 from skbn._kernels.jit import Array
 
-# More bins describe a measurement better, but leave fewer rows in each cell to find edges with.
+# More bins describe a variable better, but leave fewer rows in each cell to find edges with.
 _ROWS_PER_CELL, _MOST_AUTOMATIC_BINS = 10, 5
 _MOST_BINS_BY_CLASS = 8  # each of these has had to earn its place
 _SPIKE = 10  # times the weight of a typical value
@@ -117,8 +117,8 @@ def _find_best_split(counts: Array, start: int, stop: int) -> _Split:
     gains = _entropy(whole) - _entropy(left) - _entropy(right)
     best = int(gains.round(6).argmax())
     of_whole, *of_sides = (
-        np.count_nonzero(own) * _entropy(own) / own.sum()
-        for own in (whole, left[best], right[best])
+        np.count_nonzero(tally) * _entropy(tally) / tally.sum()
+        for tally in (whole, left[best], right[best])
     )
     price = math.log(max(whole.sum() - 1, 1)) + math.log(3 ** int(np.count_nonzero(whole)) - 2)
     worse = np.flatnonzero(gains < gains[best] - _NATS_OF_LEEWAY)

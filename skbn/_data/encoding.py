@@ -1,4 +1,4 @@
-"""What the user says about the columns, checked: their states, their blanks and their bins."""
+"""What the user says about the columns, checked: their states, missing values and bins."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Encoding:
     guess: str | None  # which of the others are: "auto", "numeric", or None for none
     bin_rules: Mapping[Hashable, BinRule]  # for every column
     binned: frozenset[Hashable] = frozenset()  # named in n_bins, and so always binned
-    target: Hashable | None = None  # the class, which is never guessed to be a measurement
+    target: Hashable | None = None  # the class, which is never guessed to be a continuous variable
     keeps_numbers: bool = False  # whether the continuous columns stay so, and are not binned
 
     @classmethod

@@ -61,7 +61,7 @@ def join_as_array(columns: list[Any], places: list[int]) -> np.ndarray:
     if frame.isna().to_numpy().any():
         return frame.to_numpy(float, na_value=np.nan)
     return frame.astype(
-        dict(frame.dtypes.map(lambda own: getattr(own, "numpy_dtype", own)))
+        dict(frame.dtypes.map(lambda dtype: getattr(dtype, "numpy_dtype", dtype)))
     ).to_numpy()
 
 

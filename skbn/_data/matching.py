@@ -46,7 +46,7 @@ def _differ_only_in_type(value: Any, state: Any) -> bool:
 
 
 def encode_value(variable: Variable, value: Any) -> int:
-    """Return the code of one piece of evidence, which must be a state, a measurement or None."""
+    """Return the code of one piece of evidence, which must be a state, a number to bin or None."""
     name, states, bins = variable
     value = None if pd.isna(value) is True else plain(value)
     if value in states:

@@ -1,4 +1,4 @@
-"""Telling measurements from categories, and saying so where the guess may be wrong."""
+"""Telling continuous variables from categories, and saying so where the guess may be wrong."""
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
@@ -13,7 +13,7 @@ from skbn._kernels.jit import Array
 from skbn._validation import warn
 from skbn.exceptions import MeasurementWarning
 
-MOST_CATEGORIES = 10  # a numeric column of more distinct values is likelier a measurement
+MOST_CATEGORIES = 10  # a numeric column of more distinct values is likelier a continuous variable
 BINNING_HINT = 'If it is a measurement, pass continuous="numeric" to the learner to have it binned.'
 # Numbers as people and spreadsheets write them: 1,73 or $1,200.50 or 45 % or (12).
 _NUMERAL = re.compile(r"[\s$€£¥(+−-]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[\s$€£¥%)]*")
@@ -32,7 +32,7 @@ def has_fractions(numbers: Array) -> bool:
 
 
 def is_many_numbers(numbers: Array) -> bool:
-    """Say whether a column's distinct values, NaN if no number, look like a measurement's."""
+    """Say whether a column's distinct values, NaN if no number, look continuous."""
     n_numbers = int((~np.isnan(numbers)).sum())
     return n_numbers > MOST_CATEGORIES and n_numbers >= _LEAST_NUMBERS * len(numbers)
 
@@ -61,8 +61,8 @@ def reject_fractions(name: Hashable, values: Iterable[Any]) -> None:
             )
 
 
-def read_measurement(name: Hashable, cells: Cells) -> Array:
-    """Return the distinct values of a measurement as numbers, with NaN for its few odd cells."""
+def read_continuous(name: Hashable, cells: Cells) -> Array:
+    """Return the distinct values of a continuous column as numbers; NaN for its few odd cells."""
     numbers = cells.to_numbers(read_text=True)
     reject_infinite(name, numbers)
     if not np.isnan(numbers).any():

@@ -24,8 +24,10 @@ States = tuple[Any, ...]
 
 class Variable(NamedTuple):
     name: Hashable
-    states: States  # None, as the last, stands for a blank that counts as a state
-    bins: Bins | None = None  # of a measurement, whose first states are then their intervals
+    states: States  # None, as the last, stands for a missing value that counts as a state
+    bins: Bins | None = (
+        None  # of a continuous variable, whose first states are then their intervals
+    )
 
 
 class Scale(NamedTuple):

@@ -27,7 +27,7 @@ def is_open_to_guess(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
     return not (is_stated or cells.is_categorical or name == encoding.target)
 
 
-def is_measurement(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
+def is_continuous(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
     if encoding.guess is None or not is_open_to_guess(name, cells, encoding):
         return name in encoding.measurements
     numbers = cells.to_numbers()
@@ -40,8 +40,8 @@ def encode_column(
 ) -> tuple[Variable, Array]:
     """`classes` numbers the class of each row, if there is one."""
     bins = None
-    if is_measurement(name, cells, encoding):
-        numbers = measurements.read_measurement(name, cells)
+    if is_continuous(name, cells, encoding):
+        numbers = measurements.read_continuous(name, cells)
         bins = _fit_bins(cells, numbers, encoding.bin_rules[name], weights, classes)
         states = () if bins is None else bins.intervals
         codes = cells.translate([MISSING] * len(numbers) if bins is None else bins.locate(numbers))
@@ -75,7 +75,7 @@ def _fit_bins(
         row_weights = np.ones(len(rows)) if weights is None else weights[rows]
         if rows.size:
             cuts = cut_by_class(values, row_places[rows], classes[rows], row_weights)
-    # A measurement that tells nothing of the class by itself may still do so beside others.
+    # A continuous variable that tells nothing of the class by itself may still do so beside others.
     if not cuts.size:
         n_bins = rule if isinstance(rule, int) else choose_n_bins(masses.sum())
         cuts = cut_by_weight(values, masses, n_bins)

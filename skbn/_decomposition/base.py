@@ -19,7 +19,7 @@ from skbn._decomposition.blocks import Matrix
 from skbn._decomposition.checks import check_classes, check_columns, check_standardizing_suits
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.tuning import Tuner
 from skbn._decomposition.whitening import Projection, Solver, Whitening
 from skbn._kernels.jit import Array
@@ -64,14 +64,16 @@ class KernelEstimator(BaseEstimator):
         check_option("eigen_solver", self.eigen_solver, ["auto", "exact", "low_rank"])
         check_integer("n_landmarks", self.n_landmarks, 2, also=["auto"])
 
-    def _read_training(self, X: Any, sample_weight: Any) -> Rows:
+    def _read_training(self, X: Any, sample_weight: Any) -> TrainingRows:
         check_columns(X)
         self._column_labels = _labels_of(X)
         table = _as_matrix(validate_data(self, X, ensure_min_samples=2, **_FORMATS))
         n_rows = table.shape[0]
-        return Rows.merge(table, _read_weights(sample_weight, n_rows), np.zeros(n_rows, np.intp))
+        return TrainingRows.merge(
+            table, _read_weights(sample_weight, n_rows), np.zeros(n_rows, np.intp)
+        )
 
-    def _read_labelled(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+    def _read_labelled(self, X: Any, y: Any, sample_weight: Any) -> TrainingRows:
         """Set ``classes_``, from the rows that have any weight."""
         check_columns(X)
         self._column_labels = _labels_of(X)
@@ -80,7 +82,7 @@ class KernelEstimator(BaseEstimator):
         weights, labels = _read_weights(sample_weight, len(y)), np.zeros(len(y), np.intp)
         self.classes_, labels[weights > 0] = np.unique(y[weights > 0], return_inverse=True)
         check_classes(self.classes_, labels[weights > 0])
-        return Rows.merge(_as_matrix(table), weights, labels)
+        return TrainingRows.merge(_as_matrix(table), weights, labels)
 
     def _read_new(self, X: Any) -> Matrix:
         check_is_fitted(self)
@@ -94,7 +96,7 @@ class KernelEstimator(BaseEstimator):
     def _solver(self) -> Solver:
         return Solver(self.eigen_solver, self.n_landmarks)
 
-    def _fit_kernel(self, rows: Rows) -> Kernel:
+    def _fit_kernel(self, rows: TrainingRows) -> Kernel:
         self._solver.check_size(rows, self.kernel)
         named = {"degree": self.degree, "coef0": self.coef0}
         options = dict(self.kernel_params or {}) if callable(self.kernel) else named
@@ -103,13 +105,17 @@ class KernelEstimator(BaseEstimator):
             check_standardizing_suits(kernel, rows)
         return kernel
 
-    def _read_gamma(self, rows: Rows, kernel: Kernel) -> float | None:
+    def _read_gamma(self, rows: TrainingRows, kernel: Kernel) -> float | None:
         if not isinstance(self.gamma, str):
             return self.gamma
         return kernel.scale_gamma(rows) if self.gamma == "scale" else 1 / rows.n_columns
 
     def _fit_discriminant(
-        self, rows: Rows, alpha: float | None, log_loss_weight: float, rng: np.random.Generator
+        self,
+        rows: TrainingRows,
+        alpha: float | None,
+        log_loss_weight: float,
+        rng: np.random.Generator,
     ) -> Discriminant:
         """Set ``gamma_`` and ``feature_weights_``."""
         kernel = self._fit_kernel(rows)
@@ -170,7 +176,7 @@ class ICAEstimator(KernelEstimator):
         keeps_all = wanted != "auto" or self.kernel == "linear"
         return Solver(self.eigen_solver, self.n_landmarks, keeps_all=keeps_all)
 
-    def _fit_leading(self, rows: Rows, rng: np.random.Generator) -> Discriminant:
+    def _fit_leading(self, rows: TrainingRows, rng: np.random.Generator) -> Discriminant:
         """Find the directions that separate the classes, which are the leading components."""
         return self._fit_discriminant(rows, None, _LOG_LOSS_WEIGHT, rng)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._kernels.jit import Array
 
 _EPSILON = np.finfo(float).eps
@@ -19,7 +19,7 @@ class Bayes(NamedTuple):
     variances: Array  # (classes, features)
 
     @classmethod
-    def fit(cls, features: Array, rows: Rows) -> "Bayes":
+    def fit(cls, features: Array, rows: TrainingRows) -> "Bayes":
         means = rows.class_means(features)
         variances = rows.class_means((features - means[rows.labels]) ** 2)
         variances += max(1e-9 * features.var(axis=0).max(), _EPSILON)
@@ -44,7 +44,7 @@ def measure_losses(log_joint: Array, labels: Array) -> tuple[Array, Array]:
     return (chances**2).sum(axis=1) - 2 * of_truth + 1, -np.log(np.maximum(of_truth, _EPSILON))
 
 
-def is_clearly_lower(losses: Array, others: Array, rows: Rows, errors: float = 2.0) -> bool:
+def is_clearly_lower(losses: Array, others: Array, rows: TrainingRows, errors: float = 2.0) -> bool:
     """Return whether the mean of `losses` is below that of `others` by so many standard errors."""
     gains = others - losses
     mean = rows.shares @ gains

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skbn._decomposition.blocks import to_dense
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._kernels.jit import Array
 from skbn._validation import warn
 
@@ -58,7 +58,7 @@ def check_classes(classes: Array, labels: Array) -> None:
         warn(message, UserWarning)
 
 
-def check_standardizing_suits(kernel: Kernel, rows: Rows) -> None:
+def check_standardizing_suits(kernel: Kernel, rows: TrainingRows) -> None:
     """Try a callable kernel on a few rows, and speak up if only the raw values suit it."""
     raw = rows.values(slice(None, None, max(len(rows) // _PROBE_ROWS, 1)))
     scaled = kernel.scaling.dense(kernel.scaling(raw))

@@ -13,7 +13,7 @@ from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.rotation import count_rotation_rows, warn_unless_converged
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.separating import complete_basis
 from skbn._kernels.jit import Array
 from skbn._validation import RandomState, all_or_nothing, check_flag, make_rng
@@ -135,8 +135,8 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
         return self
 
     def _fit_components(
-        self, rows: Rows, discriminant: Discriminant, rng: np.random.Generator
-    ) -> tuple[Array, Rows]:
+        self, rows: TrainingRows, discriminant: Discriminant, rng: np.random.Generator
+    ) -> tuple[Array, TrainingRows]:
         """Set the projection. Return the rows that the classes are fitted on, and their components.
 
         A row's discriminants come from the regression without it, so that they spread as those of

@@ -8,7 +8,7 @@ import numpy as np
 from skbn._decomposition.calibration import Calibration, calibrate
 from skbn._decomposition.density import fit_densities, log_density
 from skbn._decomposition.rotation import Rotation, find_rotation
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.whitening import fix_signs
 from skbn._kernels.jit import Array
 
@@ -39,7 +39,7 @@ class ClassFitter:
     tol: float
     rng: np.random.Generator
 
-    def fit(self, components: Array, rows: Rows) -> list[ClassModel]:
+    def fit(self, components: Array, rows: TrainingRows) -> list[ClassModel]:
         means = rows.class_means(components)
         centred = components - means[rows.labels]
         variances, vectors = np.linalg.eigh((centred.T * rows.shares) @ centred)
@@ -57,7 +57,7 @@ class ClassFitter:
             models.append(ClassModel(means[label], unmixing, densities, rotation))
         return models
 
-    def calibrate(self, components: Array, rows: Rows) -> Calibration:
+    def calibrate(self, components: Array, rows: TrainingRows) -> Calibration:
         """Return the calibration that fits rows which the class models have not seen."""
         rough = ClassFitter(self.contrast, self.max_iter, max(self.tol, _ROUGH_TOLERANCE), self.rng)
         scores, labels, counts = [], [], []

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skbn._decomposition.rotation import Rotation
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.whitening import Whitening, fix_signs
 from skbn._kernels.jit import Array
 
@@ -29,7 +29,9 @@ class ClassMoments(NamedTuple):
     covariances: Array  # (classes, components, components)
 
     @classmethod
-    def measure(cls, rows: Rows, blocks: Iterable[tuple[slice, Array]], noise: Array) -> Self:
+    def measure(
+        cls, rows: TrainingRows, blocks: Iterable[tuple[slice, Array]], noise: Array
+    ) -> Self:
         """Gather the moments of the rows' components, a block at a time, and add `noise`."""
         means = np.zeros((rows.n_classes, len(noise)))
         products = np.zeros((rows.n_classes, *noise.shape))
@@ -52,7 +54,9 @@ def assume_noise(whitening: Whitening, basis: Array, n_rows: float) -> Array:
     return (basis.T * variances) @ basis
 
 
-def unmix(rows: Rows, whitening: Whitening, basis: Array, max_iter: int, tol: float) -> Rotation:
+def unmix(
+    rows: TrainingRows, whitening: Whitening, basis: Array, max_iter: int, tol: float
+) -> Rotation:
     """Return the combinations of the orthonormal columns of `basis` that `find_unmixing` finds."""
     projection = whitening.projection.then(basis)
     blocks = ((part, projection(values)) for part, values in rows.blocks(basis.shape[1]))

@@ -34,7 +34,7 @@ def _hash_cells(cells: Array) -> Array:
 def count_observations(occurrences: Array, log_chances: Iterable[Array]) -> Array:
     """Return how many separate observations each distinct row stands for.
 
-    A row of measurements that occurs twice is one observation and its copy. A row of a few
+    A row of continuous variables that occurs twice is one observation and its copy. A row of a few
     categories that occurs 50 times is 50 observations. What tells them apart is how often the row
     would occur by chance: `log_chances` gives, a column at a time, the log share of each cell's
     value.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.whitening import Whitening, fix_signs
 from skbn._kernels.jit import Array
 
@@ -21,7 +21,7 @@ class Discriminant:
     alpha: float
 
     @classmethod
-    def fit(cls, rows: Rows, whitening: Whitening, alpha: float) -> "Discriminant":
+    def fit(cls, rows: TrainingRows, whitening: Whitening, alpha: float) -> "Discriminant":
         means = whitening.projection.class_means(rows)
         return cls(whitening, means, rows.priors, rows.size, alpha)
 
@@ -45,7 +45,7 @@ class Discriminant:
         """The combinations of components that separate the classes best: at most classes - 1."""
         return self._decomposition[0]
 
-    def leave_each_out(self, white: Array, rows: Rows, part: slice = slice(None)) -> Array:
+    def leave_each_out(self, white: Array, rows: TrainingRows, part: slice = slice(None)) -> Array:
         """Return the discriminants of training rows, each from the regression on all the others."""
         directions, class_targets = self._decomposition
         targets = class_targets[rows.labels[part]]

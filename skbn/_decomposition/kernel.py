@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import manhattan_distances, pairwise_kernels
 
 from skbn._decomposition.blocks import Matrix, products, split_rows, squared_norms
-from skbn._decomposition.rows import Rows, weighted_quantiles
+from skbn._decomposition.rows import TrainingRows, weighted_quantiles
 from skbn._decomposition.scaling import Scaling
 from skbn._kernels.jit import Array
 
@@ -28,7 +28,9 @@ class Kernel:
     options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, rows: Rows, metric: Any, standardize: bool, options: dict[str, Any]) -> "Kernel":
+    def fit(
+        cls, rows: TrainingRows, metric: Any, standardize: bool, options: dict[str, Any]
+    ) -> "Kernel":
         if standardize:
             # The linear kernel keeps wild cells, so that it stays linear and can be inverted.
             scaling = Scaling.standardize(rows, clip=metric != "linear")
@@ -48,7 +50,7 @@ class Kernel:
     def with_gamma(self, gamma: float) -> "Kernel":
         return replace(self, gamma=float(gamma))
 
-    def base_gamma(self, rows: Rows, rng: np.random.Generator) -> float:
+    def base_gamma(self, rows: TrainingRows, rng: np.random.Generator) -> float:
         """Return 1 / the median non-zero distance, in the kernel's own sense of distance."""
         if not self.is_of_distances:
             return 1 / rows.n_columns
@@ -63,7 +65,7 @@ class Kernel:
         pair_shares = np.outer(sample.shares, sample.shares)[is_apart]
         return float(1 / weighted_quantiles(distances[is_apart], pair_shares, np.array(0.5)))
 
-    def scale_gamma(self, rows: Rows) -> float:
+    def scale_gamma(self, rows: TrainingRows) -> float:
         """Return `SVC`'s gamma="scale": 1 / (columns × the variance of all cells)."""
         means, variances = rows.moments()
         if (self.scaling.scale != 1).any():

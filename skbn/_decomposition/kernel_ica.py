@@ -20,7 +20,7 @@ from skbn._decomposition.rotation import (
     find_rotation,
     warn_unless_converged,
 )
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.separating import unmix_discriminants_first
 from skbn._decomposition.spectrum import count_without_labels, warn_if_flat
 from skbn._decomposition.whitening import Whitening
@@ -171,7 +171,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
                 self._keep_linear_maps(rows)
         return self
 
-    def _read_labelled(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+    def _read_labelled(self, X: Any, y: Any, sample_weight: Any) -> TrainingRows:
         if y is None:
             raise ValueError(
                 'KernelICA(contrast="conditional") requires y to be passed, but the target y is '
@@ -179,7 +179,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
             )
         return super()._read_labelled(X, y, sample_weight)
 
-    def _unmix(self, rows: Rows, rng: np.random.Generator) -> tuple[Whitening, Rotation]:
+    def _unmix(self, rows: TrainingRows, rng: np.random.Generator) -> tuple[Whitening, Rotation]:
         kernel = self._fit_kernel(rows)
         sharpness = _SHARPNESS if kernel.is_of_distances else 1
         gamma = self._read_gamma(rows, kernel) or sharpness * kernel.base_gamma(rows, rng)
@@ -197,7 +197,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
         )
 
     def _unmix_given_classes(
-        self, rows: Rows, rng: np.random.Generator
+        self, rows: TrainingRows, rng: np.random.Generator
     ) -> tuple[Whitening, Rotation]:
         discriminant = self._fit_leading(rows, rng)
         whitening = discriminant.whitening
@@ -208,7 +208,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
             rows, discriminant, count, self.max_iter, self.tol, rng
         )
 
-    def _fit_scores(self, rows: Rows, rng: np.random.Generator) -> NormalScores | None:
+    def _fit_scores(self, rows: TrainingRows, rng: np.random.Generator) -> NormalScores | None:
         is_usual = self.kernel != "linear" and self.contrast != "conditional"
         if self.output_distribution is None or (
             self.output_distribution == "auto" and not is_usual
@@ -217,7 +217,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
         sample = rows.sample(_QUANTILE_ROWS, rng)
         return NormalScores.fit(self._projection(sample.values()), sample.shares)
 
-    def _keep_linear_maps(self, rows: Rows) -> None:
+    def _keep_linear_maps(self, rows: TrainingRows) -> None:
         projection, scaling = self._projection, self._projection.kernel.scaling
         unmixing = projection.weights
         if projection.landmarks is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from skbn._decomposition.blocks import Matrix
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._kernels.jit import Array
 
 _CANDIDATES_PER_LANDMARK, _ENOUGH_CANDIDATES = 8, 2400
@@ -19,7 +19,9 @@ class Landmarks(NamedTuple):
     unexplained: float  # the mean variance that they miss
 
 
-def choose_landmarks(rows: Rows, kernel: Kernel, count: int, rng: np.random.Generator) -> Landmarks:
+def choose_landmarks(
+    rows: TrainingRows, kernel: Kernel, count: int, rng: np.random.Generator
+) -> Landmarks:
     """Pick each at random, in proportion to what the earlier ones leave unexplained.
 
     This is a randomly pivoted Cholesky factorisation. Greedy pivots would spend the landmarks on

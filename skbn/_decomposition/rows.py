@@ -25,7 +25,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class TrainingRows:
     """Equal rows are merged, so a weight of 2 is two rows, and copies are held out together."""
 
     table: Matrix  # as it was given: `index` picks the rows, which spares a copy
@@ -39,7 +39,7 @@ class Rows:
     n_classes: int
 
     @classmethod
-    def merge(cls, table: Matrix, weights: Array, labels: Array) -> "Rows":
+    def merge(cls, table: Matrix, weights: Array, labels: Array) -> "TrainingRows":
         kept = np.flatnonzero(weights)
         groups = pd.factorize(number_distinct_rows(table, labels)[kept])[0]
         index = kept[np.unique(groups, return_index=True)[1]]
@@ -135,7 +135,7 @@ class Rows:
             codes[members] = np.where(values == 0, 0, pd.factorize(values)[0] + 1)
             yield np.log(np.bincount(codes, self.shares).clip(1e-300))[codes]
 
-    def take(self, members: Array, shares: Array | None = None) -> "Rows":
+    def take(self, members: Array, shares: Array | None = None) -> "TrainingRows":
         """Return the rows at the positions `members`, with other `shares` if given."""
         shares = self.shares[members] if shares is None else shares
         return replace(
@@ -147,7 +147,7 @@ class Rows:
             labels=self.labels[members],
         )
 
-    def sample(self, count: int, rng: np.random.Generator) -> "Rows":
+    def sample(self, count: int, rng: np.random.Generator) -> "TrainingRows":
         """Return `count` rows, and one of any class they miss, with shares that stand for all.
 
         Heavy rows and the rows of rare classes are drawn more often, by the priority sampling of

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from skbn._decomposition.blocks import Matrix
-from skbn._decomposition.rows import Column, Rows
+from skbn._decomposition.rows import Column, TrainingRows
 from skbn._kernels.jit import Array
 
 # A cell is wild if it lies further beyond the bulk of its column than that bulk is wide: about five
@@ -33,7 +33,7 @@ class Scaling:
     relevances: Array  # how much of its variation the classes explain, beyond chance
 
     @classmethod
-    def standardize(cls, rows: Rows, clip: bool) -> "Scaling":
+    def standardize(cls, rows: TrainingRows, clip: bool) -> "Scaling":
         # About one column in all is taken for relevant by chance.
         freedom = 2 * max(rows.n_classes - 1, 1)
         chance = stats.chi2.isf(1 / (rows.n_columns + 1), freedom) / rows.size
@@ -42,7 +42,7 @@ class Scaling:
         return cls(shift, scale, np.array([low, high]), variances, relevances)
 
     @classmethod
-    def centre(cls, rows: Rows) -> "Scaling":
+    def centre(cls, rows: TrainingRows) -> "Scaling":
         ones = np.ones(rows.n_columns)
         means, variances = rows.moments()
         return cls(means, ones, np.outer([-np.inf, np.inf], ones), variances, 0 * ones)
@@ -92,7 +92,7 @@ class _Description(NamedTuple):
     relevance: float
 
 
-def _describe(column: Column, rows: Rows, clip: bool, chance: float) -> _Description:
+def _describe(column: Column, rows: TrainingRows, clip: bool, chance: float) -> _Description:
     """Find the mean and the standard deviation, unless some cells are wild or most are equal."""
     order = np.argsort(column.values)
     values, shares, labels = (cells[order] for cells in column)
@@ -155,7 +155,7 @@ def _explained_by_classes(centred: Column, priors: Array) -> float:
     return explained
 
 
-def _find_far_classes(ordered: Column, rows: Rows, low: float, high: float) -> list[float]:
+def _find_far_classes(ordered: Column, rows: TrainingRows, low: float, high: float) -> list[float]:
     """Return the median of each class that lies mostly beyond the bounds, and so is not wild."""
     values, shares, labels = ordered
     is_beyond = (values < low) | (values > high)
@@ -166,7 +166,7 @@ def _find_far_classes(ordered: Column, rows: Rows, low: float, high: float) -> l
     ]
 
 
-def _find_far_groups(ordered: Column, rows: Rows, low: float, high: float) -> list[float]:
+def _find_far_groups(ordered: Column, rows: TrainingRows, low: float, high: float) -> list[float]:
     """Return how far out groups of rows lie that a gap parts from the rest, on either side.
 
     One value, however often it occurs, is more likely a code for a missing value.

@@ -7,7 +7,7 @@ from skbn._decomposition.bayes import Bayes, is_clearly_lower, measure_losses
 from skbn._decomposition.conditional import ClassMoments, assume_noise, find_unmixing, unmix
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.rotation import Rotation
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._kernels.jit import Array
 
 _POOL = 30  # components beyond the discriminants, among which further ones are looked for
@@ -23,7 +23,7 @@ def complete_basis(directions: Array, count: int) -> Array:
 
 
 def unmix_discriminants_first(
-    rows: Rows,
+    rows: TrainingRows,
     discriminant: Discriminant,
     count: int | None,
     max_iter: int,
@@ -52,7 +52,9 @@ def unmix_discriminants_first(
     )
 
 
-def _count_further(rows: Rows, discriminant: Discriminant, leading: Array, pool: Array) -> int:
+def _count_further(
+    rows: TrainingRows, discriminant: Discriminant, leading: Array, pool: Array
+) -> int:
     """Return the number of further components with the least held-out log loss.
 
     They must beat the discriminants alone by a standard error.

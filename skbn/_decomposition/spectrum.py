@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.whitening import Whitening
 from skbn._kernels.jit import Array
 from skbn._validation import warn
@@ -14,7 +14,7 @@ _LEAST_SPREAD = 0.5  # on new rows, against that on the training rows
 _FEWEST_TO_JUDGE = 20  # components: the median of fewer is no measure of noise
 
 
-def _estimate_new_spreads(whitening: Whitening, rows: Rows) -> Array:
+def _estimate_new_spreads(whitening: Whitening, rows: TrainingRows) -> Array:
     """Return about how far each component spreads on new rows, if it has 1 on the training rows.
 
     A training row's likeness to itself adds the same variance to every component, and a new row
@@ -26,7 +26,7 @@ def _estimate_new_spreads(whitening: Whitening, rows: Rows) -> Array:
     return 1 - of_self / whitening.variances
 
 
-def count_without_labels(whitening: Whitening, rows: Rows) -> int:
+def count_without_labels(whitening: Whitening, rows: TrainingRows) -> int:
     count = whitening.count_components(_SHARE_OF_VARIANCE)
     if count > _USUAL_COMPONENTS:
         last = min(whitening.count_components(0.99), _MOST_COMPONENTS)
@@ -37,7 +37,7 @@ def count_without_labels(whitening: Whitening, rows: Rows) -> int:
     return max(min(count, n_lasting), 1)
 
 
-def warn_if_flat(whitening: Whitening, rows: Rows) -> None:
+def warn_if_flat(whitening: Whitening, rows: TrainingRows) -> None:
     if (spread := _estimate_new_spreads(whitening, rows)[0]) < _LEAST_SPREAD:
         warn(
             "The rows are all about equally far apart in this kernel, so on new rows the "

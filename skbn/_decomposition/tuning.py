@@ -8,7 +8,7 @@ import numpy as np
 from skbn._decomposition.bayes import Bayes, is_clearly_lower, measure_losses
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.whitening import Solver, Whitening
 from skbn._kernels.jit import Array
 
@@ -40,7 +40,7 @@ class Tuner:
     log_loss_weight: float  # in the loss, beside the Brier score
     rng: np.random.Generator
 
-    def fit(self, rows: Rows, kernel: Kernel) -> Tuned:
+    def fit(self, rows: TrainingRows, kernel: Kernel) -> Tuned:
         sample, weights = rows.sample(_TUNING_ROWS, self.rng), np.ones(rows.n_columns)
         # While tuning, the sample is the whole table.
         sample = replace(sample, unit_shares=sample.shares / sample.observations)
@@ -57,13 +57,13 @@ class Tuner:
             found = Discriminant.fit(rows, whitening, found.alpha)
         return Tuned(found, weights)
 
-    def _whiten(self, rows: Rows, kernel: Kernel) -> Whitening:
+    def _whiten(self, rows: TrainingRows, kernel: Kernel) -> Whitening:
         whitening = self.solver.whiten(rows, kernel, self.rng)
         if self.solver.keeps_all:
             return whitening
         return whitening.leading(self.solver.count_landmarks(kernel))
 
-    def _search(self, rows: Rows, kernel: Kernel) -> tuple[_Trial, Array]:
+    def _search(self, rows: TrainingRows, kernel: Kernel) -> tuple[_Trial, Array]:
         """Return the best fit, and the weights of the columns in it."""
         best, scaling = self._try_each(rows, kernel, _SHARPNESSES), kernel.scaling
         if scaling.relevances.any():
@@ -75,12 +75,14 @@ class Tuner:
                 return rival, weights
         return best, np.ones(rows.n_columns)
 
-    def _try_each(self, rows: Rows, kernel: Kernel, sharpnesses: tuple[float, ...]) -> _Trial:
+    def _try_each(
+        self, rows: TrainingRows, kernel: Kernel, sharpnesses: tuple[float, ...]
+    ) -> _Trial:
         base = kernel.base_gamma(rows, self.rng)
         trials = (self._try(rows, kernel.with_gamma(base * factor)) for factor in sharpnesses)
         return min(trials, key=lambda trial: trial.loss)
 
-    def _try(self, rows: Rows, kernel: Kernel) -> _Trial:
+    def _try(self, rows: TrainingRows, kernel: Kernel) -> _Trial:
         """Return the fit with the best ridge.
 
         The fit draws each training row towards its class, so naive Bayes learns classes that are

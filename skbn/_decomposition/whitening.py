@@ -8,7 +8,7 @@ from scipy import linalg
 from skbn._decomposition.blocks import Matrix, split_rows
 from skbn._decomposition.kernel import Kernel
 from skbn._decomposition.landmarks import choose_landmarks
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._kernels.jit import Array
 from skbn._validation import is_integer, warn
 
@@ -51,7 +51,7 @@ class Projection:
     def of_scaled(self, rows: Matrix) -> Array:
         return self._features(rows) @ self.weights - self.offset
 
-    def class_means(self, rows: Rows) -> Array:
+    def class_means(self, rows: TrainingRows) -> Array:
         """Return each class's mean output. The map from features is linear, so it comes last."""
         means = np.zeros((rows.n_classes, len(self.weights)))
         for part, values in rows.blocks(self.width):
@@ -106,7 +106,7 @@ class Solver:
     n_components: int = 0  # if it is a count
     keeps_all: bool = False  # whether more components may be wanted than there are landmarks
 
-    def check_size(self, rows: Rows, metric: object) -> None:
+    def check_size(self, rows: TrainingRows, metric: object) -> None:
         if metric == "linear" or len(rows) <= _MOST_KEPT_ROWS:
             return
         if self.method == "exact":
@@ -137,7 +137,7 @@ class Solver:
             return replace(self, method="low_rank")
         return self
 
-    def whiten(self, rows: Rows, kernel: Kernel, rng: np.random.Generator) -> Whitening:
+    def whiten(self, rows: TrainingRows, kernel: Kernel, rng: np.random.Generator) -> Whitening:
         n_rows, n_columns = len(rows), rows.n_columns
         is_exact = self.method == "exact" or (self.method == "auto" and n_rows <= _AUTO_EXACT_ROWS)
         if kernel.metric == "linear" and min(n_rows, n_columns) <= _MOST_KEPT_ROWS:
@@ -174,7 +174,7 @@ def fix_signs(vectors: Array) -> Array:
     return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(vectors.shape[1])])
 
 
-def _whiten_exactly(rows: Rows, kernel: Kernel) -> Whitening:
+def _whiten_exactly(rows: TrainingRows, kernel: Kernel) -> Whitening:
     scaled, shares, roots = kernel.scaling(rows.values()), rows.shares, np.sqrt(rows.shares)
     gram = kernel(scaled, scaled)
     means, magnitude = shares @ gram, float(shares @ np.abs(gram.diagonal()))
@@ -190,7 +190,7 @@ def _whiten_exactly(rows: Rows, kernel: Kernel) -> Whitening:
     return Whitening(projection, variances, variances.sum())
 
 
-def _whiten_features(rows: Rows, features: Projection, unexplained: float) -> Whitening:
+def _whiten_features(rows: TrainingRows, features: Projection, unexplained: float) -> Whitening:
     """Whiten explicit features in one pass over the rows."""
     # Moments about a rough mean lose no digits to cancellation.
     rough_mean = features(rows.values(slice(None, None, max(len(rows) // 100, 1)))).mean(axis=0)

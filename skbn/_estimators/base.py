@@ -40,7 +40,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         Parameters
         ----------
         X : frame or array of shape (n_samples, n_variables)
-            Categories of any hashable type, measurements and blanks.
+            Categories of any hashable type, continuous variables and missing values.
         y : array of shape (n_samples,), default=None
             The class of a tree-augmented network. Ignored by other learners.
         sample_weight : array of shape (n_samples,), default=None
@@ -99,7 +99,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
     def score_samples(self, X: Any) -> Array:
         """Return the log-likelihood of each row, with missing and unseen values summed out.
 
-        A measurement counts by its density, so that fits with different bins can be compared.
+        A continuous variable counts by its density, so fits with different bins can be compared.
         """
         columns = self._read_rows(X, None)
         return self.network_._rows.score(columns)

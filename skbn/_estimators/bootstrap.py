@@ -20,8 +20,9 @@ class BootstrapStructureEstimator(StructureWrapper, BaseStructureEstimator):
 
     A resample holds 63% of the rows, as a bootstrap sample does, but each of them once: repeated
     rows would look like dependence. A row of weight 2 is drawn as two rows are. The criterion,
-    constraints, bins and treatment of blanks are those of `structure`. In ``history_``, each step
-    is a resample, and its fitness that of its graph on that resample.
+    constraints, bins and treatment of missing values are those of `structure`.
+
+    In ``history_``, each step is a resample, and its fitness that of its graph on that resample.
 
     Parameters
     ----------
@@ -38,7 +39,7 @@ class BootstrapStructureEstimator(StructureWrapper, BaseStructureEstimator):
     edge_strength_ : pandas.DataFrame
         One row per pair that any resample joined, strongest first. ``strength`` is the share of
         resamples that joined ``source`` and ``target``, and ``direction`` the share of those that
-        point from source to target. An arc that the data cannot orient counts half each way.
+        point from source to target. An edge that the data cannot orient counts half each way.
     {attributes}
 
     References

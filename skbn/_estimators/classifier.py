@@ -17,7 +17,7 @@ from skbn._validation import RandomState, all_or_nothing, check_flag
 class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
     """Predict a class with a Bayesian network learned over it and the features.
 
-    Text, measurements and blanks need no preparation. Missing and unseen values are summed out.
+    The columns may hold text or numbers. Missing and unseen values are summed out.
 
     Parameters
     ----------
@@ -26,7 +26,7 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         the name of `y`, or else as "class".
     augmented : bool, default=True
         Whether the class is a parent of every feature, as in naive Bayes, so that the learner only
-        adds arcs between features. It counts towards ``max_parents``, and gives way to the
+        adds edges between features. It counts towards ``max_parents``, and gives way to the
         learner's constraints. Trees, and a fixed graph that names the class, keep their shape.
     random_state : int, RandomState, Generator or None, default=None
         Replaces the learner's own, unless None.

@@ -23,9 +23,9 @@ _PARAMETERS = {
     ),
     "arc_penalty": (
         'float or "auto"',
-        'Nats that each arc costs during the search. "auto" is max(2, ln(columns / 6)), and also '
+        'Nats that each edge costs during the search. "auto" is max(2, ln(columns / 6)), and also '
         "skips sets of two or more parents whose configurations outnumber the rows. If all "
-        "columns are Gaussian it is ln(columns / 4), or for EKGA chosen by the arcs' strengths.",
+        "columns are Gaussian it is ln(columns / 4), or for EKGA chosen by the edges' strengths.",
     ),
     "max_parents": (
         'int, "auto" or None',
@@ -57,7 +57,7 @@ _PARAMETERS = {
     ),
     "n_bins": (
         '"auto", int or dict',
-        'The most bins of each measurement, of about equal weight. "auto" takes 2 to 5, by the '
+        'The most bins of each variable, of about equal weight. "auto" takes 2 to 5, by the '
         "number of rows; with a class, it cuts where the classes differ. A dict gives some columns "
         "a count or a list of cuts, such as "
         '``{"age": [18, 65]}`` for three bins, and makes them measurements.',
@@ -87,12 +87,12 @@ dag_ : pgmpy.base.DAG
 network_ : DiscreteNetwork or ConditionalGaussianNetwork
     The graph with smoothed probability tables; the latter if ``continuous_model="gaussian"``.
 score_ : float
-    The criterion of the graph on the training data, without the arc penalty; under
+    The criterion of the graph on the training data, without the edge penalty; under
     ``criterion="auto"`` BDeu, or BIC for the Gaussian model. With missing cells, on one
     completion drawn from the network.
 history_ : pandas.DataFrame
     ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
-    generation or step. Fitness is the score that the search maximised, less the arc penalty.
+    generation or step. Fitness is the score that the search maximised, less the edge penalty.
     With missing cells, of the search that found the graph.
 n_iter_ : int
     The number of generations or steps, at least 1.

@@ -62,7 +62,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
     selection : {"diversity", "tournament"}, default="diversity"
         The paper's diversity-guided selection (Algorithm 1), or plain tournaments.
     knowledge_mutation : bool, default=True
-        Whether to mutate the arcs that the elites disagree on (Algorithm 2).
+        Whether to mutate the edges that the elites disagree on (Algorithm 2).
     super_structure : {"pools", "ci"}, default="pools"
         Which pairs may be joined: those in a well-scoring parent set, or those that a marginal
         G² test finds dependent.

@@ -17,7 +17,7 @@ from skbn._validation import RandomState, check_integer, check_number, check_reu
 
 @with_shared_docs
 class HillClimbStructureEstimator(Learner):
-    """Learn a Bayesian network by adding, deleting and reversing one arc at a time.
+    """Learn a Bayesian network by adding, deleting and reversing one edge at a time.
 
     The result is a graph that no single move improves, unless `max_iter` or `max_time` cut the
     search short. In ``history_``, ``mean_fitness`` is the fitness of the current graph.
@@ -28,7 +28,7 @@ class HillClimbStructureEstimator(Learner):
         How many moves in a row may fail to find a better graph. They change different pairs of
         variables. 0 is plain hill climbing.
     n_restarts : int, default=0
-        How often to delete or reverse random arcs of the best graph, and climb again.
+        How often to delete or reverse random edges of the best graph, and climb again.
     start_dag : graph or list of (parent, child), default=None
         Where to start. Required edges are added to it.
     max_iter : int or None, default=None
@@ -118,7 +118,7 @@ class MMHCStructureEstimator(Learner):
     """Learn a Bayesian network by max-min hill climbing.
 
     Conditional G² tests (MMPC) pick the pairs that may be joined, and hill climbing chooses and
-    orients arcs among them.
+    orients edges among them.
 
     Parameters
     ----------

@@ -33,7 +33,7 @@ class MWSTStructureEstimator(_TreeLearner):
     Parameters
     ----------
     root : column, default=None
-        The variable that all arcs point away from. Every root fits the data equally well; None
+        The variable that all edges point away from. Every root fits the data equally well; None
         takes one by the columns' content.
     {parameters}
 

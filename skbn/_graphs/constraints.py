@@ -71,7 +71,7 @@ class Constraints:
         return None
 
     def states_direction(self, parent: Hashable, child: Hashable) -> bool:
-        """Say whether the user ruled out the reverse arc. A root or a hub is no such claim."""
+        """Say whether the user ruled out the reverse edge. A root or a hub is no such claim."""
         return (parent, child) in self._required_set or self.objection(child, parent) is not None
 
     @cached_property
@@ -85,10 +85,10 @@ class Constraints:
                 raise ValueError(f"{parameter} holds {edge!r}, which {objection} rules out.")
         parents = from_edges(edges)
         sort_topologically(parents, parameter)
-        for child, own in parents.items():
-            if len(own) > self.max_parents:
+        for child, given in parents.items():
+            if len(given) > self.max_parents:
                 raise ValueError(
-                    f"{parameter} gives {child!r} the parents {own!r}, but at most "
+                    f"{parameter} gives {child!r} the parents {given!r}, but at most "
                     f"{self.max_parents} are allowed. Raise max_parents, or drop an edge."
                 )
 
@@ -123,7 +123,7 @@ class Constraints:
             hub = index[self.hub]
             has_room = required.sum(axis=1) < caps
             above = [index[n] for n in find_ancestors(from_edges(self.required, names), self.hub)]
-            has_room[above] = False  # an arc to one of these would close a cycle
+            has_room[above] = False  # an edge to one of these would close a cycle
             required[:, hub] |= allowed[:, hub] & has_room
         allowed &= ~required.T  # in place, since a new array could get the layout of the transpose
         return allowed, required

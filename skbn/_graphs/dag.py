@@ -11,7 +11,7 @@ Graph = list[tuple[int, ...]]  # the same for numbered variables
 
 
 def list_edges(parents: Parents) -> list[Edge]:
-    return [(parent, child) for child, own in parents.items() for parent in own]
+    return [(parent, child) for child, given in parents.items() for parent in given]
 
 
 def from_edges(edges: Iterable[Edge], nodes: Iterable[Hashable] = ()) -> dict[Any, list[Any]]:
@@ -50,7 +50,7 @@ def is_ancestor(parents: Parents, ancestor: Hashable, node: Hashable) -> bool:
 def markov_blanket(parents: Parents, node: Hashable) -> set[Hashable]:
     """Return the parents, the children and the children's other parents."""
     blanket = set(parents[node])
-    for child, own in parents.items():
-        if node in own:
-            blanket.update(own, [child])
+    for child, given in parents.items():
+        if node in given:
+            blanket.update(given, [child])
     return blanket - {node}

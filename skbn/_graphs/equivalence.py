@@ -1,4 +1,4 @@
-"""Equivalence classes: the arcs whose direction data can tell, and those that it cannot."""
+"""Equivalence classes: the edges whose direction data can tell, and those that it cannot."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable
@@ -9,12 +9,12 @@ from skbn._graphs.dag import Edge, Parents, list_edges, sort_topologically
 
 
 def list_stated(graph: Any) -> list[Edge]:
-    """Return the arcs of a learner or its network whose direction the user gave."""
+    """Return the edges of a learner or its network whose direction the user gave."""
     return getattr(getattr(graph, "network_", graph), "_stated_edges", [])
 
 
 def find_reversible(parents: Parents, stated: Collection[Edge] = ()) -> set[Edge]:
-    """Return the edges that some equivalent graph with all `stated` arcs points the other way."""
+    """Return the edges that some equivalent graph with all `stated` edges points the other way."""
     reversible = _find_reversible_in_class(parents)
     if reversible.isdisjoint(stated):
         return reversible
@@ -36,11 +36,11 @@ def _find_reversible_in_class(parents: Parents) -> set[Edge]:
     for child in order:
         if not parents[child]:
             continue
-        own = set(parents[child])
-        last = max(own, key=position.__getitem__)
+        given = set(parents[child])
+        last = max(given, key=position.__getitem__)
         # Either a compelled chain or a v-structure through the last parent settles them all.
-        if compelled[last] - own or own - {last, *parents[last]}:
-            compelled[child] = own
+        if compelled[last] - given or given - {last, *parents[last]}:
+            compelled[child] = given
         else:
             compelled[child] = set(compelled[last])
     return {

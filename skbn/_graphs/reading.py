@@ -7,7 +7,7 @@ from skbn._graphs.dag import Edge, from_edges, sort_topologically
 
 
 def split_partly_directed(graph: Any) -> tuple[list[Edge], list[Any]] | None:
-    """Return the arcs and undirected pairs of a CPDAG, a pgmpy PDAG or an undirected graph."""
+    """Return the edges and undirected pairs of a CPDAG, a pgmpy PDAG or an undirected graph."""
     if hasattr(graph, "directed") and hasattr(graph, "undirected"):
         return list(graph.directed), list(graph.undirected)
     if getattr(graph, "undirected_edges", None):

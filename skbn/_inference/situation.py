@@ -91,7 +91,7 @@ def encode_setting(parameter: str, variable: Variable, value: Any) -> int:
 
 
 def pin_bins(variable: Variable, value: Any) -> Variable:
-    """Return a measurement whose bin of a raw `value` holds that alone, and others as they are."""
+    """Return the variable with a raw `value` alone in its bin, if it has bins."""
     if variable.bins is None or np.isnan(number := to_number(value, read_text=True)):
         return variable
     return variable._replace(bins=variable.bins.pinned_at(number))

@@ -168,7 +168,9 @@ class _Block:
         match = self.pattern and self.scanner.match(self.pattern)
         names = list(match.groups()) if match else self.scanner.names(")")
         try:
-            return tuple(own.codes[name] for own, name in zip(self.parents, names, strict=True))
+            return tuple(
+                parent.codes[name] for parent, name in zip(self.parents, names, strict=True)
+            )
         except (KeyError, ValueError):
             problem = f"{names[:MAX_PARENTS]} are not states of the parents of {self.node!r}"
             raise self.scanner.error(problem) from None
@@ -203,7 +205,7 @@ class _Block:
         n_rows, given = math.prod(self.shape), sorted(self.rows)
         lines, configurations = [self.rows[configuration] for configuration in given], None
         if len(given) < n_rows:
-            if any(re.fullmatch(r"\s*function\s+max\s*", own) for own in self.properties):
+            if any(re.fullmatch(r"\s*function\s+max\s*", item) for item in self.properties):
                 # The file does not say whether a parent's row includes the leak.
                 raise self.scanner.error(reading.refuse_kind(self.node, "noisy-max"))
             if self.default is None:
@@ -211,7 +213,7 @@ class _Block:
             lines.append(self.default)
             if self.shape:
                 configurations = np.array(given, np.int64).reshape(len(given), len(self.shape))
-        states, parents = tuple(self.variable.codes), tuple(own.name for own in self.parents)
+        states, parents = tuple(self.variable.codes), tuple(item.name for item in self.parents)
         distribution = CategoricalNode(states, parents, np.array(lines), configurations)
         if configurations is None or n_rows > _MOST_EXPANDED_ROWS:
             return distribution

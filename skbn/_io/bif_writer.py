@@ -12,7 +12,7 @@ from skbn._io.spelling import Alphabet, spell, warn_unless_portable
 from skbn._io.writing import join_numbers
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition
-from skbn._nodes.categorical import DiscreteDefinition, dense_lines, parent_shape
+from skbn._nodes.categorical import DiscreteDefinition, dense_table, parent_shape
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
@@ -27,11 +27,11 @@ def write_bif(definition: Definition, portable_names: bool) -> str:
     tables = {name: _choose_lines(texts, name) for name in texts}
     check_room(lines for lines, _ in tables.values())
     warn_unless_portable(spelled, "BIF")
-    states = {name: list(map(_quote, own.states)) for name, own in texts.items()}
+    states = {name: list(map(_quote, entry.states)) for name, entry in texts.items()}
     text = ["network unknown {", "}"]
-    for name, own in states.items():
+    for name, entry in states.items():
         text.append(f"variable {_quote(name)} {{")
-        text.append(f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};")
+        text.append(f"  type discrete [ {len(entry)} ] {{ {', '.join(entry)} }};")
         text += [f'  property {key} = "{value}";' for key, value in notes[name].items()]
         text.append("}")
     for name, (lines, listed) in tables.items():
@@ -49,17 +49,17 @@ def _quote(text: str) -> str:
 
 def _choose_lines(definition: DiscreteDefinition, name: str) -> tuple[Array, Array | None]:
     """Return the lines to write, and their configurations unless that is all of them."""
-    own = definition[name]
-    n_entries = math.prod(parent_shape(definition, name)) * len(own.states)
-    most_entries = max(_MOST_EXPANDED_ENTRIES, 2 * own.probabilities.size)
-    if own.configurations is None or n_entries <= most_entries:
-        return dense_lines(definition, name), None
+    table = definition[name]
+    n_entries = math.prod(parent_shape(definition, name)) * len(table.states)
+    most_entries = max(_MOST_EXPANDED_ENTRIES, 2 * table.probabilities.size)
+    if table.configurations is None or n_entries <= most_entries:
+        return dense_table(definition, name), None
     warn(
         f"The table of {name!r} has {n_entries:,} entries, so its unseen rows are written as one "
         "default row, which pgmpy and bnlearn cannot read.",
         PortabilityWarning,
     )
-    return own.probabilities, own.configurations
+    return table.probabilities, table.configurations
 
 
 def _write_rows(states: list[list[str]], lines: Array, listed: Array | None) -> Iterator[str]:

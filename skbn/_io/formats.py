@@ -87,14 +87,14 @@ def read(content: bytes) -> Definition:
     """Read a network in whichever format the content shows."""
     if files.peek(content).lstrip().startswith("<"):
         root = xml_tree.parse(content)  # as bytes, since XML declares its own encoding
-        for own in FORMATS.values():
-            if own.read and own.root == root.tag:
-                return own.read(root)
+        for candidate in FORMATS.values():
+            if candidate.read and candidate.root == root.tag:
+                return candidate.read(root)
         raise ValueError(f"It is XML of the kind <{root.tag[:60]}>. {_READABLE}")
     text = files.decode(content)
-    for own in FORMATS.values():
-        if own.read and own.opening and re.match(own.opening, text):
-            return own.read(text)
+    for candidate in FORMATS.values():
+        if candidate.read and candidate.opening and re.match(candidate.opening, text):
+            return candidate.read(text)
     for name, opening in _UNREAD_OPENINGS.items():
         if re.match(opening, text):
             raise ValueError(f"It is in {name}. {_READABLE}")

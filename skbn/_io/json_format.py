@@ -93,18 +93,20 @@ def _write_regression(regression: GaussianNode) -> dict[str, Any]:
     fields = {
         "given": [_write_value(parent) for parent in regression.given],
         "regressors": [_write_value(parent) for parent in regression.regressors],
-        "coefficients": regression.lines.tolist(),
+        "coefficients": regression.coefficients.tolist(),
         "configurations": regression.configurations.tolist(),
     }
     if regression.design is not None:
-        fields["design"] = regression.design.reshape(len(regression.lines), -1).tolist()
+        fields["design"] = regression.design.reshape(len(regression.coefficients), -1).tolist()
     return fields
 
 
 def _list_tables(definition: Definition) -> Iterator[Array]:
     yield from (node.probabilities for node in select(definition, CategoricalNode).values())
     for regression in select(definition, GaussianNode).values():
-        yield from (part for part in (regression.lines, regression.design) if part is not None)
+        yield from (
+            part for part in (regression.coefficients, regression.design) if part is not None
+        )
     yield from (_narrow(node.counts) for node in definition.values() if node.counts is not None)
 
 
@@ -117,13 +119,15 @@ _WRITERS: dict[type, Callable[[Any], dict[str, Any]]] = {
 def write_json(definition: Definition) -> str:
     check_room(_list_tables(definition))
     lines = []
-    for node, own in definition.items():
-        fields = _WRITERS[type(own)](own)
+    for node, distribution in definition.items():
+        fields = _WRITERS[type(distribution)](distribution)
         variable = {"name": _write_value(node), **fields}
-        if own.counts is not None:
-            variable["counts"] = _narrow(own.counts).reshape(len(own.counts), -1).tolist()
-        if own.stated:
-            variable["stated"] = [_write_value(parent) for parent in own.stated]
+        if distribution.counts is not None:
+            variable["counts"] = (
+                _narrow(distribution.counts).reshape(len(distribution.counts), -1).tolist()
+            )
+        if distribution.stated:
+            variable["stated"] = [_write_value(parent) for parent in distribution.stated]
         lines.append(json.dumps(variable, ensure_ascii=False))
     variables = ",\n".join(lines)
     return f'{{"format": "{_FORMAT}", "version": {_VERSION}, "variables": [\n{variables}\n]}}\n'
@@ -181,7 +185,9 @@ def _read_variable(variable: Any, number: int) -> tuple[Hashable, CategoricalNod
     counts = _read_numbers(name, variable, "counts") if "counts" in variable else None
     stated = _read_values(name, variable, "stated")
     if is_gaussian:
-        given, regressors = (_read_values(name, variable, own) for own in ("given", "regressors"))
+        given, regressors = (
+            _read_values(name, variable, field) for field in ("given", "regressors")
+        )
         lines = _read_numbers(name, variable, "coefficients")
         listed = _read_configurations(name, variable, len(given))
         rows = None if counts is None else counts.ravel()
@@ -189,7 +195,7 @@ def _read_variable(variable: Any, number: int) -> tuple[Hashable, CategoricalNod
         if design is not None and design.shape[1:] == (len(regressors) * (len(regressors) + 1),):
             design = design.reshape(len(design), len(regressors) + 1, len(regressors))
         return name, GaussianNode(given, regressors, lines, listed, rows, stated, design)
-    states, parents = (_read_values(name, variable, own) for own in ("states", "parents"))
+    states, parents = (_read_values(name, variable, field) for field in ("states", "parents"))
     configurations = None
     if variable.get("configurations") is not None:
         configurations = _read_configurations(name, variable, len(parents))
@@ -221,10 +227,10 @@ def read_json(text: str) -> Definition:
         if not isinstance(document.get("variables"), list):
             raise ValueError('The file has no list of "variables".')
         for variable in document["variables"]:
-            name, own = _read_variable(variable, len(definition) + 1)
+            name, distribution = _read_variable(variable, len(definition) + 1)
             if name in definition:
                 raise ValueError(f"{name!r} is defined twice.")
-            definition[name] = own
+            definition[name] = distribution
     except json.JSONDecodeError as error:
         raise ValueError(
             f"The JSON is truncated or damaged at line {error.lineno}: {error.msg}."

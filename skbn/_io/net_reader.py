@@ -30,7 +30,7 @@ _NUMBER = r"(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
 _TERM = re.compile(rf"\s*+((?:[-+]\s*+)*+)(?:({_NUMBER})(?:\s*+\*\s*+(\w++))?|(\w++))\s*+")
 
 
-class _Block(NamedTuple):
+class _Section(NamedTuple):
     head: str  # what stands before the brace
     attributes: dict[str, str]
 
@@ -48,7 +48,7 @@ def read_net(text: str) -> Definition:
             if modifier.strip() != "continuous":
                 states[name] = _read_states(name, attributes)
         elif potential := _POTENTIAL.fullmatch(head):
-            potentials.append(_Block(potential[1], attributes))
+            potentials.append(_Section(potential[1], attributes))
         elif head != "net" and not head.startswith("class"):
             raise ValueError(f"skbn reads nodes and potentials, but not the block {head[:60]!r}.")
     tables = dict[str, CategoricalNode | GaussianNode]()
@@ -66,7 +66,7 @@ def read_net(text: str) -> Definition:
     return restore(Spelled({name: tables[name] for name in notes}, notes))
 
 
-def _list_blocks(text: str) -> Iterator[_Block]:
+def _list_blocks(text: str) -> Iterator[_Section]:
     """Yield each block as it closes. Only a class holds other blocks."""
 
     def error(problem: str, offset: int) -> ValueError:
@@ -79,7 +79,7 @@ def _list_blocks(text: str) -> Iterator[_Block]:
         return match[1] or ""
 
     text = _COMMENT.sub(drop_comment, text)
-    unclosed, offset = list[_Block](), 0
+    unclosed, offset = list[_Section](), 0
     while unclosed or not _END.match(text, offset):
         may_open = not unclosed or (len(unclosed) == 1 and unclosed[0].head.startswith("class"))
         if match := _ATTRIBUTE.match(text, offset):
@@ -90,7 +90,7 @@ def _list_blocks(text: str) -> Iterator[_Block]:
         elif unclosed and (match := _CLOSING.match(text, offset)):
             yield unclosed.pop()
         elif may_open and (match := _HEAD.match(text, offset)):
-            unclosed.append(_Block(match[1].strip(), {}))
+            unclosed.append(_Section(match[1].strip(), {}))
         else:
             rest = text[offset : offset + 1000].strip()
             if rest.startswith(("instance", "temporal")):
@@ -105,7 +105,9 @@ def _read_list(value: str) -> list[str]:
         return "\n" if match[1] == "n" else match[1]
 
     items = _ITEM.findall(value.removeprefix("(").removesuffix(")"))
-    return [re.sub(r'\\(["\\n])', unescape, own[1:-1]) if own[0] == '"' else own for own in items]
+    return [
+        re.sub(r'\\(["\\n])', unescape, item[1:-1]) if item[0] == '"' else item for item in items
+    ]
 
 
 def _read_states(name: str, attributes: Mapping[str, str]) -> list[str]:

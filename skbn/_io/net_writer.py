@@ -32,40 +32,40 @@ def write_net(definition: Definition, portable_names: bool) -> str:
     places = writing.place_nodes(spelled.definition)
     top = max(y for _, y in places.values())  # Hugin's y rises
     lines = ["net", "{", "}"]
-    for name, own in spelled.definition.items():
+    for name, node in spelled.definition.items():
         x, y = places[name]
         lines += [f"{'' if name in tables else 'continuous '}node {name}", "{"]
         if name in tables:
-            lines.append(f"""  states = ( "{'" "'.join(own.states)}" );""")
+            lines.append(f"""  states = ( "{'" "'.join(node.states)}" );""")
         shown = get_shown_name(spelled, name)
         if shown != name and _fits_quotes(shown) and not portable_names:
             lines.append(f'  label = "{shown}";')
         lines.append(f"  position = ( {x} {top - y} );")
         lines += [f'  {key} = "{value}";' for key, value in spelled.notes[name].items()]
         lines.append("}")
-    for name, own in spelled.definition.items():
+    for name, node in spelled.definition.items():
         if name in tables:
             shape = parent_shape(spelled.definition, name)
             cells = [f"({writing.join_numbers(line)})" for line in tables[name]]
         else:
-            shape, cells = _list_normals(spelled, name, own)
-        family = f"{name} | {' '.join(own.parents)}" if own.parents else name
+            shape, cells = _list_normals(spelled, name, node)
+        family = f"{name} | {' '.join(node.parents)}" if node.parents else name
         lines += [f"potential ( {family} )", "{", f"  data = {_nest(cells, shape)};", "}"]
     return "\n".join(lines) + "\n"
 
 
 def _list_normals(
-    spelled: Spelled, name: Hashable, own: GaussianNode
+    spelled: Spelled, name: Hashable, regression: GaussianNode
 ) -> tuple[list[int], list[str]]:
-    shape = [len(spelled.definition[parent].states) for parent in own.given]
+    shape = [len(spelled.definition[parent].states) for parent in regression.given]
     normals = []
-    for intercept, *slopes, variance in own.lines.tolist():
+    for intercept, *slopes, variance in regression.coefficients.tolist():
         terms = [
             f" {'-' if slope < 0 else '+'} {abs(slope)!r} * {parent}"
-            for slope, parent in zip(slopes, own.regressors, strict=True)
+            for slope, parent in zip(slopes, regression.regressors, strict=True)
         ]
         normals.append(f"normal ( {intercept!r}{''.join(terms)}, {variance!r} )")
-    places = own.list_lines(name, shape)
+    places = regression.locate_all(name, shape)
     return shape, [normals[place] for place in places]
 
 

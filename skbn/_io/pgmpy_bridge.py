@@ -10,7 +10,7 @@ import numpy as np
 from skbn._data.columns import plain
 from skbn._graphs.dag import Parents, list_edges
 from skbn._nodes.base import Definition
-from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition, dense_lines, parent_shape
+from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition, dense_table, parent_shape
 from skbn._nodes.definition import check_definition, list_parents, select
 from skbn._nodes.linear_gaussian import GaussianNode
 
@@ -36,7 +36,7 @@ def to_model(definition: DiscreteDefinition) -> Any:
         cpd = TabularCPD(
             node,
             len(definition[node].states),
-            dense_lines(definition, node).T,
+            dense_table(definition, node).T,
             evidence=list(parents) or None,
             evidence_card=parent_shape(definition, node) or None,
             state_names={name: list(definition[name].states) for name in (node, *parents)},
@@ -90,9 +90,9 @@ def to_gaussian_model(definition: Definition) -> Any:
             f"{definition[others[0]].label} {others[0]!r}."
         )
     model = _fill(LinearGaussianBayesianNetwork(), list_parents(definition))
-    for node, own in gaussian.items():
-        *beta, variance = own.lines[0].tolist()
-        model.add_cpds(LinearGaussianCPD(node, beta, variance**0.5, list(own.regressors)))
+    for node, regression in gaussian.items():
+        *beta, variance = regression.coefficients[0].tolist()
+        model.add_cpds(LinearGaussianCPD(node, beta, variance**0.5, list(regression.regressors)))
     return model
 
 

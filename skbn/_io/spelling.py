@@ -50,15 +50,17 @@ def spell(definition: Definition, alphabet: Alphabet, portable_names: bool) -> S
     fold = str.lower if portable_names else str  # pgmpy takes `x` for `X`
     names = dict(zip(nodes, portable.choose_labels(nodes, is_name_kept, "v", fold), strict=True))
     spelled, notes = dict[str, Any](), dict[str, Notes]()
-    for node, own in definition.items():
+    for node, distribution in definition.items():
         name = names[node]
         notes[name] = _note_stand_ins(_NAME, [name], [node])
-        if isinstance(own, CategoricalNode):
-            _check_distinct(own.states, f"the states of {node!r}")
-            states = portable.choose_labels(own.states, is_state_kept, "s", str)
-            notes[name] |= _note_stand_ins(_STATES, states, own.states) | _note_bins(own.bins)
-            own = replace(own, states=tuple(states))
-        spelled[name] = _rename_parents(own, names)
+        if isinstance(distribution, CategoricalNode):
+            _check_distinct(distribution.states, f"the states of {node!r}")
+            states = portable.choose_labels(distribution.states, is_state_kept, "s", str)
+            notes[name] |= _note_stand_ins(_STATES, states, distribution.states) | _note_bins(
+                distribution.bins
+            )
+            distribution = replace(distribution, states=tuple(states))
+        spelled[name] = _rename_parents(distribution, names)
     return Spelled(spelled, notes)
 
 
@@ -69,12 +71,12 @@ def restore(spelled: Spelled) -> Definition:
         for name in spelled.definition
     }
     definition: dict[Hashable, CategoricalNode | GaussianNode] = {}
-    for name, own in spelled.definition.items():
+    for name, distribution in spelled.definition.items():
         if names[name] in definition:
             raise ValueError(f"{names[name]!r} is declared twice.")
-        if isinstance(own, CategoricalNode):
-            own = _restore_states(names[name], own, spelled.notes[name])
-        definition[names[name]] = _rename_parents(own, names)
+        if isinstance(distribution, CategoricalNode):
+            distribution = _restore_states(names[name], distribution, spelled.notes[name])
+        definition[names[name]] = _rename_parents(distribution, names)
     return check_definition(definition)
 
 
@@ -87,8 +89,8 @@ def warn_unless_portable(spelled: Spelled, format_name: str) -> None:
     names = list(spelled.definition)
     kept = portable.choose_labels(names, portable.is_portable_name, "v", str.lower)
     awkward = [name for name, label in zip(names, kept, strict=True) if name != label]
-    for own in discrete.values():
-        awkward += [state for state in own.states if not portable.is_portable_state(state)]
+    for node in discrete.values():
+        awkward += [state for state in node.states if not portable.is_portable_state(state)]
     if awkward:
         warn(
             f"skbn reads this {format_name} file back, but pgmpy, pyAgrum or bnlearn may fail on "
@@ -96,7 +98,7 @@ def warn_unless_portable(spelled: Spelled, format_name: str) -> None:
             "portable_names=True.",
             PortabilityWarning,
         )
-    if constant := [name for name, own in discrete.items() if len(own.states) == 1]:
+    if constant := [name for name, node in discrete.items() if len(node.states) == 1]:
         warn(
             f"{constant[0]!r} has one state. pyAgrum refuses such a variable, and bnlearn drops "
             "it. For them, fit without that column.",
@@ -112,14 +114,14 @@ def _check_distinct(values: Sequence[Any], what: str) -> None:
         )
 
 
-def _rename_parents(own: Node, names: Mapping[Any, str]) -> Any:
+def _rename_parents(node: Node, names: Mapping[Any, str]) -> Any:
     def rename(parents: tuple[Hashable, ...]) -> tuple[str, ...]:
         return tuple(names[parent] for parent in parents)
 
-    if isinstance(own, GaussianNode):
-        return replace(own, given=rename(own.given), regressors=rename(own.regressors))
-    assert isinstance(own, CategoricalNode)
-    return replace(own, parents=rename(own.parents))
+    if isinstance(node, GaussianNode):
+        return replace(node, given=rename(node.given), regressors=rename(node.regressors))
+    assert isinstance(node, CategoricalNode)
+    return replace(node, parents=rename(node.parents))
 
 
 def _note_stand_ins(key: str, labels: Sequence[str], values: Sequence[Any]) -> Notes:
@@ -138,14 +140,14 @@ def _note_bins(bins: Bins | None) -> Notes:
     if bins is None:
         return {}
     fields = bins.edges.tolist(), bins.quantiles.ravel().tolist(), [int(bins.whole)]
-    return {key: " ".join(map(repr, own)) for key, own in zip(_BINS, fields, strict=True)}
+    return {key: " ".join(map(repr, numbers)) for key, numbers in zip(_BINS, fields, strict=True)}
 
 
-def _restore_states(name: str, own: CategoricalNode, notes: Notes) -> CategoricalNode:
+def _restore_states(name: str, node: CategoricalNode, notes: Notes) -> CategoricalNode:
     stand_ins = _read_stand_ins(notes, _STATES)
-    states = tuple(stand_ins.get(state, state) for state in own.states)
+    states = tuple(stand_ins.get(state, state) for state in node.states)
     if notes.keys().isdisjoint(_BINS):
-        return replace(own, states=states)
+        return replace(node, states=states)
     try:
         edges, quantiles, whole = (np.array(notes[key].split(), float) for key in _BINS)
         bins = Bins(edges, quantiles.reshape(-1, 3), bool(whole.any()))
@@ -155,4 +157,4 @@ def _restore_states(name: str, own: CategoricalNode, notes: Notes) -> Categorica
     by_text: dict[Any, Any] = {}
     if not bins.find_fault():  # the network's check names a fault
         by_text = {str(state): state for state in (*bins.intervals, None)}
-    return replace(own, states=tuple(by_text.get(state, state) for state in states), bins=bins)
+    return replace(node, states=tuple(by_text.get(state, state) for state in states), bins=bins)

@@ -8,7 +8,7 @@ from skbn._graphs.dag import sort_topologically
 from skbn._io.files import check_room
 from skbn._kernels.jit import Array
 from skbn._limits import check_size
-from skbn._nodes.categorical import DiscreteDefinition, dense_lines
+from skbn._nodes.categorical import DiscreteDefinition, dense_table
 from skbn._nodes.definition import list_parents
 
 
@@ -16,7 +16,7 @@ def expand_tables(definition: DiscreteDefinition) -> dict[Any, Array]:
     """Return each variable's full table, if they fit in a file."""
     tables, n_entries = {}, 0
     for node in definition:
-        tables[node] = dense_lines(definition, node)
+        tables[node] = dense_table(definition, node)
         n_entries += tables[node].size
         check_size(node, n_entries)
     check_room(tables.values())

@@ -28,11 +28,11 @@ def write_xdsl(definition: Definition, portable_names: bool) -> str:
     nodes = add(root, "nodes")
     drawing = add(add(root, "extensions"), "genie", version="1.0", app="skbn", name="unknown")
     for name, (x, y) in writing.place_nodes(spelled.definition).items():
-        own, node = spelled.definition[name], add(nodes, "cpt", id=name)
-        for state in own.states:
+        table, node = spelled.definition[name], add(nodes, "cpt", id=name)
+        for state in table.states:
             add(node, "state", id=state)
-        if own.parents:
-            add(node, "parents", " ".join(own.parents))
+        if table.parents:
+            add(node, "parents", " ".join(table.parents))
         add(node, "probabilities", " ".join(map(writing.join_numbers, tables[name])))
         for key, value in (spelled.notes[name] | {_PLACE: str(places[name])}).items():
             add(node, "property", value, id=key)
@@ -56,12 +56,12 @@ def read_xdsl(root: Element) -> Definition:
         if name in nodes:
             raise ValueError(f"{name!r} is declared twice.")
         nodes[name] = node
-        states[name] = [_get_id(own, f"Each state of {name!r}") for own in node.findall("state")]
-        notes[name] = {own.get("id", ""): own.text or "" for own in node.findall("property")}
-    order, places = list(nodes), {name: own.get(_PLACE, "") for name, own in notes.items()}
+        states[name] = [_get_id(item, f"Each state of {name!r}") for item in node.findall("state")]
+        notes[name] = {item.get("id", ""): item.text or "" for item in node.findall("property")}
+    order, places = list(nodes), {name: item.get(_PLACE, "") for name, item in notes.items()}
     if all(place.isdecimal() for place in places.values()):
         order.sort(key=lambda name: int(places[name]))
-    is_agrum = any(own.get("app", "").startswith("aGrUM") for own in root.iter("genie"))
+    is_agrum = any(item.get("app", "").startswith("aGrUM") for item in root.iter("genie"))
     definition, n_entries = {}, 0
     for name in order:
         parents = reading.split_names(" ".join(list_texts(nodes[name], "parents")), r"\s+", nodes)
@@ -75,7 +75,7 @@ def read_xdsl(root: Element) -> Definition:
         else:
             results = get_text(nodes[name], "resultingstates", repr(name))
             definition[name] = _read_function(name, parents, states, results)
-    if is_agrum and any(len(own.parents) > 1 for own in definition.values()):
+    if is_agrum and any(len(item.parents) > 1 for item in definition.values()):
         warn(
             "pyAgrum wrote this XDSL file. Its versions 1.17 to 3.3 list parents in the reverse of "
             "GeNIe's order, so the file is read that way. Its BIF and XMLBIF need no such guess.",

@@ -15,10 +15,10 @@ def write_xmlbif(definition: Definition, portable_names: bool) -> str:
     root = Element("BIF", VERSION="0.3")
     network = add(root, "NETWORK")
     add(network, "NAME", "unknown")
-    for name, own in spelled.definition.items():
+    for name, node in spelled.definition.items():
         variable = add(network, "VARIABLE", TYPE="nature")
         add(variable, "NAME", name)
-        for state in own.states:
+        for state in node.states:
             add(variable, "OUTCOME", state)
         for key, value in spelled.notes[name].items():
             add(variable, "PROPERTY", f"{key} = {value}")

@@ -68,7 +68,9 @@ def _define(operation: Any, instruction: str) -> None:
     operands = [(_VECTOR, _VECTOR), (_VECTOR, types.float64), (types.float64, _VECTOR)]
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*(_spread(builder, own) for own in arguments))
+        return getattr(builder, instruction)(
+            *(_spread(builder, argument) for argument in arguments)
+        )
 
     def find_type(left: Any, right: Any) -> Any:
         return _VECTOR if (left, right) in operands else None

@@ -1,1 +1,1 @@
-"""From a plan and a table to a network: one search, or many for blanks and resamples."""
+"""From a plan and a table to a network: one search, or many for missing values and resamples."""

@@ -63,7 +63,7 @@ def find_consensus(
     votes = count_votes(graphs, allowed)
     strong = [vote for vote in votes if vote.strength >= resampling.threshold]
     # No more parents than any resample needed, so that the consensus of trees stays a forest.
-    max_parents = max(len(own) for graph in graphs for own in graph)
+    max_parents = max(len(parents) for graph in graphs for parents in graph)
     named = tuple(
         (table.names[v.source], table.names[v.target], v.strength, v.direction) for v in votes
     )

@@ -388,15 +388,15 @@ class BayesianNetwork:
         """Return the log-likelihood of each row.
 
         A frame's columns are matched by label, and an array's by position. Absent columns and
-        missing or unseen values are summed out. A measurement counts by its density, which for a
-        binned one is the probability of its bin, divided by the bin's width.
+        missing or unseen values are summed out. A continuous variable counts by its density, which
+        for a binned one is the probability of its bin, divided by the bin's width.
         """
         return self._rows.score(self._read(X))
 
     def impute(self, X: Any) -> pd.DataFrame:
         """Return `X` as a frame, with each missing cell filled in.
 
-        A category gets its most probable state, a binned measurement its median, and a Gaussian one
+        A category gets its most probable state, a binned variable its median, and a Gaussian one
         its mean. Discrete cells are filled first and parents first, each given the observed and
         already filled cells of its row, so that the completed row is always possible.
         """
@@ -482,11 +482,13 @@ class BayesianNetwork:
 
     @property
     def _is_learned(self) -> bool:
-        return any(own.counts is not None for own in self._definition.values())
+        return any(node.counts is not None for node in self._definition.values())
 
     @property
     def _stated_edges(self) -> list[tuple[Hashable, Hashable]]:
-        return dag.list_edges({node: own.stated for node, own in self._definition.items()})
+        return dag.list_edges(
+            {node: distribution.stated for node, distribution in self._definition.items()}
+        )
 
     def _look_up(self, name: Hashable) -> tuple[Node, list[int]]:
         check_names("node", [name], self.nodes)

@@ -12,7 +12,7 @@ from skbn._nodes.linear_gaussian import GaussianNode
 
 
 class DiscreteNetwork(BayesianNetwork, kinds={CategoricalNode}):
-    """A Bayesian network over categories, and over measurements that are cut into bins.
+    """A Bayesian network over categories, and over continuous variables that are cut into bins.
 
     Most come from a learner's ``network_``, from `load` or from `skbn.datasets`.
 

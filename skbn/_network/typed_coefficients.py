@@ -23,7 +23,7 @@ def read_typed_nodes(
 ) -> Definition:
     if both := [node for node in states if node in coefficients]:
         raise ValueError(f"{both[0]!r} has both states and coefficients. It can be only one kind.")
-    named = [*parents, *(parent for own in parents.values() for parent in own)]
+    named = [*parents, *(parent for given in parents.values() for parent in given)]
     check_names("parents", named, [*states, *coefficients])
     kinds: dict[Hashable, type[Node]] = dict.fromkeys(states, CategoricalNode)
     kinds |= dict.fromkeys(coefficients, GaussianNode)
@@ -33,8 +33,8 @@ def read_typed_nodes(
     if states or tables:
         discrete = read_typed_network(states, {n: parents.get(n, ()) for n in states}, tables)
     regressions = {
-        node: _read_regression(node, tuple(parents.get(node, ())), own, discrete)
-        for node, own in coefficients.items()
+        node: _read_regression(node, tuple(parents.get(node, ())), given, discrete)
+        for node, given in coefficients.items()
     }
     return check_definition({**discrete, **regressions})
 
@@ -54,7 +54,9 @@ def _read_regression(
                 f"{list(coefficients)}."
             )
         rows = match_axis(node, coefficients.index, given) if given else slice(None)
-        coefficients = coefficients.iloc[rows, [list(coefficients).index(own) for own in labels]]
+        coefficients = coefficients.iloc[
+            rows, [list(coefficients).index(label) for label in labels]
+        ]
     lines = np.array(coefficients, float, ndmin=2)
     listed = list_configurations(node, list(map(len, given.values())), len(labels)).T
     if lines.shape != (len(listed), len(labels)):

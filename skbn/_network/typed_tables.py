@@ -21,16 +21,18 @@ def read_typed_network(
     parents: Mapping[Hashable, Sequence[Hashable]],
     tables: Mapping[Hashable, Any],
 ) -> DiscreteDefinition:
-    known = {node: tuple(map(plain, own)) for node, own in states.items()}
-    check_names("parents", [*parents, *(p for own in parents.values() for p in own)], list(known))
+    known = {node: tuple(map(plain, listed)) for node, listed in states.items()}
+    check_names(
+        "parents", [*parents, *(p for listed in parents.values() for p in listed)], list(known)
+    )
     check_names("tables", tables, list(known))
     definition = {}
-    for node, own in known.items():
+    for node, listed in known.items():
         if node not in tables:
             raise ValueError(f"{node!r} has no probability table.")
         given = {parent: known[parent] for parent in parents.get(node, ())}
-        lines = _read_table(node, own, given, tables[node])
-        definition[node] = CategoricalNode(own, tuple(parents.get(node, ())), lines)
+        lines = _read_table(node, listed, given, tables[node])
+        definition[node] = CategoricalNode(listed, tuple(parents.get(node, ())), lines)
     return check_definition(definition)
 
 
@@ -53,7 +55,7 @@ def _match_level(labels: pd.Index, states: States) -> Array:
     """Return the state of each label, or -1."""
     values = [None if pd.isna(label) is True else plain(label) for label in labels]
     exact = {state: code for code, state in enumerate(states)}
-    alike = [own[0] if len(own) == 1 else -1 for own in find_lookalikes(values, states)]
+    alike = [matches[0] if len(matches) == 1 else -1 for matches in find_lookalikes(values, states)]
     return np.array([exact.get(v, code) for v, code in zip(values, alike, strict=True)], np.int64)
 
 

@@ -25,16 +25,20 @@ _KEPT_TOLERANCE = 2e-3  # a row this near 1 is shown as it was written
 class CategoricalNode(Node):
     """A table of probabilities, for a variable whose parents are discrete too.
 
-    A dense one has a line of probabilities for every parent configuration, the last parent changing
-    fastest. A sparse one has a line for each of `configurations`, and a last line for all others.
+    A dense one has a row of probabilities for every parent configuration, the last parent changing
+    fastest. A sparse one has a row for each of `configurations`, and a last row for all others.
     """
 
     states: States
     parents: tuple[Hashable, ...]
-    probabilities: Array  # float64 (lines, states)
-    configurations: Array | None = None  # integers (lines - 1, parents): the parents' states
-    bins: Bins | None = None  # of a measurement, whose first states are then their intervals
-    counts: Array | None = None  # float64 (lines, states): of the training rows, if they are known
+    probabilities: Array  # float64 (table rows, states)
+    configurations: Array | None = None  # integers (table rows - 1, parents): the parents' states
+    bins: Bins | None = (
+        None  # of a continuous variable, whose first states are then their intervals
+    )
+    counts: Array | None = (
+        None  # float64 (table rows, states): of the training rows, if they are known
+    )
     stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
 
     label = "discrete"
@@ -53,7 +57,7 @@ class CategoricalNode(Node):
         counted, (_, states, bins) = family.statistics, family.table.coded[family.child]
         probabilities = smoothing.probabilities(counted)
         return cls(
-            states, family.parents, probabilities, counted.configurations, bins, counted.all_lines
+            states, family.parents, probabilities, counted.configurations, bins, counted.all_counts
         )
 
     @classmethod
@@ -73,7 +77,7 @@ class CategoricalNode(Node):
         return replace(self, parents=names, counts=counts.reshape(self.probabilities.shape))
 
     def _locate(self, codes: Array, shape: list[int]) -> Array:
-        """Return the line of each column of `codes`, which are (parents, rows)."""
+        """Return the table's row for each column of `codes`, which are (parents, rows)."""
         if self.configurations is not None:
             return locate(self.configurations, codes)
         return np.ravel_multi_index(tuple(codes), shape) if shape else np.zeros(codes.shape[1], int)
@@ -94,7 +98,7 @@ class CategoricalNode(Node):
         return Variable(name, self.states, self.bins)
 
     def find_concentrations(self, had_missing: bool) -> Array:
-        """Return each line's Dirichlet: its counts, and a prior of one row.
+        """Return each configuration's Dirichlet: its counts, and a prior of one row.
 
         The smoothing's own prior is left out, since it was fitted to the same rows. Half of this
         one is even, so that a state that was never seen is not certain to be impossible.
@@ -141,7 +145,7 @@ def parent_shape(definition: Definition, name: Hashable) -> list[int]:
 
 
 def densify(distribution: CategoricalNode, shape: list[int], node: Hashable) -> Array:
-    """Return a line for every configuration, given the parents' numbers of states."""
+    """Return a row for every configuration, given the parents' numbers of states."""
     probabilities, configurations = distribution.probabilities, distribution.configurations
     if configurations is None:
         return probabilities
@@ -151,7 +155,7 @@ def densify(distribution: CategoricalNode, shape: list[int], node: Hashable) -> 
     return dense
 
 
-def dense_lines(definition: DiscreteDefinition, node: Hashable) -> Array:
+def dense_table(definition: DiscreteDefinition, node: Hashable) -> Array:
     return densify(definition[node], parent_shape(definition, node), node)
 
 

@@ -23,26 +23,28 @@ _LEAST_FREEDOM = 3.0  # of a variance that is drawn, so that it has a mean
 
 @dataclass(frozen=True, eq=False)
 class GaussianNode(Node):
-    """It has a line for each of `configurations`, and a last one for all others.
+    """It has a regression for each of `configurations`, and a last one for all others.
 
-    Without discrete parents it has only that last line.
+    Without discrete parents it has only that last one.
     """
 
     given: tuple[Hashable, ...]  # the discrete parents
     regressors: tuple[Hashable, ...]  # the Gaussian parents
-    lines: Array  # float64 (lines, regressors + 2): the intercept, the slopes and the variance
-    configurations: Array  # integers (lines - 1, given): the states of the discrete parents
-    counts: Array | None = None  # float64 (lines,): the training rows, if they are known
+    coefficients: Array  # float64 (regressions, regressors + 2): intercept, slopes and variance
+    configurations: Array  # integers (regressions - 1, given): the states of the discrete parents
+    counts: Array | None = None  # float64 (regressions,): the training rows, if they are known
     stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
-    # float64 (lines, 1 + regressors, regressors): their means, and then their covariances
+    # float64 (regressions, 1 + regressors, regressors): their means, and then their covariances
     design: Array | None = None
 
     label = "Gaussian"
     rows_per_parent = 3.0  # with as many parents as rows, a regression would be perfect
 
     @classmethod
-    def linear(cls, regressors: tuple[Hashable, ...], line: Array | list[float]) -> "GaussianNode":
-        return cls((), regressors, np.array([line], float), np.empty((0, 0), np.int64))
+    def linear(
+        cls, regressors: tuple[Hashable, ...], fitted: Array | list[float]
+    ) -> "GaussianNode":
+        return cls((), regressors, np.array([fitted], float), np.empty((0, 0), np.int64))
 
     @property
     def parents(self) -> tuple[Hashable, ...]:
@@ -75,13 +77,13 @@ class GaussianNode(Node):
         return offer_regressors(table, completed, child, parents)
 
     def publish(self, family: Family) -> Self:
-        table, lines = family.table, self.lines
+        table, coefficients = family.table, self.coefficients
         given, members = split_parents(table, [*family.parents, family.child])
         *above, scale = (table.scales[member] for member in members)
         means = np.array([other.mean for other in above])
         deviations = np.array([other.deviation for other in above])
-        slopes = lines[:, 1:-1] * scale.deviation / deviations
-        intercepts = scale.mean + lines[:, 0] * scale.deviation - slopes @ means
+        slopes = coefficients[:, 1:-1] * scale.deviation / deviations
+        intercepts = scale.mean + coefficients[:, 0] * scale.deviation - slopes @ means
         assert self.design is not None
         design = self.design * deviations * np.append(1, deviations)[:, None]
         design[:, 0] += means
@@ -90,23 +92,27 @@ class GaussianNode(Node):
             observed = [table.is_observed(member) for member in (*family.parents, family.child)]
             rows = np.flatnonzero(np.all(observed, axis=0))
             places = self.locate(table.codes[given][:, rows])
-            counts = np.bincount(places, table.weights_of(rows), len(lines))
+            counts = np.bincount(places, table.weights_of(rows), len(coefficients))
         return replace(
             self,
             given=tuple(table.names[parent] for parent in given),
             regressors=tuple(other.name for other in above),
-            lines=np.column_stack([intercepts, slopes, lines[:, -1] * scale.deviation**2]),
+            coefficients=np.column_stack(
+                [intercepts, slopes, coefficients[:, -1] * scale.deviation**2]
+            ),
             counts=counts,
             design=design if above else None,
         )
 
     def locate(self, codes: Array) -> Array:
-        """Return the line of each column of `codes`, which are (given, rows)."""
+        """Return the regression of each column of `codes`, which are (given, rows)."""
         return locate(self.configurations, codes)
 
     def _predict(self, batch: Batch) -> tuple[Array, Array]:
         """Return each row's mean and variance."""
-        intercepts, *slopes, variances = self.lines[self.locate(batch.stack_codes(self.given))].T
+        intercepts, *slopes, variances = self.coefficients[
+            self.locate(batch.stack_codes(self.given))
+        ].T
         regressors = (batch.cells[parent] for parent in self.regressors)
         return intercepts + sum(map(np.multiply, slopes, regressors)), variances
 
@@ -124,30 +130,32 @@ class GaussianNode(Node):
         """Draw each regression from its posterior under a flat prior."""
         if self.counts is None or (self.regressors and self.design is None):
             return super().draw_parameters(rng)
-        n_slopes, lines = len(self.regressors), self.lines.copy()
+        n_slopes, coefficients = len(self.regressors), self.coefficients.copy()
         freedom = np.maximum(self.counts - n_slopes - 1, _LEAST_FREEDOM)
         n_rows = freedom + n_slopes + 1
-        lines[:, -1] *= n_rows / rng.chisquare(freedom)
-        errors = np.sqrt(lines[:, -1:] / n_rows[:, None]) * rng.normal(size=lines[:, :-1].shape)
+        coefficients[:, -1] *= n_rows / rng.chisquare(freedom)
+        errors = np.sqrt(coefficients[:, -1:] / n_rows[:, None]) * rng.normal(
+            size=coefficients[:, :-1].shape
+        )
         if self.design is not None:
             upper = np.linalg.cholesky(self.design[:, 1:]).transpose(0, 2, 1)
             errors[:, 1:] = np.linalg.solve(upper, errors[:, 1:, None])[..., 0]
             errors[:, 0] -= (errors[:, 1:] * self.design[:, 0]).sum(axis=1)
-        lines[:, :-1] += errors
-        return replace(self, lines=lines)
+        coefficients[:, :-1] += errors
+        return replace(self, coefficients=coefficients)
 
-    def list_lines(self, name: Hashable, shape: list[int]) -> Array:
-        """Return the line of every configuration, the last parent changing fastest."""
-        return self.locate(list_configurations(name, shape, self.lines.shape[1]))
+    def locate_all(self, name: Hashable, shape: list[int]) -> Array:
+        """Return the regression of every configuration, the last parent changing fastest."""
+        return self.locate(list_configurations(name, shape, self.coefficients.shape[1]))
 
     def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:
-        lines = self.lines[self.list_lines(name, shape)]
-        lines[:, -1] **= 0.5
-        return Listing(lines, [INTERCEPT, *self.regressors, STD])
+        coefficients = self.coefficients[self.locate_all(name, shape)]
+        coefficients[:, -1] **= 0.5
+        return Listing(coefficients, [INTERCEPT, *self.regressors, STD])
 
     def list_counts(self, name: Hashable, shape: list[int]) -> Listing:
         assert self.counts is not None
-        return Listing(self.counts[self.list_lines(name, shape), None], ["rows"])
+        return Listing(self.counts[self.locate_all(name, shape), None], ["rows"])
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
         for parent in self.parents:
@@ -156,7 +164,7 @@ class GaussianNode(Node):
                 raise ValueError(
                     f"{name!r} has the {label} parent {parent!r}, but there is none such."
                 )
-        _check_lines(name, self, parent_shape(definition, name))
+        _check_coefficients(name, self, parent_shape(definition, name))
         return self
 
 
@@ -166,23 +174,28 @@ def list_configurations(node: Hashable, shape: list[int], width: int) -> Array:
     return np.indices(shape).reshape(len(shape), math.prod(shape))
 
 
-def _check_lines(node: Hashable, regression: GaussianNode, shape: list[int]) -> None:
-    lines, listed, counts = regression.lines, regression.configurations, regression.counts
+def _check_coefficients(node: Hashable, regression: GaussianNode, shape: list[int]) -> None:
+    coefficients, listed, counts = (
+        regression.coefficients,
+        regression.configurations,
+        regression.counts,
+    )
     wanted = len(listed) + 1, len(regression.regressors) + 2
-    if lines.shape != wanted or not np.isfinite(lines).all():
+    if coefficients.shape != wanted or not np.isfinite(coefficients).all():
         raise ValueError(
             f"The coefficients of {node!r} must be finite, in rows of {wanted[1]}: the intercept, "
-            f"a slope for each Gaussian parent, and the spread. Their shape is {lines.shape}."
+            f"a slope for each Gaussian parent, and the spread. Their shape is "
+            f"{coefficients.shape}."
         )
-    is_set = not regression.parents and lines[0, -1] == 0
-    if not is_set and (lines[:, -1] <= 0).any():
+    is_set = not regression.parents and coefficients[0, -1] == 0
+    if not is_set and (coefficients[:, -1] <= 0).any():
         raise ValueError(f"The variance of {node!r} must be positive, unless it is a constant.")
     if len(listed) and not are_distinct_states(listed, shape):
         raise ValueError(f"The coefficients of {node!r} list unknown or repeated parent states.")
-    if counts is not None and not (counts.shape == (len(lines),) and (counts >= 0).all()):
+    if counts is not None and not (counts.shape == (len(coefficients),) and (counts >= 0).all()):
         raise ValueError(f"The counts of {node!r} must be one number from 0 for each row.")
     design, n_slopes = regression.design, len(regression.regressors)
     if design is not None and not (
-        design.shape == (len(lines), 1 + n_slopes, n_slopes) and np.isfinite(design).all()
+        design.shape == (len(coefficients), 1 + n_slopes, n_slopes) and np.isfinite(design).all()
     ):
         raise ValueError(f"The design of {node!r} must be its regressors' means and covariances.")

@@ -23,7 +23,7 @@ from scipy.special import entr, gammaln
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.scoring import adaptive
-from skbn._kernels.scoring.adaptive import ARC_COST, CENTRE_PRIOR, LOG_PRIOR_CHANCE
+from skbn._kernels.scoring.adaptive import CENTRE_PRIOR, EDGE_COST, LOG_PRIOR_CHANCE
 from skbn._kernels.scoring.scorings import Scoring
 from skbn._kernels.scoring.statistics import count_packed
 from skbn._scores.count_scorer import CountScorer
@@ -62,13 +62,13 @@ class AdaptiveCriterion:
         average = np.logaddexp.reduce(fits + _IS_CENTRED * prices) + LOG_PRIOR_CHANCE
         if not family.shape:
             average = np.logaddexp(average, _fit_alone(of_states, np.array([len(of_states)]))[0])
-        return float(average) - ARC_COST * len(family.shape)
+        return float(average) - EDGE_COST * len(family.shape)
 
     def make_scorer(self, table: Table) -> Scorer:
         return CountScorer(table, self)
 
     def prepare(self, table: Table, unit: float | None, grid: float) -> Callable[[], Scoring]:
-        of_each = [own[:-1] for own in table.state_counts]
+        of_each = [tally[:-1] for tally in table.state_counts]
         counts, total = np.concatenate(of_each), table.total_weight
         first_states = np.append(0, np.cumsum(table.n_states))
         of_cells = self._find_prior_counts(counts, table.n_states.repeat(table.n_states), total)

@@ -35,7 +35,7 @@ def choose_grid(table: Table) -> float:
 
 
 class CountScorer:
-    """Scores the families of a table without blanks. Each thread gets working memory of its own."""
+    """Scores the families of a complete table. Each thread gets working memory of its own."""
 
     def __init__(self, table: Table, criterion: CountScoring) -> None:
         self._table, self._criterion, self.n_rows = table, criterion, table.n_rows

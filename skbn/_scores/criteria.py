@@ -24,7 +24,7 @@ class Criterion(Protocol):
     """A score of graphs that is a sum over their families. It must pickle."""
 
     def make_scorer(self, table: Table) -> Scorer:
-        """Return what a search of this table, which has no blanks, scores with."""
+        """Return what a search of this table, which has no missing values, scores with."""
 
     def score(self, family: Any) -> float:
         """Return the score of one family as it is reported, from what its kind of node measures."""

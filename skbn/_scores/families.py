@@ -27,14 +27,14 @@ class FamilyCounts(NamedTuple):
         return float(math.prod(self.shape))
 
     @property
-    def all_lines(self) -> Array:
+    def all_counts(self) -> Array:
         """The counts; if sparse, with an empty last line for all other configurations."""
         if self.configurations is None:
             return self.counts
         return np.vstack([self.counts, np.zeros(self.counts.shape[1])])
 
 
-def hash_lines(configurations: Array) -> Array:
+def make_keys(configurations: Array) -> Array:
     keys = np.empty(len(configurations), np.uint64)
     hash_configurations(np.array(configurations, np.int16, order="C"), keys)
     return keys
@@ -44,7 +44,7 @@ def locate(configurations: Array, codes: Array) -> Array:
     """Return which configuration each column of `codes` is, or their number if it is none."""
     if not len(configurations):
         return np.zeros(codes.shape[1], np.int64)
-    places = pd.Index(hash_lines(configurations)).get_indexer(hash_lines(codes.T))
+    places = pd.Index(make_keys(configurations)).get_indexer(make_keys(codes.T))
     return places % (len(configurations) + 1)
 
 
@@ -70,7 +70,7 @@ def count_family(
         return FamilyCounts(counts.reshape(-1, width), None, shape)
     rows = np.flatnonzero((table.codes[[*parents, child]] != MISSING).all(axis=0))
     seen = table.codes[list(parents)].T[rows]
-    _, first, lines = np.unique(hash_lines(seen), return_index=True, return_inverse=True)
+    _, first, lines = np.unique(make_keys(seen), return_index=True, return_inverse=True)
     check_size(table.names[child], n_stored + len(first) * width)
     cells = lines * width + table.codes[child, rows]
     counts = np.bincount(cells, table.weights_of(rows), len(first) * width).astype(float)

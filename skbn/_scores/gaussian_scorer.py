@@ -39,8 +39,8 @@ def _gather_cells(table: Table) -> tuple[Array, Array, Array]:
     points, n_columns = table.list_points(rows).T, len(table.scales) + 1
     starts, kept = np.cumsum(sizes) - sizes, np.minimum(sizes, n_columns)
     for cell in np.flatnonzero(sizes > n_columns):  # a triangle of points has the same moments
-        own = points[starts[cell] : starts[cell] + sizes[cell]]
-        own[:n_columns] = np.linalg.qr(own, mode="r")
+        cell_points = points[starts[cell] : starts[cell] + sizes[cell]]
+        cell_points[:n_columns] = np.linalg.qr(cell_points, mode="r")
     is_kept = np.arange(len(rows)) - starts.repeat(sizes) < n_columns
     codes = np.ascontiguousarray(configurations.T)
     return codes, np.append(0, np.cumsum(kept)), np.ascontiguousarray(points[is_kept])

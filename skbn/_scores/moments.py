@@ -10,7 +10,7 @@ from skbn._data.table import Table
 from skbn._kernels.gaussian.elimination import RIDGE
 from skbn._kernels.gaussian.strata import ROWS_PER_PARAMETER
 from skbn._kernels.jit import Array
-from skbn._scores.families import hash_lines
+from skbn._scores.families import make_keys
 
 
 class FamilyMoments(NamedTuple):
@@ -37,7 +37,7 @@ def group_rows(codes: Array) -> tuple[Array, Array]:
     """Return the distinct configurations in `codes` (parents, rows), and which each row has."""
     if not len(codes):
         return np.empty((1, 0), np.int16), np.zeros(codes.shape[1], np.int64)
-    _, firsts, lines = np.unique(hash_lines(codes.T), return_index=True, return_inverse=True)
+    _, firsts, lines = np.unique(make_keys(codes.T), return_index=True, return_inverse=True)
     return codes.T[firsts], lines
 
 

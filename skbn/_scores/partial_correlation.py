@@ -48,8 +48,10 @@ class PartialCorrelation:
             )
         children = self._first + np.flatnonzero(wanted[0, self._first :])
         before, after = (
-            scorer.score_families(children, pad([own], len(own)).repeat(len(children), axis=0))
-            for own in (given, (*given, variable))
+            scorer.score_families(
+                children, pad([members], len(members)).repeat(len(children), axis=0)
+            )
+            for members in (given, (*given, variable))
         )
         statistics[children] = np.maximum(2 * (after - before), 0)
         return statistics

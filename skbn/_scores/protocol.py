@@ -8,7 +8,7 @@ from skbn._kernels.jit import Array
 
 
 class Scorer(Protocol):
-    """Scores families, in nats; higher is better. Rules and the arc penalty are not its business.
+    """Scores families, in nats; higher is better. Rules and the edge penalty are not its business.
 
     It is shared between threads and pickled for workers. `children` is int64 (sets,), and
     `parent_sets` int32 (sets, width), padded with -1.

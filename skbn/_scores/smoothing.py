@@ -22,7 +22,7 @@ class Smoothing:
     sample_size: float = 1.0
 
     def prior_counts(self, family: FamilyCounts) -> Array:
-        """Return one line for each of `family.all_lines`."""
+        """Return one line for each of `family.all_counts`."""
         n_lines, n_states = family.counts.shape
         n_wanted = n_lines + (family.configurations is not None)
         if self.kind == "bdeu" or not family.shape:
@@ -45,7 +45,7 @@ class Smoothing:
         return priors[:n_wanted]
 
     def probabilities(self, family: FamilyCounts) -> Array:
-        return normalise(family.all_lines + self.prior_counts(family))
+        return normalise(family.all_counts + self.prior_counts(family))
 
 
 def normalise(counts: Array) -> Array:

@@ -17,13 +17,15 @@ from skbn._kernels.scoring.formula import Formula
 from skbn._kernels.scoring.observed import measure_observed_gains
 from skbn._scores.moments import group_rows, measure_family, regress, split_parents
 
-# These shape the graph that blanks are drawn from, and not the result. Looser ones make the draws
-# truer to weak dependence, and slower.
+# These shape the graph that missing values are drawn from, and not the result. Looser ones make
+# the draws truer to weak dependence, and slower.
 _BDEU = Formula(shared_prior=1.0)
 _MOST_ROWS, _MOST_CELLS, _MOST_PARENTS = 20_000, 2**16, 4
-_LEAST_BLANK_SHARE = 0.1  # with fewer blanks in a pair, a search sees its dependence unaided
-# Nats that an arc may lose and still be drawn from. Draws without it hide it from the search, which
-# does more harm than a false arc: the result drops that.
+_LEAST_MISSING_SHARE = (
+    0.1  # with fewer missing values in a pair, a search sees its dependence unaided
+)
+# Nats that an edge may lose and still be drawn from. Draws without it hide it from the search,
+# which does more harm than a false edge: the result drops that.
 _BENEFIT_OF_THE_DOUBT = 4.0
 _LEAST_SUPPORT, _LEAST_WHOLE_SHARE = 2.0, 0.1  # where that is not safe, and what makes it so
 
@@ -62,7 +64,7 @@ def _measure_additions(
 
 
 def span_observed_pairs(table: Table, deadline: float) -> Graph:
-    """Return the forest with the most support. Each tree's root is its least blank variable."""
+    """Return the forest with the most support. Each tree's root is its most complete variable."""
     size = len(table.coded)
     supports = np.zeros((size, size))
     for child in range(1, size):
@@ -79,7 +81,7 @@ def span_observed_pairs(table: Table, deadline: float) -> Graph:
 
 
 def is_worth_growing(table: Table) -> bool:
-    return bool(2 * table.missing_shares.max() >= _LEAST_BLANK_SHARE)
+    return bool(2 * table.missing_shares.max() >= _LEAST_MISSING_SHARE)
 
 
 def offer_coded_parents(
@@ -87,7 +89,7 @@ def offer_coded_parents(
 ) -> Array:
     """Return the support of each coded variable that is worth drawing from; else -inf."""
     shares = table.missing_shares
-    wanted = shares + shares[child] >= _LEAST_BLANK_SHARE
+    wanted = shares + shares[child] >= _LEAST_MISSING_SHARE
     wanted[[child, *parents]] = False
     if len(parents) >= _MOST_PARENTS or not wanted.any():
         return np.full(len(shares), -np.inf)

@@ -94,7 +94,7 @@ def extend(
     return Families(bases.children[origins], found_sets, fitness.take(found)), origins
 
 
-class Level(NamedTuple):
+class BeamStep(NamedTuple):
     """One step of the search, which adds a parent to each set in the beam."""
 
     n_kept: int  # additions per set
@@ -103,7 +103,7 @@ class Level(NamedTuple):
     screens: bool = False  # whether the beam also takes the single parents of `_is_screened`
 
 
-def plan_levels(objective: Objective, is_quick: bool) -> list[Level]:
+def plan_levels(objective: Objective, is_quick: bool) -> list[BeamStep]:
     """Try every set, or every pair, while that is cheap: only so are pure interactions found.
 
     A quick plan has a narrower beam, and screens the pairs if any variable may be the child.
@@ -114,7 +114,7 @@ def plan_levels(objective: Objective, is_quick: bool) -> list[Level]:
     widths = [max(int(min(_LEVEL_BUDGET / cost, _MOST_WIDTH)), _LEAST_WIDTH)] * max_parents
     if is_quick:
         widths = [_QUICK_WIDTHS[min(depth, len(_QUICK_WIDTHS) - 1)] for depth in range(max_parents)]
-    levels = [Level(_ADDITIONS_KEPT, width, _SLACK) for width in widths]
+    levels = [BeamStep(_ADDITIONS_KEPT, width, _SLACK) for width in widths]
     levels[:1] = [level._replace(n_kept=min(n_others, _SINGLES_KEPT)) for level in levels[:1]]
     is_free = not rules.required.any() and rules.allowed.sum() == n_variables * n_others
     for size in range(1, max_parents):
@@ -124,7 +124,7 @@ def plan_levels(objective: Objective, is_quick: bool) -> list[Level]:
             if size == 2 and is_quick and is_free:
                 levels[0] = levels[0]._replace(width=widths[0], screens=True)
             return levels
-        levels[size - 1] = Level(n_others, n_sets, np.inf)
+        levels[size - 1] = BeamStep(n_others, n_sets, np.inf)
     return levels[:-1] + [level._replace(n_kept=n_others) for level in levels[-1:]]
 
 
@@ -150,7 +150,7 @@ def find_interactions(families: Families, n_variables: int) -> list[tuple[int, i
 
 def search_beam(
     objective: Objective,
-    levels: list[Level],
+    levels: list[BeamStep],
     deadlines: tuple[float, float],
     children: Sequence[int],
 ) -> Families:

@@ -22,7 +22,7 @@ class Vote(NamedTuple):
 def count_votes(graphs: list[Graph], allowed: Array) -> list[Vote]:
     """Return each pair that any graph joins, strongest first, in its likelier direction.
 
-    An arc that equivalent graphs reverse votes half each way, if the constraints allow both.
+    An edge that equivalent graphs reverse votes half each way, if the constraints allow both.
     """
     votes: Counter[tuple[int, int]] = Counter()
     for graph in graphs:
@@ -69,4 +69,4 @@ def build_consensus(
             ):
                 parents[child].append(parent)
                 break
-    return [tuple(own) for own in parents.values()]
+    return [tuple(family) for family in parents.values()]

@@ -13,8 +13,8 @@ from skbn._kernels.random import new_streams
 from skbn._kernels.search import genetic as operators
 from skbn._scores.protocol import ShrinkingScorer
 from skbn._search import variation
-from skbn._search.arc_price import choose_arc_penalty
 from skbn._search.dependent_pairs import find_dependent_pairs
+from skbn._search.edge_price import choose_edge_penalty
 from skbn._search.exact import MAX_EXACT_VARIABLES, find_best_order
 from skbn._search.monitor import Monitor
 from skbn._search.pools import Pools
@@ -22,7 +22,7 @@ from skbn._search.population import Evaluator
 from skbn._search.problem import Outcome, Problem
 from skbn._search.regrowth_population import RegrowthEvaluator
 
-_SCREENING_ROWS = 10_000  # more would see weaker arcs in the first search, and take longer
+_SCREENING_ROWS = 10_000  # more would see weaker edges in the first search, and take longer
 _NEVER_SCREENED = 8  # variables: their exact optimum is affordable with any number of rows
 _MOST_WEIGHTED_COST = 1e7  # of a sweep for each variable, above which weights slow it severalfold
 _LATER_TEMPERATURES = np.array([2.0])  # nats of noise in the first sweep from a child
@@ -47,11 +47,11 @@ class GeneticSearch:
     def run(self, problem: Problem, start: Graph | None) -> Outcome:
         if not (self.local_search and problem.may_choose_penalty):
             return Outcome(Evolution(problem, self, start).run())
-        # A poor graph has many weak arcs that a good one lacks, so this takes a whole search.
+        # A poor graph has many weak edges that a good one lacks, so this takes a whole search.
         halfway = (problem.monitor.started + problem.monitor.deadline) / 2
         trial = replace(problem, monitor=Monitor(None, 0.0, halfway))
         graph = Evolution(trial, replace(self, **_BEFORE_PRICING), start).run()
-        rules = problem.rules._replace(arc_penalty=choose_arc_penalty(problem, graph))
+        rules = problem.rules._replace(arc_penalty=choose_edge_penalty(problem, graph))
         priced = replace(problem, rules=rules)
         return Outcome(Evolution(priced, replace(self, trusts_start=True), graph).run())
 

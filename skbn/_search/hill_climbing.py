@@ -1,4 +1,4 @@
-"""Greedy search by adding, deleting and reversing single arcs."""
+"""Greedy search by adding, deleting and reversing single edges."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class HillClimbing:
 
 
 def _add_where_legal(problem: Problem, edges: Sequence[Edge]) -> Graph:
-    """Return the required graph with these edges, but for those that a class's arcs crowd out."""
+    """Return the required graph with these edges, but for those that a class's edges crowd out."""
     index = {name: place for place, name in enumerate(problem.names)}
     graph = dict(enumerate(problem.required_graph()))
     for parent, child in ((index[a], index[b]) for a, b in edges if a in index and b in index):
@@ -46,7 +46,7 @@ def _add_where_legal(problem: Problem, edges: Sequence[Edge]) -> Graph:
 
 
 class Climber:
-    """A graph, with the gain of every single-arc change to it kept up to date."""
+    """A graph, with the gain of every single-edge change to it kept up to date."""
 
     def __init__(self, problem: Problem, start: Graph) -> None:
         self._problem, size = problem, problem.n_variables
@@ -70,15 +70,19 @@ class Climber:
         reduced = [parents[:place] + parents[place + 1 :] for place in range(len(parents))]
         sets = pad([parents, *reduced], problem.width)
         children = np.array([child] * len(sets), np.int64)
-        own, *without = objective.fitness(children, sets).tolist()
-        self._parents[child], self.graph[child], self.family_fitness[child] = parents, sets[0], own
+        current, *without = objective.fitness(children, sets).tolist()
+        self._parents[child], self.graph[child], self.family_fitness[child] = (
+            parents,
+            sets[0],
+            current,
+        )
         for column, parent in enumerate(parents):
             is_required = problem.rules.required[child, parent]
-            self._deletions[child, column] = -np.inf if is_required else without[column] - own
+            self._deletions[child, column] = -np.inf if is_required else without[column] - current
         if problem.monitor.out_of_time:
             self._additions[child] = -np.inf
         else:
-            self._additions[child] = objective.additions(children[:1], sets[:1])[0] - own
+            self._additions[child] = objective.additions(children[:1], sets[:1])[0] - current
         self._best_additions[child] = self._additions[child].max()
 
     def best_move(self, frozen: Sequence[tuple[int, int]] = ()) -> tuple[int, int, int, float]:
@@ -105,7 +109,7 @@ class Climber:
             self.set_parents(child, unpad(graph[[child]])[0])
 
     def shake(self, n_moves: int) -> None:
-        """Delete or reverse random arcs, as far as the rules allow."""
+        """Delete or reverse random edges, as far as the rules allow."""
         problem = self._problem
         for _ in range(n_moves):
             children, columns = np.nonzero((self.graph >= 0) & np.isfinite(self._deletions))

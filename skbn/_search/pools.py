@@ -81,12 +81,17 @@ class Pools:
 
         def rescore(child: int) -> Families:
             sets = [] if problem.monitor.out_of_time else unpad(self._pools[child].sets)
-            near = [own for own in sets if len(set(own).difference(chosen[child])) <= 1]
-            small = [own for own in sets if len(own) <= len(self._required[child]) + 1]
-            best = (own for group in (sets, near, small) for own in group[:_RESCORED_SETS])
+            near = [members for members in sets if len(set(members).difference(chosen[child])) <= 1]
+            small = [members for members in sets if len(members) <= len(self._required[child]) + 1]
+            best = (members for group in (sets, near, small) for members in group[:_RESCORED_SETS])
             required = self._required[child]
-            fewer = (own for own in _drop_each(chosen[child]) if set(required) <= set(own))
-            kept = sorted({required, chosen[child], *best, *fewer}, key=lambda own: (len(own), own))
+            fewer = (
+                members for members in _drop_each(chosen[child]) if set(required) <= set(members)
+            )
+            kept = sorted(
+                {required, chosen[child], *best, *fewer},
+                key=lambda members: (len(members), members),
+            )
             return beam.prune([beam.list_families(problem.objective, [child] * len(kept), kept)])
 
         pools = Pools(problem, list(problem.threads.map(rescore, range(len(chosen)))))

@@ -18,7 +18,7 @@ from skbn._search.parallel import Threads
 
 
 class Objective(NamedTuple):
-    """The *fitness* of a family is its score less the arc penalty of each parent."""
+    """The *fitness* of a family is its score less the edge penalty of each parent."""
 
     scorer: Scorer
     rules: Rules

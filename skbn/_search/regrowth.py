@@ -13,7 +13,7 @@ from skbn._scores.protocol import RegrowthScorer
 from skbn._search.k2 import put_required_first
 from skbn._search.problem import Problem
 
-_ARCS_LOST = 2.5  # a move that has lost the price of this many arcs goes no further
+_EDGES_LOST = 2.5  # a move that has lost the price of this many edges goes no further
 _COST_PER_CALL = 2e6  # of one sweep per variable: long enough to hide Python, short for Ctrl-C
 _MOST_PIVOTED = 2000  # variables, since that takes their cube
 
@@ -23,7 +23,7 @@ class Regrowth:
 
     def __init__(self, problem: Problem, scorer: RegrowthScorer) -> None:
         self._problem, self._scorer, self._local = problem, scorer, threading.local()
-        self.arc_price = max(math.log(scorer.total_weight) / 2, 1) + problem.rules.arc_penalty
+        self.edge_price = max(math.log(scorer.total_weight) / 2, 1) + problem.rules.arc_penalty
         self._step = max(int(_COST_PER_CALL / scorer.sweep_cost), 1)
 
     def draw_start(self) -> tuple[Array, Array]:
@@ -53,7 +53,7 @@ class Regrowth:
             for start in range(0, len(movers), step):
                 if problem.monitor.out_of_time:
                     break
-                part, most_loss = movers[start : start + step], _ARCS_LOST * self.arc_price
+                part, most_loss = movers[start : start + step], _EDGES_LOST * self.edge_price
                 move_variables(*search, part, most_loss, temperature, stream)
             return float(now.fitness.sum() - before)
 

@@ -12,7 +12,7 @@ from skbn._search.problem import Problem
 from skbn._search.regrowth import Regrowth
 
 _FIRST_TEMPERATURES = np.array([8.0, 4.0, 2.0])  # nats of noise; more sweeps found nothing better
-_VARIABLES_PER_DOUBT = 50  # two searches agree if they differ by less than an arc for so many
+_VARIABLES_PER_DOUBT = 50  # two searches agree if they differ by less than an edge for so many
 
 _Optimum = tuple[Array, Array]  # a graph, and the fitness of its families
 
@@ -50,7 +50,7 @@ class RegrowthEvaluator(Evaluator):
         A fresh start is dear, and random genes would be dearer still.
         """
         problem, found = self.problem, list[_Optimum]()
-        tolerance = self._regrowth.arc_price * max(problem.n_variables / _VARIABLES_PER_DOUBT, 1)
+        tolerance = self._regrowth.edge_price * max(problem.n_variables / _VARIABLES_PER_DOUBT, 1)
         starts = []
         if self._start is not None:
             starts = [
@@ -69,7 +69,9 @@ class RegrowthEvaluator(Evaluator):
 
     def _start_from(self, graph: Graph) -> tuple[Array, Array]:
         allowed = self.problem.rules.allowed
-        graph = [tuple(p for p in own if allowed[child, p]) for child, own in enumerate(graph)]
+        graph = [
+            tuple(p for p in parents if allowed[child, p]) for child, parents in enumerate(graph)
+        ]
         order = sort_topologically(dict(enumerate(graph)))
         return np.array(order, np.int64), pad(graph, self.problem.width)
 

@@ -27,7 +27,7 @@ def span(weights: Array, allowed: Array, required: Array) -> list[int]:
     `allowed` and `required` are indexed [child, parent]; no variable requires two parents.
     """
     allowed = np.where(required.any(axis=1, keepdims=True), required, allowed)
-    # A last, virtual variable is the parent of every root. Its gain is below any real arc's.
+    # A last, virtual variable is the parent of every root. Its gain is below any real edge's.
     size = len(weights)
     gains = np.full((size + 1, size + 1), -np.inf)
     gains[:size, :size] = np.where(allowed, weights, -np.inf)
@@ -39,11 +39,11 @@ def _find_arborescence(gains: Array) -> list[int]:
     """Chu-Liu-Edmonds: the heaviest tree that points away from the last variable.
 
     Each variable takes its best parent; a cycle is merged into one variable, whose gains say how
-    much an arc into it is worth beyond the cycle's arc that it would displace.
+    much an edge into it is worth beyond the cycle's edge that it would displace.
     """
     size = len(gains)
     heads = np.tile(np.arange(size, dtype=np.int16)[:, None], size)
-    tails = heads.T.copy()  # with heads, the original arc behind each gain
+    tails = heads.T.copy()  # with heads, the original edge behind each gain
     group = np.arange(size)
     entering: dict[int, tuple[int, int]] = {}
     merges: list[tuple[int, dict[int, tuple[int, int]], Array]] = []

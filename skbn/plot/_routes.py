@@ -24,15 +24,15 @@ def _find_ports(
         arrivals[edge[0], 0].append((stops[1].x, edge))
         arrivals[edge[1], 1].append((stops[-2].x, edge))
     ports: dict[tuple[Edge, int], float] = {}
-    for (node, end), own in arrivals.items():
-        own.sort(key=lambda arrival: arrival[0])
+    for (node, end), arriving in arrivals.items():
+        arriving.sort(key=lambda arrival: arrival[0])
         left, right = boxes[node][:, 0]
         centre, half = (left + right) / 2, max((right - left) / 2 - _CORNER, 0)
-        gap = min(_PORT_GAP, 2 * half / max(len(own) - 1, 1))
-        wanted = [half * np.tanh((x - centre) / _REACH) for x, _ in own]
-        spare = half - gap * np.arange(len(own))
-        offsets = np.clip(set_side_by_side(wanted, [gap] * len(own)), -spare, spare[::-1])
-        ports |= {(edge, end): centre + x for (_, edge), x in zip(own, offsets, strict=True)}
+        gap = min(_PORT_GAP, 2 * half / max(len(arriving) - 1, 1))
+        wanted = [half * np.tanh((x - centre) / _REACH) for x, _ in arriving]
+        spare = half - gap * np.arange(len(arriving))
+        offsets = np.clip(set_side_by_side(wanted, [gap] * len(arriving)), -spare, spare[::-1])
+        ports |= {(edge, end): centre + x for (_, edge), x in zip(arriving, offsets, strict=True)}
     return ports
 
 

@@ -25,7 +25,7 @@ from skbn._decomposition.calibration import calibrate
 from skbn._decomposition.contrasts import CONTRASTS, pull_towards
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.whitening import Solver
 from skbn._kernels import hsic
 
@@ -164,7 +164,7 @@ def test_the_solver_converges_on_kernel_components_or_says_so(contrast):
 def test_leave_one_out_equals_refitting_without_each_row():
     table, labels = X[::5], Y[::5]
     weights = np.random.default_rng(0).uniform(0.2, 1.8, len(labels))
-    rows = Rows.merge(table, weights, labels)
+    rows = TrainingRows.merge(table, weights, labels)
     kernel = Kernel.fit(rows, "rbf", True, {}).with_gamma(0.1)
     whitening = Solver("exact", 300).whiten(rows, kernel, None)
     fit = Discriminant.fit(rows, whitening, 0.5)
@@ -186,7 +186,7 @@ def test_the_tunings_naive_bayes_equals_scikit_learns():
     labels = np.where(np.arange(89) == 0, 3, Y[::2])
     weights = np.random.default_rng(0).uniform(0.2, 1.8, 89)
     expected = GaussianNB().fit(X[::2], labels, weights).predict_proba(X[1::2])
-    found = Bayes.fit(X[::2], Rows.merge(X[::2], weights, labels)).log_joint(X[1::2])
+    found = Bayes.fit(X[::2], TrainingRows.merge(X[::2], weights, labels)).log_joint(X[1::2])
     np.testing.assert_allclose(softmax(found, axis=1), expected, atol=1e-9)
 
 

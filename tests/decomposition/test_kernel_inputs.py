@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from skbn import ClassConditionalICA, KernelFisherDiscriminant, KernelICA
-from skbn._decomposition.rows import Rows
+from skbn._decomposition.rows import TrainingRows
 
 WINE, CULTIVARS = load_wine(return_X_y=True)
 SUPERVISED = {
@@ -122,7 +122,7 @@ def test_rows_that_are_equal_by_chance_each_count():
     X = rng.integers(2, size=(4000, 3))
     chances = np.where(X[:, 0] == X[:, 1], 0.85, 0.2)
     y = (rng.random(4000) < chances).astype(int)
-    assert Rows.merge(X, np.ones(4000), y).size == pytest.approx(4000)
+    assert TrainingRows.merge(X, np.ones(4000), y).size == pytest.approx(4000)
     found = ClassConditionalICA(random_state=0).fit(X, y).predict_proba(X)[:, 1]
     assert np.abs(found - chances).mean() < 0.04
 
@@ -226,7 +226,7 @@ def test_weights_move_the_prior_and_a_weight_of_zero_removes_a_class():
 def test_a_sample_stands_for_all_the_rows():
     rng = np.random.default_rng(0)
     X, labels = rng.normal(size=(20_000, 2)), (np.arange(20_000) < 20).astype(int)
-    rows = Rows.merge(X, np.exp(X[:, 0]), labels)
+    rows = TrainingRows.merge(X, np.exp(X[:, 0]), labels)
     sample = rows.sample(2000, rng)
     assert (len(sample), sample.labels.sum() >= 18) == (2000, True)
     np.testing.assert_allclose(sample.priors, rows.priors, rtol=0.1)
@@ -305,5 +305,5 @@ def test_a_callable_kernel_that_needs_raw_values_is_told_of_standardize():
 
 def test_a_sample_has_every_class():
     labels = np.arange(3000) % 300
-    rows = Rows.merge(np.arange(3000.0)[:, None], np.ones(3000), labels)
+    rows = TrainingRows.merge(np.arange(3000.0)[:, None], np.ones(3000), labels)
     assert rows.sample(400, np.random.default_rng(0)).priors.min() > 0

@@ -13,6 +13,8 @@ from scipy import stats
 from skbn import datasets
 from skbn._data.columns import read_columns
 from skbn._kernels.parent_sets import pad
+from skbn._learning import posing
+from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._scores.moments import measure_family
 
 
@@ -20,8 +22,8 @@ from skbn._scores.moments import measure_family
 def pose(frame, criterion, weights=None):
     columns = read_columns(frame).with_weights(weights)
     plan = learner("k2", continuous_model="gaussian", criterion=criterion)._plan(columns)
-    table, _ = plan.encode(columns)
-    with plan.pose(table, np.random.default_rng(0), 0.0, math.inf) as problem:
+    table, _ = plan.model.encode(columns, plan.encoding, (), ())
+    with posing.pose(plan, table, np.random.default_rng(0), 0.0, math.inf) as problem:
         yield problem, table, plan
 
 
@@ -43,7 +45,7 @@ def test_scores_and_sweeps_equal_the_formula(n_discrete, criterion, weighted):
                 named = [names[parent] for parent in own]
                 return naive.gaussian_score(frame, names[child], named, weights, criterion)
 
-            reported = plan.reported.gaussian.score(measure_family(table, child, parents))
+            reported = plan.reported[GaussianNode].score(measure_family(table, child, parents))
             assert reported == pytest.approx(expect(parents), abs=1e-4)
             (found,) = scorer.score_families(children, pad([parents], 4))
             assert found - shift == pytest.approx(expect(parents), abs=1e-4)
@@ -62,7 +64,7 @@ def test_thin_configurations_score_alike_in_the_search_and_in_the_report(criteri
             wanted = ~np.isin(range(6), [*parents, 5])
             (additions,) = problem.scorer.score_additions(child, pad([parents], 4), wanted[None])
             for added in np.flatnonzero(wanted).tolist():
-                reported = plan.criterion.gaussian.score(
+                reported = plan.criteria[GaussianNode].score(
                     measure_family(table, 5, [*parents, added])
                 )
                 (alone,) = problem.scorer.score_families(child, pad([[*parents, added]], 4))

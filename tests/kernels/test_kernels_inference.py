@@ -93,7 +93,10 @@ def test_evidence_that_overturns_thousands_of_other_cells_is_still_possible():
 @pytest.mark.parametrize("largest", [1e15, 200])
 def test_the_greedy_order_takes_the_least_fill_and_keeps_to_its_bound(seed, largest):
     graph, tables = random_tables(seed, 70, (2, 5))
-    packed, row = make_network(graph, tables)._rows.engine.network, np.full(70, -1, np.int16)
+    packed, row = (
+        make_network(graph, tables)._rows.discrete.engine.network,
+        np.full(70, -1, np.int16),
+    )
     row[:5] = 0
     steps, is_cut, n_entries = find_cutset(packed, Question(row, row < 0), largest)
     assert ((steps >= 0) ^ is_cut).tolist() == (row < 0).tolist()

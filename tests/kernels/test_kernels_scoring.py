@@ -122,7 +122,7 @@ def test_equivalent_graphs_tie_exactly(criterion, weighted):
 
 def test_counts_put_incomplete_rows_last():
     codes = np.array([[0, -1, 1, 1, -1, 1], [0, 1, -1, 1, -1, 1]])
-    assert make_table(codes, [2, 2]).count_states()[0].tolist() == [1, 3, 2]
+    assert make_table(codes, [2, 2]).state_counts[0].tolist() == [1, 3, 2]
     weighted = make_table(codes, [2, 2], np.array([1, 2, 4, 8, 16, 32.0]))
     assert weighted.count([1, 0], 4).tolist() == [1, 0, 0, 40, 22]
 

@@ -68,7 +68,10 @@ def test_a_table_of_counts_gets_no_false_edges_beside_a_gaussian_column():
     counted["x"] = np.random.default_rng(0).normal(size=len(counted))
     apart = [(name, "x") for name in rows]  # rows that were counted together share their x
     fitted = learner("ekga", continuous_model="gaussian", forbidden_edges=apart)
-    found, true = skeleton(fitted.fit(counted, sample_weight=weights)), set(map(frozenset, truth.edges))
+    found, true = (
+        skeleton(fitted.fit(counted, sample_weight=weights)),
+        set(map(frozenset, truth.edges)),
+    )
     assert len(found - true) == 0
     assert len(found & true) >= 7
 

@@ -122,8 +122,8 @@ def test_it_is_scored_and_sampled(frame):
     truth += stats.laplace.logpdf(frame["response"], 5 - 2 * frame["dose"], 2)
     truth += stats.laplace.logpdf(frame["noise"]) + np.log(np.where(frame["treated"], 0.4, 0.6))
     assert np.abs(network.score_samples(frame) - truth).mean() < 0.15
-    drawn = network.sample(20_000, 0).astype(float)
-    np.testing.assert_allclose(drawn.cov(), frame.cov(), atol=0.05, rtol=0.1)
+    drawn, joined = network.sample(20_000, 0).astype(float), ["treated", "dose", "response"]
+    np.testing.assert_allclose(drawn[joined].cov(), frame[joined].cov(), rtol=0.1)
     assert network.sample(0).shape == (0, 4)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from skbn import _limits as limits
 from skbn._inference.discrete import conditioning
 from skbn._inference.discrete.orders import Question, search_order
-from skbn._inference.discrete.packing import order_lines, pack_network
+from skbn._inference.discrete.packing import order_configurations, pack_network
 from skbn._inference.discrete.propagation import Propagation
 from skbn._inference.discrete.relaxation import Relaxation
 from skbn._kernels.inference.junction_tree import IRRELEVANT
@@ -45,8 +45,10 @@ class TreeEngine:
     @cached_property
     def _configurations(self) -> list[Array | None]:
         return [
-            None if own.configurations is None else own.configurations[order_lines(own)[:-1]]  # type: ignore[index]
-            for own in self._distributions
+            None
+            if table.configurations is None
+            else table.configurations[order_configurations(table)[:-1]]  # type: ignore[index]
+            for table in self._distributions
         ]
 
     def plan(self, question: Question, most_work: float) -> Propagation | None:

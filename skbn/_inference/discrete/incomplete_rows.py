@@ -1,4 +1,4 @@
-"""The rows of a table that have blanks, and what a network expects those to hold."""
+"""The rows of a table that have missing values, and what a network expects those to hold."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _GIBBS_SWEEPS = 20  # per draw; more would forget the start better
 
 
 class IncompleteRows:
-    """Each distinct row that has a blank, with rows of one pattern side by side.
+    """Each distinct row that has a missing value, with rows of one pattern side by side.
 
     Their order depends on their content alone.
     """
@@ -29,14 +29,14 @@ class IncompleteRows:
         self.table, patterns = table, np.zeros(table.n_rows, np.uint64)
         tokens = np.random.PCG64(0).random_raw(len(table.codes))
         for variable in np.flatnonzero(table.has_missing):
-            only_if_blank = np.zeros(table.n_states[variable] + 1, np.uint64)
-            only_if_blank[MISSING] = tokens[variable]
-            add_tokens(table.codes[variable], only_if_blank, patterns)
+            only_if_missing = np.zeros(table.n_states[variable] + 1, np.uint64)
+            only_if_missing[MISSING] = tokens[variable]
+            add_tokens(table.codes[variable], only_if_missing, patterns)
         places = np.flatnonzero(patterns)
         contents = table.hash_rows()[places]
         order = np.lexsort((contents, patterns[places]))
         is_first = np.diff(contents[order], prepend=~contents[order[:1]]) != 0
-        self.places = places[order]  # in the table, of all the rows with a blank
+        self.places = places[order]  # in the table, of all the rows with a missing value
         self.kinds = np.cumsum(is_first) - 1  # which of the distinct rows each of those is
         self.rows = np.ascontiguousarray(table.codes.take(self.places[is_first], axis=1).T)
 
@@ -84,7 +84,7 @@ class RowPosteriors:
         return int((~self._is_exact[self._incomplete.kinds]).sum())
 
     def expect(self, network: PackedNetwork) -> tuple[Array, float]:
-        """Return the exact rows' expected counts and log-likelihood, in families with a blank."""
+        """Return the exact rows' expected counts and log-likelihood, in incomplete families."""
         (rows, work), weights = self._exact, self._weights
         counts = np.zeros(len(network.probabilities))
         room, of_rows = (self._tree, self._beliefs), np.empty(len(rows))
@@ -97,7 +97,7 @@ class RowPosteriors:
         return _sweep(network, self._costly_rows, self._costly_weights, self._chains, rng)
 
     def complete(self, network: PackedNetwork, rng: np.random.Generator) -> Table:
-        """Return the table with a draw from its posterior in every blank."""
+        """Return the table with a draw from its posterior in place of every missing value."""
         incomplete, table = self._incomplete, self._incomplete.table
         codes, is_exact = table.codes.copy(), self._is_exact[incomplete.kinds]
         kinds, places = incomplete.kinds[is_exact], incomplete.places[is_exact]
@@ -119,7 +119,7 @@ class RowPosteriors:
 def _sweep(
     network: PackedNetwork, rows: Array, weights: Array, chains: Array, rng: np.random.Generator
 ) -> Array:
-    """Redraw the missing cells in `chains`, and return the counts of the families with a blank."""
+    """Redraw the missing cells in `chains`, and return the counts of the incomplete families."""
     counts, stream = np.zeros(len(network.probabilities)), new_streams(rng, 1)[0]
     for part in split_by_work(np.full(len(rows), _WORK_PER_CELL * rows.shape[1]), WORK_PER_CALL):
         redraw_missing(network, rows[part], weights[part], stream, chains[part], counts)

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from skbn._inference.discrete.engine import Solver
 from skbn._inference.discrete.orders import Question
-from skbn._inference.discrete.packing import find_starts, order_lines, with_probabilities
+from skbn._inference.discrete.packing import find_starts, order_configurations, with_probabilities
 from skbn._inference.discrete.rows import RowModel
 from skbn._kernels.inference.junction_tree import IRRELEVANT
 from skbn._kernels.jit import Array
@@ -26,13 +26,13 @@ def find_bounds(model: RowModel, solver: Solver, question: Question, level: floa
         )
     is_relevant = question.find_kinds(network) != IRRELEVANT
     distributions = list(model.definition.values())
-    is_drawn = is_relevant & np.array([own.counts is not None for own in distributions])
-    totals = [own.counts.sum() for own in distributions if own.counts is not None]
-    had_blanks = not np.allclose(totals, totals[:1], rtol=1e-9)
+    is_drawn = is_relevant & np.array([part.counts is not None for part in distributions])
+    totals = [part.counts.sum() for part in distributions if part.counts is not None]
+    had_missing = not np.allclose(totals, totals[:1], rtol=1e-9)
     drawn = [distributions[place] for place in np.flatnonzero(is_drawn)]
-    lines = [node.find_concentrations(had_blanks)[order_lines(node)] for node in drawn]
-    concentrations = np.concatenate([np.empty(0), *(own.ravel() for own in lines)])
-    widths = network.n_states[is_drawn].repeat([len(own) for own in lines])
+    lines = [node.find_concentrations(had_missing)[order_configurations(node)] for node in drawn]
+    concentrations = np.concatenate([np.empty(0), *(part.ravel() for part in lines)])
+    widths = network.n_states[is_drawn].repeat([len(part) for part in lines])
     entries, line_starts = is_drawn.repeat(np.diff(network.entry_starts)), find_starts(widths)[:-1]
 
     n_draws = min(_WORK / (solver.work + 10 * len(entries)), _MOST_ENTRIES / n_answers, _MOST_DRAWS)

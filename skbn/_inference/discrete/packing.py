@@ -9,7 +9,7 @@ from skbn._graphs.dag import sort_topologically
 from skbn._kernels.inference.lookup import PackedNetwork
 from skbn._kernels.jit import Array
 from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition
-from skbn._scores.families import hash_lines
+from skbn._scores.families import make_keys
 
 
 def find_starts(sizes: Sequence[int] | Array) -> Array:
@@ -22,8 +22,8 @@ def _flatten(groups: Sequence[Sequence[int]]) -> Array:
 
 def _lay_out_graph(parents: Sequence[Sequence[int]]) -> dict[str, Array]:
     children: list[list[int]] = [[] for _ in parents]
-    for child, own in enumerate(parents):
-        for parent in own:
+    for child, given in enumerate(parents):
+        for parent in given:
             children[parent].append(child)
     return {
         "order": np.array(sort_topologically(dict(enumerate(parents))), np.int64),
@@ -41,31 +41,31 @@ def _lay_out_probabilities(probabilities: Array, entry_starts: Array) -> dict[st
     return {"probabilities": probabilities, "logarithms": logarithms, "floors": floors}
 
 
-def order_lines(distribution: CategoricalNode) -> Array | slice:
+def order_configurations(distribution: CategoricalNode) -> Array | slice:
     """Return its lines in the order in which they are packed: by their keys, if it is sparse."""
     if distribution.configurations is None:
         return slice(None)
-    return np.append(np.argsort(hash_lines(distribution.configurations)), -1)
+    return np.append(np.argsort(make_keys(distribution.configurations)), -1)
 
 
 def pack_network(definition: DiscreteDefinition) -> PackedNetwork:
     index = {node: place for place, node in enumerate(definition)}
     distributions, no_keys = list(definition.values()), np.empty(0, np.uint64)
-    entries = [own.probabilities[order_lines(own)].ravel() for own in distributions]
+    entries = [table.probabilities[order_configurations(table)].ravel() for table in distributions]
     keys = [
-        no_keys if own.configurations is None else np.sort(hash_lines(own.configurations))
-        for own in distributions
+        no_keys if table.configurations is None else np.sort(make_keys(table.configurations))
+        for table in distributions
     ]
-    n_states = np.array([len(own.states) for own in distributions], np.int64)
+    n_states = np.array([len(table.states) for table in distributions], np.int64)
     entry_starts = find_starts(list(map(len, entries)))
     return PackedNetwork(
         n_states=n_states,
         state_starts=find_starts(n_states),
-        sparse=np.array([own.configurations is not None for own in distributions]),
+        sparse=np.array([table.configurations is not None for table in distributions]),
         key_starts=find_starts(list(map(len, keys))),
         keys=np.concatenate(keys),
         entry_starts=entry_starts,
-        **_lay_out_graph([[index[parent] for parent in own.parents] for own in distributions]),
+        **_lay_out_graph([[index[parent] for parent in table.parents] for table in distributions]),
         **_lay_out_probabilities(np.concatenate(entries), entry_starts),
     )
 

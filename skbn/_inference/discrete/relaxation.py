@@ -199,14 +199,14 @@ class Relaxation:
         lines, listed = table.reshape(-1, len(of_child)), self._configurations[child]
         assert listed is not None
         chances = np.prod(
-            [own[states] for own, states in zip(of_parents, listed.T, strict=True)], 0
+            [factor[states] for factor, states in zip(of_parents, listed.T, strict=True)], 0
         )
         of_states = chances @ lines[:-1] + max(1 - chances.sum(), 0) * lines[-1]
         fits = lines @ of_child
         excess = chances * (fits[:-1] - fits[-1])
-        for parent, own, states in zip(members, of_parents, listed.T, strict=False):
+        for parent, factor, states in zip(members, of_parents, listed.T, strict=False):
             if parent in places:
-                likelihood = fits[-1] + np.bincount(states, excess, len(own)) / own
+                likelihood = fits[-1] + np.bincount(states, excess, len(factor)) / factor
                 renewed[places[parent]] = np.maximum(likelihood, _FLOOR**2)
         if child in places:
             renewed[places[child]] = of_states

@@ -74,8 +74,8 @@ def decode_rows(
             columns[node] = bins.values_at(column, rng.random(len(column)))
             continue
         if None in states:
-            blank = states.index(None)
-            column = np.where(column == blank, MISSING, column - (column > blank))
+            of_missing = states.index(None)
+            column = np.where(column == of_missing, MISSING, column - (column > of_missing))
         labels = pd.Index([state for state in states if state is not None], tupleize_cols=False)
         columns[node] = pd.Categorical.from_codes(column, labels, validate=False)
     return columns

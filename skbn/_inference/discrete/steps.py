@@ -35,7 +35,7 @@ class CountSteps(Steps):
         self._table, self._graph, self._smoothing, self.effort = table, graph, smoothing, effort
         self.needs_renewal = smoothing.kind == "backoff"
         self._families = count_families(table, graph)
-        lines = [family.all_lines for family in self._families]
+        lines = [family.all_counts for family in self._families]
         self._starts = find_starts([counts.size for counts in lines])
         self._widths = table.n_states.repeat([len(counts) for counts in lines])
         self._observed = self._least = _join(lines)
@@ -61,7 +61,7 @@ class CountSteps(Steps):
         """Give the same rows other weights, with the same sum."""
         self._table = replace(self._table, weights=weights)
         families = count_families(self._table, self._graph)
-        self._observed = _join([family.all_lines for family in families])
+        self._observed = _join([family.all_counts for family in families])
         self._least = np.zeros(len(self._observed))
         if self._posteriors:
             self._posteriors.weigh_as(self._table)

@@ -115,7 +115,7 @@ class GaussianInference(Inference):
             if (weight := log_weights[place] + after - before) > to_beat:
                 best, to_beat = completed[:, None], weight
         values = self.as_row(situation).values
-        starts = model.find_lines(best, np.ones(values.shape, bool))
+        starts = model.find_regressions(best, np.ones(values.shape, bool))
         return Rows(best, model.condition(starts, values)[0])
 
     def draw(self, situation: Situation, n_rows: int, rng: np.random.Generator) -> Rows:
@@ -139,7 +139,7 @@ class GaussianInference(Inference):
         # Only the evidence's ancestors need conditioning. The rest are drawn from their parents.
         is_above = model.find_relevant(given, np.zeros(len(self.index), bool))
         if (is_above & np.isnan(given)).any():
-            starts = model.find_lines(codes, is_above.repeat(n_rows, axis=0))
+            starts = model.find_regressions(codes, is_above.repeat(n_rows, axis=0))
             values, _ = model.condition(starts, values, rng)
         values = np.asfortranarray(values)
         cells = dict(zip([*situation.model.index, *self.index], [*codes, *values.T], strict=True))

@@ -31,14 +31,22 @@ class GaussianModel:
         self.definition, self.discrete = definition, discrete or RowModel(definition)
         self.index = {node: place for place, node in enumerate(gaussian)}
         self.regressions = list(gaussian.values())
-        self.given = [[self.discrete.index[p] for p in own.given] for own in self.regressions]
-        self.regressors = [[self.index[p] for p in own.regressors] for own in self.regressions]
-        self._line_starts = find_starts([own.lines.size for own in self.regressions])
+        self.given = [
+            [self.discrete.index[p] for p in regression.given] for regression in self.regressions
+        ]
+        self.regressors = [
+            [self.index[p] for p in regression.regressors] for regression in self.regressions
+        ]
+        self._line_starts = find_starts(
+            [regression.coefficients.size for regression in self.regressions]
+        )
         self.packed = PackedRegressions(
             np.array(sort_topologically(dict(enumerate(self.regressors))), np.int64),
             find_starts(list(map(len, self.regressors))),
-            np.array([parent for own in self.regressors for parent in own], np.int64),
-            np.concatenate([np.empty(0), *(own.lines.ravel() for own in self.regressions)]),
+            np.array([parent for regression in self.regressors for parent in regression], np.int64),
+            np.concatenate(
+                [np.empty(0), *(regression.coefficients.ravel() for regression in self.regressions)]
+            ),
         )
 
     def find_relevant(self, values: Array, wanted: Array) -> Array:
@@ -49,12 +57,14 @@ class GaussianModel:
                 is_relevant[:, self.regressors[child]] |= is_relevant[:, [child]]
         return is_relevant
 
-    def find_lines(self, codes: Array, is_relevant: Array) -> Array:
+    def find_regressions(self, codes: Array, is_relevant: Array) -> Array:
         """Return (rows, Gaussian): where each relevant variable's line starts, else -1."""
         starts = np.tile(self._line_starts[:-1], (codes.shape[1], 1))
-        for child, own in enumerate(self.regressions):
-            if own.given:
-                starts[:, child] += own.locate(codes[self.given[child]]) * own.lines.shape[1]
+        for child, regression in enumerate(self.regressions):
+            if regression.given:
+                starts[:, child] += (
+                    regression.locate(codes[self.given[child]]) * regression.coefficients.shape[1]
+                )
         starts[~is_relevant] = -1
         return starts
 

@@ -132,14 +132,28 @@ def _sample(model: GaussianModel, row: Rows, n_draws: int) -> tuple[Array, Array
     If all are, the draws are exact, and so is their total weight.
     """
     (values,), guides = row.values, dict[int, CategoricalNode]()
-    for child, own in enumerate(model.regressions):
+    for child, regression in enumerate(model.regressions):
         family = values[[*model.regressors[child], child]]
-        if own.given and not np.isnan(family).any():
-            residuals = family[-1] - own.lines[:, 0] - own.lines[:, 1:-1] @ family[:-1]
-            fits = -(residuals**2 / own.lines[:, -1] + np.log(own.lines[:, -1])) / 2
+        if regression.given and not np.isnan(family).any():
+            residuals = (
+                family[-1]
+                - regression.coefficients[:, 0]
+                - regression.coefficients[:, 1:-1] @ family[:-1]
+            )
+            fits = (
+                -(
+                    residuals**2 / regression.coefficients[:, -1]
+                    + np.log(regression.coefficients[:, -1])
+                )
+                / 2
+            )
             likelihoods = np.maximum(np.exp(fits - fits.max()), _LEAST_LIKELIHOOD)[:, None]
-            guides[child] = CategoricalNode((True,), own.given, likelihoods, own.configurations)
-    engine = TreeEngine({**model.discrete.definition, **{object(): own for own in guides.values()}})
+            guides[child] = CategoricalNode(
+                (True,), regression.given, likelihoods, regression.configurations
+            )
+    engine = TreeEngine(
+        {**model.discrete.definition, **{object(): regression for regression in guides.values()}}
+    )
     observed = np.pad(row.codes[:, 0], (0, len(guides)))
     draws = engine.draw(observed, n_draws, np.random.default_rng(0))  # a row always gets one answer
     if draws is None:
@@ -165,7 +179,7 @@ def mix(
 ) -> Iterator[Mixture]:
     n_sampled = 0
     for particles in list_particles(model, rows, wanted, budget):
-        starts = model.find_lines(particles.rows.codes, particles.is_relevant)
+        starts = model.find_regressions(particles.rows.codes, particles.is_relevant)
         means, log_densities = model.condition(starts, particles.rows.values)
         n_sampled += particles.n_sampled
         yield Mixture(particles, starts, means, particles.log_priors + log_densities)

@@ -74,7 +74,7 @@ class MomentSteps(Steps):
         self._shared, self._open = np.flatnonzero(is_shared), np.flatnonzero(is_shared | has_hidden)
         self._open_rows = particles.rows.take(self._open)
         self._sum_settled(model, ~is_shared & ~has_hidden)
-        self._starts = self._build_model(self._regressions).find_lines(
+        self._starts = self._build_model(self._regressions).find_regressions(
             self._open_rows.codes, self._lines >= 0
         )
         # For a particle that was drawn, this makes up for its chance of that. Otherwise it is 0.
@@ -86,7 +86,9 @@ class MomentSteps(Steps):
         self._counts = CountSteps(
             counted, self._graph[: self._n_coded], self._smoothing, self.effort
         )
-        self.point = self._join(self._counts.point, [node.lines for node in self._regressions])
+        self.point = self._join(
+            self._counts.point, [node.coefficients for node in self._regressions]
+        )
 
     def _sum_settled(self, model: GaussianModel, is_settled: Array) -> None:
         """Also give each regression a line for every configuration that a particle has."""
@@ -105,19 +107,20 @@ class MomentSteps(Steps):
             self._settled_sums.append(sums)
             if node.given:
                 places = np.append(node.locate(listed.T), -1)
-                node = replace(node, lines=node.lines[places], configurations=listed)
+                node = replace(node, coefficients=node.coefficients[places], configurations=listed)
             self._regressions.append(node)
         self._discrete = model.discrete.definition
-        sizes = [node.lines.size for node in self._regressions]
+        sizes = [node.coefficients.size for node in self._regressions]
         units = [
-            np.sqrt(self._table.total_weight / len(node.lines)) / 2 for node in self._regressions
+            np.sqrt(self._table.total_weight / len(node.coefficients)) / 2
+            for node in self._regressions
         ]
         self._bounds, self._units = find_starts(sizes), np.repeat(units, sizes)
         self._is_variance = np.zeros(self._bounds[-1], bool)
         for node, start, stop in zip(
             self._regressions, self._bounds, self._bounds[1:], strict=False
         ):
-            self._is_variance[start:stop].reshape(node.lines.shape)[:, -1] = True
+            self._is_variance[start:stop].reshape(node.coefficients.shape)[:, -1] = True
 
     def _build_model(self, regressions: list[GaussianNode]) -> GaussianModel:
         return GaussianModel({**self._discrete, **dict(enumerate(regressions, self._n_coded))})
@@ -132,7 +135,10 @@ class MomentSteps(Steps):
         entries = entries / self._units
         entries[self._is_variance] = np.exp(entries[self._is_variance].clip(*_LOG_VARIANCES))
         parts = zip(self._regressions, np.split(entries, self._bounds[1:-1]), strict=True)
-        regressions = [replace(node, lines=part.reshape(node.lines.shape)) for node, part in parts]
+        regressions = [
+            replace(node, coefficients=part.reshape(node.coefficients.shape))
+            for node, part in parts
+        ]
         return of_counts, self._build_model(regressions)
 
     def _weigh_codes(self, tables: list[CategoricalNode]) -> Array:
@@ -175,7 +181,7 @@ class MomentSteps(Steps):
             sums[: len(within), 1:, 1:] += within
             family = self._n_coded + child, model.given[child], node.configurations
             moments.append(describe_family(self._table, *family, sums))
-            objective += _weigh_sums(node.lines[: len(settled)], settled)
+            objective += _weigh_sums(node.coefficients[: len(settled)], settled)
         of_counts, of_codes = self._counts.improve(of_counts)
         return of_counts, moments, of_codes + objective / self._table.total_weight
 
@@ -183,7 +189,7 @@ class MomentSteps(Steps):
         of_counts, moments, objective = self._expect(point)
         pairs = zip(self._regressions, moments, strict=True)
         return self._join(
-            of_counts, [regress(sums)[-len(node.lines) :] for node, sums in pairs]
+            of_counts, [regress(sums)[-len(node.coefficients) :] for node, sums in pairs]
         ), objective
 
     def project(self, point: Array) -> Array:
@@ -217,7 +223,7 @@ class MomentSteps(Steps):
         model, tables = self._split(self.point)[1], self._counts.list_tables(self._counts.point)
         chosen = self._particles.choose(self._share_out(model, tables)[0], rng)
         codes = self._counts.complete(rng).codes[:, chosen]
-        starts = model.find_lines(codes, np.ones(self._rows.values.shape, bool))
+        starts = model.find_regressions(codes, np.ones(self._rows.values.shape, bool))
         values, _ = model.condition(starts, self._rows.values, rng)
         return replace(self._table, codes=codes, values=np.ascontiguousarray(values.T))
 

@@ -19,7 +19,7 @@ _LEAST_PIVOT_SHARE = 1e-14  # of its diagonal entry; less is mostly rounding
 class PackedRegressions(NamedTuple):
     order: Array  # int64 (variables,): parents first
     parent_starts: Array  # int64 (variables + 1,)
-    parents: Array  # int64 (arcs,): the Gaussian ones
+    parents: Array  # int64 (edges,): the Gaussian ones
     parameters: Array  # float64 (any,): all the lines
 
 
@@ -156,14 +156,16 @@ def add_covariances(
                     rest -= factor[place, earlier] * inverse[column, earlier]
                 inverse[column, place] = rest / factor[place, place]
         for group in range(places.shape[1]):
-            own = members[group_starts[group] : group_starts[group + 1]]
-            for first in range(len(own)):
-                left = work.slots[own[first]]
+            family = members[group_starts[group] : group_starts[group + 1]]
+            for first in range(len(family)):
+                left = work.slots[family[first]]
                 if left < 0 or places[row, group] < 0:
                     continue
-                for second in range(len(own)):
-                    right, total = work.slots[own[second]], 0.0
+                for second in range(len(family)):
+                    right, total = work.slots[family[second]], 0.0
                     if right >= 0:
                         for place in range(max(left, right), n_hidden):
                             total += inverse[left, place] * inverse[right, place]
-                        sums[places[row, group] + first * len(own) + second] += weights[row] * total
+                        sums[places[row, group] + first * len(family) + second] += (
+                            weights[row] * total
+                        )

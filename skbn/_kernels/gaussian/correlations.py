@@ -85,10 +85,10 @@ def score_changes(
         cost = 2 * data.offsets[size + 1] - data.offsets[size] - data.offsets[size + 2]
         least_share = max(1 - math.exp(-(least_gain + cost) / slope), -1.0)
     for other in range(len(scores)):
-        scores[other], own = -np.inf, max(variances[other], LEAST_PIVOT)
-        if covariances[other] ** 2 >= least_share * variance * own and wanted[other]:
-            left = variance - covariances[other] ** 2 / own
-            scores[other] = _score(data, size + 1, log_determinant + math.log(own), left)
+        scores[other], residual = -np.inf, max(variances[other], LEAST_PIVOT)
+        if covariances[other] ** 2 >= least_share * variance * residual and wanted[other]:
+            left = variance - covariances[other] ** 2 / residual
+            scores[other] = _score(data, size + 1, log_determinant + math.log(residual), left)
     for place in range(size):
         precision, left = undo_one(lines, data.members[: size + 1], place, data.small[0])
         scores[parents[place]] = _score(data, size - 1, log_determinant + math.log(precision), left)

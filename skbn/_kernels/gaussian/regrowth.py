@@ -102,13 +102,13 @@ def _fill_slot(
     parents: Array,  # int32 (parents,)
     slot: int,
 ) -> None:
-    own = _sweep(data, rules, states, child, parents)
+    grown = _sweep(data, rules, states, child, parents)
     state, scores = states.slots[slot], states.scores
     ranked, concerns = states.ranked[slot], states.concerns[slot]
-    state.fitness, state.dropped = own - rules.arc_penalty * len(parents), _NONE
+    state.fitness, state.dropped = grown - rules.arc_penalty * len(parents), _NONE
     for word in range(len(concerns)):
         concerns[word] = 0
-    to_beat = own - rules.arc_penalty + LEAST_GAIN
+    to_beat = grown - rules.arc_penalty + LEAST_GAIN
     for parent in parents:
         flip_bit(concerns, as_int(parent))
         if scores[parent] > to_beat and not rules.required[child, parent]:
@@ -117,7 +117,7 @@ def _fill_slot(
     for place in range(_N_RANKED):
         ranked[place] = _NONE
     for variable in range(len(scores)):
-        if scores[variable] > own + rules.arc_penalty + LEAST_GAIN:
+        if scores[variable] > grown + rules.arc_penalty + LEAST_GAIN:
             flip_bit(concerns, variable)
             place = _N_RANKED
             while place and (ranked[place - 1] < 0 or scores[ranked[place - 1]] < scores[variable]):

@@ -106,15 +106,15 @@ def _travel(
     """
     order, graph, concerns, free = now.order, now.graph, now.concerns, now.free
     mover, step = order[start], 1 if stop > start else -1
-    own, other_line = len(order), len(order) + 1
-    _copy_line(graph, concerns, mover, own)
+    mover_line, other_line = len(order), len(order) + 1
+    _copy_line(graph, concerns, mover, mover_line)
     own_fitness, others_gain = now.fitness[mover], 0.0
     best, best_first, best_last, calm_end, place = -np.inf, start, start, start, start
     is_calm, is_best = True, False
     while place != stop:
         other = order[place + step]
         earlier, later = (mover, other) if step > 0 else (other, mover)
-        concerns_own = has_bit(concerns[own], other)
+        concerns_own = has_bit(concerns[mover_line], other)
         concerns_other = has_bit(concerns[other], mover)
         if concerns_own or concerns_other:
             loss = now.fitness[mover] - own_fitness - others_gain
@@ -139,8 +139,10 @@ def _travel(
         if step > 0:
             flip_bit(free, other)
         if concerns_own:
-            _drop_if_parent(graph[own], other)
-            own_fitness = regrow(data, rules, states, mover, free, graph[own], concerns[own])
+            _drop_if_parent(graph[mover_line], other)
+            own_fitness = regrow(
+                data, rules, states, mover, free, graph[mover_line], concerns[mover_line]
+            )
         if concerns_own or concerns_other:
             gain = own_fitness - now.fitness[mover] + others_gain + _draw_noise(temperature, stream)
             is_best = gain > best
@@ -152,7 +154,7 @@ def _travel(
             best_last = place
 
     if is_real:
-        _copy_line(graph, concerns, own, mover)
+        _copy_line(graph, concerns, mover_line, mover)
         now.fitness[mover] = own_fitness
         for passed in range(start, place, step):
             order[passed] = order[passed + step]

@@ -191,8 +191,8 @@ def _score_gaussian_changes(
     """Return the family's own score. Column c of the points is variable (c + shift)."""
     size, n_runs, n_configurations = _arrange(data, child, parents)
     lines, members, shift = data.lines, data.members[:size], len(data.codes) - 1
-    variances, covariances, own = lines[len(lines) - 1], lines[size - 1], members[size - 1]
-    floor, own_fit = data.floors[own] if n_configurations > 1 else 0.0, 0.0
+    variances, covariances, last = lines[len(lines) - 1], lines[size - 1], members[size - 1]
+    floor, own_fit = data.floors[last] if n_configurations > 1 else 0.0, 0.0
     for column in range(1, len(variances)):
         scores[column + shift] = 0.0 if wanted[column + shift] else -np.inf
     for column in members[1 : size - 1]:
@@ -207,7 +207,7 @@ def _score_gaussian_changes(
                 filled = max(weight, least_weight)
                 partial_out(lines, members, variances, LEAST_PIVOT * filled)
             if change == 0:
-                own_fit += _fit(weight, covariances[own] / filled, floor)
+                own_fit += _fit(weight, covariances[last] / filled, floor)
             elif change < 0:
                 for place in range(1, size - 1):
                     _, left = undo_one(lines, members, place, data.small[0])
@@ -216,7 +216,7 @@ def _score_gaussian_changes(
                 for column in range(1, len(variances)):
                     if wanted[column + shift]:
                         variance = max(variances[column], LEAST_PIVOT * filled)
-                        left = covariances[own] - covariances[column] ** 2 / variance
+                        left = covariances[last] - covariances[column] ** 2 / variance
                         scores[column + shift] += _fit(weight, left / filled, floor)
     for other in range(1 + shift, len(scores)):
         change = 1 if wanted[other] else -1

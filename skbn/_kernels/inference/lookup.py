@@ -22,9 +22,9 @@ class PackedNetwork(NamedTuple):
     order: Array  # int64 (variables,): parents first
     sparse: Array  # bool (variables,)
     parent_starts: Array
-    parents: Array  # int64 (arcs,)
+    parents: Array  # int64 (edges,)
     child_starts: Array
-    children: Array  # int64 (arcs,)
+    children: Array  # int64 (edges,)
     key_starts: Array
     keys: Array  # uint64 (stored lines,): hashes of configurations, rising
     entry_starts: Array

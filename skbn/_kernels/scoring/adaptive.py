@@ -26,7 +26,7 @@ from skbn._kernels.vectors import (
     store,
 )
 
-ARC_COST = 1.0  # nats: under the strongest prior a useless parent would otherwise be nearly free
+EDGE_COST = 1.0  # nats: under the strongest prior a useless parent would otherwise be nearly free
 CENTRE_PRIOR = 0.5  # the prior count of each state, when the centre itself is paid for
 LOG_PRIOR_CHANCE = -math.log(8)
 # A table grows by this many terms for each use, as the child may change before a whole one pays.
@@ -135,7 +135,7 @@ def _weigh_priors(priors: Priors, child: int, n_configurations: float) -> Vector
 @inlined
 def _take_log(peaks: Vector, relative_sums: Vector, n_parents: int, grid: float) -> Vector:
     """Return scores, from each family's best prior and the sum of all eight relative to that."""
-    return _round(peaks + log(relative_sums) - ARC_COST * n_parents, grid)
+    return _round(peaks + log(relative_sums) - EDGE_COST * n_parents, grid)
 
 
 def score_counted(
@@ -182,13 +182,13 @@ def _look_up_parts(
     n_wide = layer_lengths[1] if len(layer_lengths) > 1 else 0  # with more than two states
     n_varying = layer_lengths[0] if len(layer_lengths) > 0 else 0
     for index in range(n_wide):
-        own, rest, lane = load(sums, index), total, index
+        of_state, rest, lane = load(sums, index), total, index
         for length in layer_lengths:
             if index >= length:
                 break
             count = counts[as_index(lane)]
-            own, rest, lane = own + load(terms, count), rest - count, lane + length
-        store(sums, index, own + load(terms, rest))
+            of_state, rest, lane = of_state + load(terms, count), rest - count, lane + length
+        store(sums, index, of_state + load(terms, rest))
     for index in range(n_wide, n_varying):
         count = counts[as_index(index)]
         store(sums, index, load(sums, index) + (load(terms, count) + load(terms, total - count)))

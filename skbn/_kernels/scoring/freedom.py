@@ -35,9 +35,9 @@ def count_freedom(
     out: Out,  # float64 (variables,): for each of the others, the sum of the strata's freedom
 ) -> None:
     n_labels = label_rows(scratch, codes, n_states, given)
-    own = _count_spare_states(scratch.labels, n_labels, codes[variable], n_states[variable])
+    of_variable = _count_spare_states(scratch.labels, n_labels, codes[variable], n_states[variable])
     for other in others:
         theirs = _count_spare_states(scratch.labels, n_labels, codes[other], n_states[other])
         out[other] = 0
         for label in range(n_labels):
-            out[other] += own[label] * theirs[label]
+            out[other] += of_variable[label] * theirs[label]

@@ -1,4 +1,4 @@
-"""Finding out whether a graph has cycles, and cutting few arcs to be rid of them."""
+"""Finding out whether a graph has cycles, and cutting few edges to be rid of them."""
 
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ def is_plainly_acyclic(
 def list_children(
     graph: Array,  # int32 (variables, width)
     starts: Out,  # int64 (variables + 2,): v's children are children[starts[v] : starts[v + 1]]
-    children: Out,  # int64 (arcs or more,)
+    children: Out,  # int64 (edges or more,)
 ) -> None:
     for variable in range(len(starts)):
         starts[variable] = 0
@@ -108,11 +108,11 @@ def order_by_gr(
     peeling: Peeling,
     order: Out,  # int64 (variables,)
 ) -> None:
-    """Order the variables so that few arcs, and no required one, point backwards.
+    """Order the variables so that few edges, and no required one, point backwards.
 
     This is the GR heuristic of Eades, Lin and Smyth: peel off sinks and sources, and when there
     is none, the variable with the largest out-degree minus in-degree. Ties fall at random.
-    The order of peeling cuts no other arcs, and is random only with `shuffle`.
+    The order of peeling cuts no other edges, and is random only with `shuffle`.
     """
     starts, children, in_degrees, out_degrees, blockers, ready, taken, _, _ = peeling
     list_children(graph, starts, children)
@@ -158,7 +158,7 @@ def order_by_gr(
 
 
 @helper
-def cut_backward_arcs(
+def cut_backward_edges(
     graph: InOut,  # int32 (variables, width)
     order: Array,  # int64 (variables,)
     position: Work,  # int64 (variables,)

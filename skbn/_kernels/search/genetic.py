@@ -62,19 +62,19 @@ def _climb_one_step(
         second_halves[individual] = _hash_genes(genes[individual][middle:])
         best_near[individual] = -1  # not yet known
     for place in range(len(chosen)):
-        own = chosen[place]
-        if best_near[own] < 0:
-            best, first, second = own, first_halves[own], second_halves[own]
+        holder = chosen[place]
+        if best_near[holder] < 0:
+            best, first, second = holder, first_halves[holder], second_halves[holder]
             for rival in range(len(genes)):
                 close = (first_halves[rival] == first) | (second_halves[rival] == second)
                 if (
                     close
                     and fitness[rival] > fitness[best]
-                    and _distance_up_to_two(genes[own], genes[rival]) <= 1
+                    and _distance_up_to_two(genes[holder], genes[rival]) <= 1
                 ):
                     best = rival
-            best_near[own] = best
-        chosen[place] = best_near[own]
+            best_near[holder] = best
+        chosen[place] = best_near[holder]
 
 
 @pasted
@@ -135,21 +135,21 @@ def mutate_by_knowledge(
     common: Array,  # int8 (genes,): the state that all elites have, or else ABSENT
     stream: InOut,
 ) -> None:
-    """Algorithm 2 of the paper: delete or reverse arcs outside the elites' common structure.
+    """Algorithm 2 of the paper: delete or reverse edges outside the elites' common structure.
 
-    Each of an individual's m such arcs changes with probability 1/m.
+    Each of an individual's m such edges changes with probability 1/m.
     """
     for individual in range(len(genes)):
-        own, n_outside = genes[individual], 0
-        for gene in range(len(own)):
-            n_outside += (own[gene] != ABSENT) & (own[gene] != common[gene])
+        carried, n_outside = genes[individual], 0
+        for gene in range(len(carried)):
+            n_outside += (carried[gene] != ABSENT) & (carried[gene] != common[gene])
         if n_outside == 0:
             continue
-        for gene in range(len(own)):
-            is_outside = (own[gene] != ABSENT) & (own[gene] != common[gene])
+        for gene in range(len(carried)):
+            is_outside = (carried[gene] != ABSENT) & (carried[gene] != common[gene])
             if is_outside and uniform(stream) * n_outside < 1:
-                reversed_state = FORWARD + BACKWARD - own[gene]
-                own[gene] = reversed_state if uniform(stream) < 0.5 else ABSENT
+                reversed_state = FORWARD + BACKWARD - carried[gene]
+                carried[gene] = reversed_state if uniform(stream) < 0.5 else ABSENT
 
 
 @lean_kernel

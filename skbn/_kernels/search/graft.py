@@ -88,7 +88,7 @@ def graft(
 ) -> None:
     """Copy into `graph` each part of `donor` that is fitter and closes no cycle.
 
-    A part starts as the variables tied together by arcs that the two graphs point opposite ways,
+    A part starts as the variables tied together by edges that the two graphs point opposite ways,
     and absorbs the parts on any cycle that it would close. In a large graph an offspring is better
     here and worse there; grafting keeps the gains without waiting for one that is better overall.
     """

@@ -1,4 +1,4 @@
-"""Choosing the best single-arc move for hill climbing."""
+"""Choosing the best single-edge move for hill climbing."""
 
 import numpy as np
 
@@ -49,10 +49,10 @@ def _reaches(
 @kernel
 def find_best_move(
     graph: Array,  # int32 (variables, width): acyclic
-    additions: Array,  # float64 (child, parent): the gain of adding the arc; -inf if illegal
-    deletions: Array,  # float64 (child, width): that of deleting each of the graph's arcs
+    additions: Array,  # float64 (child, parent): the gain of adding the edge; -inf if illegal
+    deletions: Array,  # float64 (child, width): that of deleting each of the graph's edges
     best_additions: Array,  # float64 (child,): the largest of each row of `additions`
-    tabu: Array,  # bool (child, parent): the arcs that must stay as they are
+    tabu: Array,  # bool (child, parent): the edges that must stay as they are
 ) -> tuple[int, int, int, float]:
     """Return the kind, parent, child and gain of the best move that keeps the graph acyclic."""
     ancestors = find_ancestors(graph)

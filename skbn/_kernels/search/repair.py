@@ -9,18 +9,18 @@ from skbn._kernels.parent_sets import count_configurations
 from skbn._kernels.random import uniform
 from skbn._kernels.search.cycles import (
     Peeling,
-    cut_backward_arcs,
+    cut_backward_edges,
     is_plainly_acyclic,
     order_by_gr,
 )
 from skbn._kernels.search.rules import Rules
 
 ABSENT, FORWARD, BACKWARD = 0, 1, 2
-_TIE_BREAK = 1e-9  # noise on the weights of arcs, too small to overturn a real difference
+_TIE_BREAK = 1e-9  # noise on the weights of edges, too small to overturn a real difference
 
 
 class Genome(NamedTuple):
-    """One gene per pair of variables; FORWARD is an arc from the lower to the higher index."""
+    """One gene per pair of variables; FORWARD is an edge from the lower to the higher index."""
 
     pairs: Array  # int64 (genes, 2)
     gene_of: Array  # int32 (variables, variables): -1 for a pair without a gene
@@ -33,19 +33,19 @@ class Preferences(NamedTuple):
     weights: Array  # float64 (genes, 3): of each state of each gene; empty to choose at random
 
 
-class Drawing(NamedTuple):
+class ParentDraws(NamedTuple):
     """Working memory for giving each variable its parents."""
 
-    present: Array  # uint32 (genes,): those that stand for an arc
+    present: Array  # uint32 (genes,): those that stand for an edge
     n_parents: Array  # int64 (variables,)
     parent_bits: Array  # int64 (variables,): bit `p % 64` is set for each parent p
     priorities: Array  # float64 (variables, width): of the parents in the graph's places
 
 
-def new_drawing(n_genes: int, n_variables: int, width: int) -> Drawing:
+def new_drawing(n_genes: int, n_variables: int, width: int) -> ParentDraws:
     n_parents, parent_bits = np.empty(n_variables, np.int64), np.empty(n_variables, np.int64)
     present, priorities = np.empty(n_genes, np.uint32), np.empty((n_variables, width))
-    return Drawing(present, n_parents, parent_bits, priorities)
+    return ParentDraws(present, n_parents, parent_bits, priorities)
 
 
 @helper
@@ -66,7 +66,7 @@ def _draw_parents(
     rules: Rules,
     preferences: Preferences,
     stream: InOut,
-    drawing: Drawing,  # is left describing the graph
+    drawing: ParentDraws,  # is left describing the graph
     graph: Out,  # int32 (variables, width): must be all padding
 ) -> None:
     """Give each variable its required parents, and the preferred others that it has room for."""
@@ -125,7 +125,7 @@ def repair(
     rules: Rules,
     preferences: Preferences,
     streams: InOut,  # uint64 (individuals, 1)
-    drawing: Drawing,
+    drawing: ParentDraws,
     peeling: Peeling,
     graphs: Out,  # int32 (individuals, variables, width): must be all padding
     orders: Out,  # int64 (individuals, variables): a random one that each graph fits; or empty
@@ -140,7 +140,7 @@ def repair(
         if wants_orders or not is_plainly_acyclic(drawing.parent_bits):
             order = orders[individual] if wants_orders else peeling.order
             order_by_gr(graph, rules.required, stream, wants_orders, peeling, order)
-            cut_backward_arcs(graph, order, peeling.position)
+            cut_backward_edges(graph, order, peeling.position)
 
 
 @lean_kernel

@@ -1,7 +1,7 @@
-"""Choosing the arc penalty of an all-Gaussian table from the strengths of its own arcs.
+"""Choosing the edge penalty of an all-Gaussian table from the strengths of its own edges.
 
-Where all arcs are strong, a high price loses none and keeps chance out. Where many are weak, a low
-one finds more true arcs than false ones. The false ones can be counted, since twice a chance gain
+Where all edges are strong, a high price loses none and keeps chance out. Where many are weak, a low
+one finds more true edges than false ones. The false ones can be counted, since twice a chance gain
 has a chi-squared distribution.
 """
 
@@ -16,8 +16,8 @@ from skbn._kernels.parent_sets import pad, unpad
 from skbn._search.problem import Problem
 
 _STEP = 0.25  # between the choices, in nats
-_CHANCE_LEAD = 0.03  # as a share of the arcs: the penalties this close to the best are averaged
-_HARM = 2.0  # of a false arc, which misdirects its neighbours too, beside the worth of a true one
+_CHANCE_LEAD = 0.03  # as a share of the edges: the penalties this close to the best are averaged
+_HARM = 2.0  # of a false edge, which misdirects its neighbours too, beside the worth of a true one
 _CHILDREN_AT_ONCE = 256
 
 
@@ -32,18 +32,18 @@ def _measure_pairs(problem: Problem, graph: Array) -> Array:
         wanted &= places < places[children, None]
         added = scorer.score_additions(children, graph[children], wanted) - scores[children, None]
         gains.append(added[wanted])
-    arcs = [(child, parent) for child, own in enumerate(parent_sets) for parent in own]
+    arcs = [(child, parent) for child, chosen in enumerate(parent_sets) for parent in chosen]
     children = np.array([child for child, _ in arcs], np.int64)
     fewer = pad([sorted({*parent_sets[child]} - {parent}) for child, parent in arcs], problem.width)
     return np.concatenate([*gains, scores[children] - scorer.score_families(children, fewer)])
 
 
-def choose_arc_penalty(problem: Problem, graph: Graph) -> float:
-    """`graph` is a good one, and the criterion must charge an arc what BIC does."""
+def choose_edge_penalty(problem: Problem, graph: Graph) -> float:
+    """`graph` is a good one, and the criterion must charge an edge what BIC does."""
     assert problem.regrowth
     charged = math.log(max(problem.regrowth.total_weight, 1)) / 2
     gains = np.sort(_measure_pairs(problem, pad(graph, problem.width)))
-    # Past the last, chance would hardly let one arc in among all the pairs.
+    # Past the last, chance would hardly let one edge in among all the pairs.
     penalties = np.arange(0, math.log(len(gains) + 1) + 1, _STEP)
     n_failing = np.searchsorted(gains, penalties)
     n_false = n_failing * chdtrc(1, 2 * (charged + penalties))
