@@ -13,7 +13,7 @@ from skbn._learning.em import prepare_rows, run_em
 from skbn._learning.plan import Plan
 from skbn._limits import check_size
 from skbn._nodes.base import Family, Node
-from skbn._nodes.definition import with_stated
+from skbn._nodes.definition import amend
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
@@ -43,7 +43,7 @@ def fit_nodes(plan: Plan, table: Table, graph: Graph, names: Sequence[Hashable])
         check_size(name, n_stored)
         node = node.publish(family)
         stated = tuple(p for p in node.parents if plan.constraints.states_direction(p, name))
-        nodes[name] = with_stated(node, stated) if stated else node
+        nodes[name] = amend(node, stated=stated) if stated else node
     return Fitted(nodes, scored)
 
 

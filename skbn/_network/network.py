@@ -22,7 +22,7 @@ from skbn._network.questions import answer_query, pose_question
 from skbn._network.typed_coefficients import read_typed_nodes
 from skbn._nodes.base import Definition, Listing, Node
 from skbn._nodes.categorical import parent_shape
-from skbn._nodes.definition import list_parents, with_stated
+from skbn._nodes.definition import amend, list_parents
 from skbn._validation import (
     RandomState,
     check_flag,
@@ -337,7 +337,7 @@ class BayesianNetwork:
         """
         changed = intervene(self._definition, "values", values)
         # The user has taken every edge for a cause, which settles its direction.
-        return self._of({name: with_stated(node, node.parents) for name, node in changed.items()})
+        return self._of({name: amend(node, stated=node.parents) for name, node in changed.items()})
 
     def sample(
         self,

@@ -19,9 +19,9 @@ def select(definition: Definition, kind: type[_Kind]) -> dict[Hashable, _Kind]:
     return {name: node for name, node in definition.items() if isinstance(node, kind)}
 
 
-def with_stated(node: _Kind, stated: tuple[Hashable, ...]) -> _Kind:
+def amend(node: _Kind, **fields: Any) -> _Kind:
     as_dataclass: Any = node
-    return replace(as_dataclass, stated=stated)
+    return replace(as_dataclass, **fields)
 
 
 def check_edge(

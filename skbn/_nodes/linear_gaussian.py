@@ -13,7 +13,7 @@ from skbn._limits import check_size
 from skbn._nodes.base import Batch, Definition, Family, Listing, Node
 from skbn._nodes.categorical import parent_shape
 from skbn._scores.families import are_distinct_states, locate
-from skbn._scores.moments import FamilyMoments, fill_up, measure_family, regress, split_parents
+from skbn._scores.moments import FamilyMoments, measure_family, split_parents
 from skbn._scores.smoothing import Smoothing
 from skbn._scores.support import offer_regressors
 
@@ -56,17 +56,24 @@ class GaussianNode(Node):
 
     @classmethod
     def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
-        return cls.from_moments(family, family.statistics)
+        return cls.from_moments(family, family.statistics, is_counted=True)
 
     @classmethod
-    def from_moments(cls, family: Family, measured: FamilyMoments) -> Self:
+    def from_moments(
+        cls, family: Family, measured: FamilyMoments, is_counted: bool = False
+    ) -> Self:
+        """The moments are counted if they are of observed rows, and not expected ones."""
         given = tuple(split_parents(family.table, family.parents)[0])
         regressors = tuple(parent for parent in family.parents if parent not in given)
         kept = slice(None) if given else slice(-1, None)
-        moments, listed = fill_up(measured)[kept], measured.configurations[: None if given else 0]
+        moments, listed = measured.filled_up[kept], measured.configurations[: None if given else 0]
         means = moments[:, :1, 1:-1]
         design = np.hstack([means, moments[:, 1:-1, 1:-1] - means * means.transpose(0, 2, 1)])
-        return cls(given, regressors, regress(measured)[kept], listed, design=design)
+        counts = np.append(measured.weights, 0) if given else np.array([family.table.total_weight])
+        coefficients = measured.regressions[kept]
+        return cls(
+            given, regressors, coefficients, listed, counts if is_counted else None, (), design
+        )
 
     @classmethod
     def offer_parents(
@@ -87,8 +94,7 @@ class GaussianNode(Node):
         assert self.design is not None
         design = self.design * deviations * np.append(1, deviations)[:, None]
         design[:, 0] += means
-        counts = np.array([table.total_weight])
-        if given or table.has_missing.any():
+        if (counts := self.counts) is None:
             observed = [table.is_observed(member) for member in (*family.parents, family.child)]
             rows = np.flatnonzero(np.all(observed, axis=0))
             places = self.locate(table.codes[given][:, rows])

@@ -14,7 +14,6 @@ from skbn._scores.gaussian_scorer import GaussianScorer
 from skbn._scores.moments import (
     FamilyMoments,
     centre,
-    regress,
 )
 
 
@@ -50,7 +49,7 @@ class PenalisedLikelihood:
         return GaussianScorer(table, self)
 
     def score(self, family: FamilyMoments) -> float:
-        log_variances = np.log(regress(family)[:-1, -1]) + 2 * family.log_deviation
+        log_variances = np.log(family.regressions[:-1, -1]) + 2 * family.log_deviation
         size = family.sums.shape[1]
         (of_parameter, of_parent) = self.find_costs(family.weights.sum())
         n_parents = family.configurations.shape[1] + size - 2

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from skbn._kernels.jit import Array
 from skbn._scores.families import make_keys
 
 
-class FamilyMoments(NamedTuple):
+@dataclass(frozen=True)
+class FamilyMoments:
     """The sums of products of a constant 1, the Gaussian parents and the child, standardised."""
 
     sums: Array  # float64 (lines, size, size): one for each configuration that occurs
@@ -25,6 +27,25 @@ class FamilyMoments(NamedTuple):
     @property
     def weights(self) -> Array:
         return self.sums[:, 0, 0]
+
+    @cached_property
+    def filled_up(self) -> Array:
+        """(lines + 1, size, size): the mean products in each configuration; last, of all rows.
+
+        One with few rows is first filled up with the average row, and so falls back on all of them.
+        """
+        total, size = self.sums.sum(axis=0), self.sums.shape[1]
+        added = np.maximum(ROWS_PER_PARAMETER * size - self.weights, 0)
+        sums = np.concatenate([self.sums + added[:, None, None] * total / total[0, 0], total[None]])
+        return sums / sums[:, :1, :1] + RIDGE * np.eye(size)
+
+    @cached_property
+    def regressions(self) -> Array:
+        """(lines + 1, size): the intercept, slopes and variance of greatest likelihood."""
+        moments = self.filled_up
+        slopes = np.linalg.solve(moments[:, :-1, :-1], moments[:, :-1, -1:])[..., 0]
+        variances = moments[:, -1, -1] - (slopes * moments[:, :-1, -1]).sum(axis=1)
+        return np.column_stack([slopes, np.maximum(variances, max(self.least_variance, RIDGE / 2))])
 
 
 def split_parents(table: Table, parents: Sequence[int]) -> tuple[list[int], list[int]]:
@@ -69,33 +90,16 @@ def measure_family(
     """Measure it on the `rows`, or on all. They must have no missing values."""
     given, members = split_parents(table, [*parents, child])
     if given or rows is not None:
-        rows = np.arange(table.n_rows) if rows is None else rows
-        configurations, lines = group_rows(table.codes[given].take(rows, axis=1))
-        values, weights = table.values[members].take(rows, axis=1), table.weights_of(rows)
+        codes, values = table.codes[given], table.values[members]
+        if rows is not None:
+            codes, values = codes.take(rows, axis=1), values.take(rows, axis=1)
+        configurations, lines = group_rows(codes)
+        weights = table.weights_of(np.arange(table.n_rows) if rows is None else rows)
         sums = sum_products(values, weights, lines, len(configurations))
     else:
         columns, configurations = np.array([-1, *members]) + 1, np.empty((1, 0), np.int16)
         sums = table.total_weight * table.moments[columns][:, columns][None]
     return describe_family(table, child, given, configurations, sums)
-
-
-def fill_up(family: FamilyMoments) -> Array:
-    """Return (lines + 1, size, size): the mean products in each configuration; last, of all rows.
-
-    One with few rows is first filled up with the average row, and so falls back on all of them.
-    """
-    total, size = family.sums.sum(axis=0), family.sums.shape[1]
-    added = np.maximum(ROWS_PER_PARAMETER * size - family.weights, 0)
-    sums = np.concatenate([family.sums + added[:, None, None] * total / total[0, 0], total[None]])
-    return sums / sums[:, :1, :1] + RIDGE * np.eye(size)
-
-
-def regress(family: FamilyMoments) -> Array:
-    """Return (lines + 1, size): the intercept, slopes and variance of greatest likelihood."""
-    moments = fill_up(family)
-    slopes = np.linalg.solve(moments[:, :-1, :-1], moments[:, :-1, -1:])[..., 0]
-    variances = moments[:, -1, -1] - (slopes * moments[:, :-1, -1]).sum(axis=1)
-    return np.column_stack([slopes, np.maximum(variances, max(family.least_variance, RIDGE / 2))])
 
 
 def centre(moments: Array) -> Array:

@@ -30,22 +30,26 @@ class RoutedScorer:
 
     def score_families(self, children: Array, parent_sets: Array) -> Array:
         scores, is_coded = np.empty(len(children)), children < len(self._table.coded)
-        scores[~is_coded] = self._last.score_families(children[~is_coded], parent_sets[~is_coded])
-        if is_coded.any():
-            found = self._first.score_families(children[is_coded], parent_sets[is_coded])
-            scores[is_coded] = self._onto_grid(found)
+        if not is_coded.any():
+            return self._last.score_families(children, parent_sets)
+        if not is_coded.all():
+            scores[~is_coded] = self.score_families(children[~is_coded], parent_sets[~is_coded])
+        found = self._first.score_families(children[is_coded], parent_sets[is_coded])
+        scores[is_coded] = self._onto_grid(found)
         return scores
 
     def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
-        scores, n_coded = np.full(wanted.shape, -np.inf), len(self._table.coded)
-        coded, others = np.flatnonzero(children < n_coded), np.flatnonzero(children >= n_coded)
-        scores[others] = self._last.score_additions(
-            children[others], parent_sets[others], wanted[others]
-        )
-        if coded.size:
-            among = np.ascontiguousarray(wanted[coded, :n_coded])
-            found = self._first.score_additions(children[coded], parent_sets[coded], among)
-            scores[coded, :n_coded] = self._onto_grid(found)
+        n_coded = len(self._table.coded)
+        if not (is_coded := children < n_coded).any():
+            return self._last.score_additions(children, parent_sets, wanted)
+        scores, others = np.full(wanted.shape, -np.inf), ~is_coded
+        if others.any():
+            scores[others] = self.score_additions(
+                children[others], parent_sets[others], wanted[others]
+            )
+        among = np.ascontiguousarray(wanted[is_coded, :n_coded])
+        found = self._first.score_additions(children[is_coded], parent_sets[is_coded], among)
+        scores[is_coded, :n_coded] = self._onto_grid(found)
         return scores
 
 

@@ -15,7 +15,7 @@ from skbn._graphs.dag import Graph
 from skbn._kernels.jit import Array
 from skbn._kernels.scoring.formula import Formula
 from skbn._kernels.scoring.observed import measure_observed_gains
-from skbn._scores.moments import group_rows, measure_family, regress, split_parents
+from skbn._scores.moments import group_rows, measure_family, split_parents
 
 # These shape the graph that missing values are drawn from, and not the result. Looser ones make
 # the draws truer to weak dependence, and slower.
@@ -108,7 +108,7 @@ def offer_regressors(table: Table, completed: Table, child: int, parents: Sequen
     n_coded, rows = len(table.coded), np.flatnonzero(table.is_observed(child))
     family = measure_family(completed, child, parents, rows)
     given, members = split_parents(table, [*parents, child])
-    fitted = regress(family)[group_rows(completed.codes[given][:, rows])[1]]
+    fitted = family.regressions[group_rows(completed.codes[given][:, rows])[1]]
     *regressors, observed = completed.values[members][:, rows]
     explained = fitted[:, 0] + sum(map(np.multiply, fitted.T[1:-1], regressors))
     weights, others = table.weights_of(rows), np.nan_to_num(table.values[:, rows], copy=False)

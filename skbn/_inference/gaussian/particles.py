@@ -83,7 +83,8 @@ def find_open(model: GaussianModel, codes: Array, is_relevant: Array) -> Array:
     """Return bool (discrete, rows): the unobserved parents of relevant Gaussian variables."""
     is_open = np.zeros(codes.shape, bool)
     for child, given in enumerate(model.given):
-        is_open[given] |= is_relevant[:, child]
+        if given:
+            is_open[given] |= is_relevant[:, child]
     return is_open & (codes < 0)
 
 
@@ -91,7 +92,9 @@ def list_particles(
     model: GaussianModel, rows: Rows, wanted: Sequence[int], budget: Budget
 ) -> Iterator[Particles]:
     """Yield the particles of a few rows at a time. Those of each part number its rows from 0."""
-    is_relevant = model.find_relevant(rows.values, np.isin(range(len(model.index)), wanted))
+    is_wanted = np.zeros(len(model.index), bool)
+    is_wanted[list(wanted)] = True
+    is_relevant = model.find_relevant(rows.values, is_wanted)
     is_open = find_open(model, rows.codes, is_relevant)
     n_states = np.array([len(variable.states) for variable in model.discrete.variables], np.int64)
     sizes = count_configurations(n_states, is_open)

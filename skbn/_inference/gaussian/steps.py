@@ -28,7 +28,6 @@ from skbn._scores.moments import (
     FamilyMoments,
     describe_family,
     group_rows,
-    regress,
     split_parents,
     sum_products,
 )
@@ -189,7 +188,7 @@ class MomentSteps(Steps):
         of_counts, moments, objective = self._expect(point)
         pairs = zip(self._regressions, moments, strict=True)
         return self._join(
-            of_counts, [regress(sums)[-len(node.coefficients) :] for node, sums in pairs]
+            of_counts, [sums.regressions[-len(node.coefficients) :] for node, sums in pairs]
         ), objective
 
     def project(self, point: Array) -> Array:

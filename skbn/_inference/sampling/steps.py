@@ -12,6 +12,7 @@ from skbn._inference.sampling.weighting import fill_and_weigh
 from skbn._inference.steps import Effort, Steps
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Batch, Family, Node
+from skbn._nodes.definition import amend
 from skbn._scores.smoothing import Smoothing
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
@@ -73,7 +74,8 @@ class SampledSteps(Steps):
         return point, float(np.average(logsumexp(log_weights, axis=1), weights=weights))
 
     def list_nodes(self) -> list[Node]:
-        return self._nodes
+        # Their counts are of the draws. Without any, they count the complete rows when published.
+        return [node if node.counts is None else amend(node, counts=None) for node in self._nodes]
 
     def complete(self, rng: np.random.Generator) -> Table:
         columns, log_weights = self._draw(rng)
