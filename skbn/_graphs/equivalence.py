@@ -3,14 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from itertools import combinations
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from skbn._graphs.dag import Edge, Parents, list_edges, sort_topologically
 
 
+@runtime_checkable
+class _StatesEdges(Protocol):
+    @property
+    def _stated_edges(self) -> list[Edge]: ...
+
+
 def list_stated(graph: Any) -> list[Edge]:
     """Return the edges of a learner or its network whose direction the user gave."""
-    return getattr(getattr(graph, "network_", graph), "_stated_edges", [])
+    network = getattr(graph, "network_", graph)
+    return network._stated_edges if isinstance(network, _StatesEdges) else []
 
 
 def find_reversible(parents: Parents, stated: Collection[Edge] = ()) -> set[Edge]:

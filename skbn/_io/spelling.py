@@ -15,7 +15,6 @@ from skbn._io import portable
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_definition, select
-from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
@@ -60,7 +59,7 @@ def spell(definition: Definition, alphabet: Alphabet, portable_names: bool) -> S
                 distribution.bins
             )
             distribution = replace(distribution, states=tuple(states))
-        spelled[name] = _rename_parents(distribution, names)
+        spelled[name] = distribution.rename(names)
     return Spelled(spelled, notes)
 
 
@@ -70,13 +69,13 @@ def restore(spelled: Spelled) -> Definition:
         name: _read_stand_ins(spelled.notes[name], _NAME).get(name, name)
         for name in spelled.definition
     }
-    definition: dict[Hashable, CategoricalNode | GaussianNode] = {}
+    definition: dict[Hashable, Node] = {}
     for name, distribution in spelled.definition.items():
         if names[name] in definition:
             raise ValueError(f"{names[name]!r} is declared twice.")
         if isinstance(distribution, CategoricalNode):
             distribution = _restore_states(names[name], distribution, spelled.notes[name])
-        definition[names[name]] = _rename_parents(distribution, names)
+        definition[names[name]] = distribution.rename(names)
     return check_definition(definition)
 
 
@@ -112,16 +111,6 @@ def _check_distinct(values: Sequence[Any], what: str) -> None:
         raise ValueError(
             f"This format holds only text, so it cannot tell apart {what}: {texts[:20]}. Use JSON."
         )
-
-
-def _rename_parents(node: Node, names: Mapping[Any, str]) -> Any:
-    def rename(parents: tuple[Hashable, ...]) -> tuple[str, ...]:
-        return tuple(names[parent] for parent in parents)
-
-    if isinstance(node, GaussianNode):
-        return replace(node, given=rename(node.given), regressors=rename(node.regressors))
-    assert isinstance(node, CategoricalNode)
-    return replace(node, parents=rename(node.parents))
 
 
 def _note_stand_ins(key: str, labels: Sequence[str], values: Sequence[Any]) -> Notes:

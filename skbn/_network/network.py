@@ -1,7 +1,7 @@
 """The network that users hold, whatever its nodes."""
 
 import os
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -76,6 +76,8 @@ class BayesianNetwork:
     _definition: Definition
     _kinds: ClassVar[Collection[type[Node]] | None] = None  # that the class holds; None for all
     _special_classes: ClassVar[list[type["BayesianNetwork"]]] = []  # the narrowest first
+    # skbn.plot, which lies above the networks, sets this.
+    _draw_png: ClassVar[Callable[["BayesianNetwork"], tuple[bytes, dict[str, float]] | None]]
 
     def __init_subclass__(cls, kinds: Collection[type[Node]] | None = None) -> None:
         if kinds is not None:
@@ -119,9 +121,7 @@ class BayesianNetwork:
         return f"<{type(self).__name__}: {len(self.nodes)} nodes, {len(self.edges)} edges>"
 
     def _repr_png_(self) -> tuple[bytes, dict[str, float]] | None:
-        from skbn.plot._notebook import draw_png
-
-        return draw_png(self)
+        return BayesianNetwork._draw_png(self)
 
     @property
     def nodes(self) -> list[Hashable]:

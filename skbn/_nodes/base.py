@@ -11,6 +11,7 @@ import numpy as np
 from skbn._data.table import Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_PARENTS
+from skbn._nodes.fields import Fields
 from skbn._scores.smoothing import Smoothing
 
 
@@ -118,6 +119,19 @@ class Node(ABC):
 
     def list_counts(self, name: Hashable, shape: list[int]) -> Listing:
         raise ValueError(f"{name!r} is {self.label}, and its counts make no table.")
+
+    def to_fields(self) -> dict[str, Any]:
+        """Return its form for JSON, in which matrices stay arrays. Counts are added for it."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self | None:
+        """Return the node, with its counts, if the fields are those of this kind."""
+        return None
+
+    def rename(self, names: Mapping[Any, Hashable]) -> Self:
+        """Return it with other names for its parents, for a format that cannot hold all names."""
+        raise NotImplementedError
 
     def checked(self, name: Hashable, definition: "Definition") -> Self:
         """Return it as it is to be used, or raise a ValueError if a user or a file got it wrong."""

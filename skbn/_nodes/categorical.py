@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES, MAX_TOTAL_WEIGHT, check_size
 from skbn._nodes.base import Batch, Definition, Family, Listing, Node
+from skbn._nodes.fields import Fields, write_value
 from skbn._scores.families import FamilyCounts, are_distinct_states, count_family, locate
 from skbn._scores.smoothing import Smoothing, normalise
 from skbn._scores.support import offer_coded_parents
@@ -119,6 +120,35 @@ class CategoricalNode(Node):
     def list_counts(self, name: Hashable, shape: list[int]) -> Listing:
         assert self.counts is not None
         return replace(self, probabilities=self.counts).list_parameters(name, shape)
+
+    def to_fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {
+            "states": list(map(write_value, self.states)),
+            "parents": list(map(write_value, self.parents)),
+            "probabilities": self.probabilities,
+        }
+        if self.configurations is not None:
+            fields["configurations"] = self.configurations
+        if bins := self.bins:
+            fields["bins"] = {"edges": bins.edges, "quantiles": bins.quantiles, "whole": bins.whole}
+        return fields
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self | None:
+        match fields.content:
+            case {"states": list(), "parents": list(), "probabilities": _}:
+                states, parents = fields.values("states"), fields.values("parents")
+                is_sparse = fields.content.get("configurations") is not None
+                listed = fields.configurations(len(parents)) if is_sparse else None
+                probabilities, counts = (
+                    fields.numbers("probabilities"),
+                    fields.optional_numbers("counts"),
+                )
+                return cls(states, parents, probabilities, listed, fields.bins(), counts)
+        return None
+
+    def rename(self, names: Mapping[Any, Hashable]) -> Self:
+        return replace(self, parents=tuple(names[parent] for parent in self.parents))
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
         _check_states(name, self)

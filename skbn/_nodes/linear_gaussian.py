@@ -1,9 +1,9 @@
 """The node of a Gaussian variable: a regression for each configuration of its discrete parents."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from skbn._kernels.jit import Array
 from skbn._limits import check_size
 from skbn._nodes.base import Batch, Definition, Family, Listing, Node
 from skbn._nodes.categorical import parent_shape
+from skbn._nodes.fields import Fields, write_value
 from skbn._scores.families import are_distinct_states, locate
 from skbn._scores.moments import FamilyMoments, measure_family, split_parents
 from skbn._scores.smoothing import Smoothing
@@ -42,9 +43,9 @@ class GaussianNode(Node):
 
     @classmethod
     def linear(
-        cls, regressors: tuple[Hashable, ...], fitted: Array | list[float]
+        cls, regressors: tuple[Hashable, ...], coefficients: Array | list[float]
     ) -> "GaussianNode":
-        return cls((), regressors, np.array([fitted], float), np.empty((0, 0), np.int64))
+        return cls((), regressors, np.array([coefficients], float), np.empty((0, 0), np.int64))
 
     @property
     def parents(self) -> tuple[Hashable, ...]:
@@ -116,9 +117,8 @@ class GaussianNode(Node):
 
     def _predict(self, batch: Batch) -> tuple[Array, Array]:
         """Return each row's mean and variance."""
-        intercepts, *slopes, variances = self.coefficients[
-            self.locate(batch.stack_codes(self.given))
-        ].T
+        places = self.locate(batch.stack_codes(self.given))
+        intercepts, *slopes, variances = self.coefficients[places].T
         regressors = (batch.cells[parent] for parent in self.regressors)
         return intercepts + sum(map(np.multiply, slopes, regressors)), variances
 
@@ -140,9 +140,8 @@ class GaussianNode(Node):
         freedom = np.maximum(self.counts - n_slopes - 1, _LEAST_FREEDOM)
         n_rows = freedom + n_slopes + 1
         coefficients[:, -1] *= n_rows / rng.chisquare(freedom)
-        errors = np.sqrt(coefficients[:, -1:] / n_rows[:, None]) * rng.normal(
-            size=coefficients[:, :-1].shape
-        )
+        errors = rng.normal(size=(len(coefficients), 1 + n_slopes))
+        errors *= np.sqrt(coefficients[:, -1:] / n_rows[:, None])
         if self.design is not None:
             upper = np.linalg.cholesky(self.design[:, 1:]).transpose(0, 2, 1)
             errors[:, 1:] = np.linalg.solve(upper, errors[:, 1:, None])[..., 0]
@@ -163,6 +162,43 @@ class GaussianNode(Node):
         assert self.counts is not None
         return Listing(self.counts[self.locate_all(name, shape), None], ["rows"])
 
+    def to_fields(self) -> dict[str, Any]:
+        fields = {
+            "given": list(map(write_value, self.given)),
+            "regressors": list(map(write_value, self.regressors)),
+            "coefficients": self.coefficients,
+            "configurations": self.configurations,
+        }
+        if self.design is not None:
+            fields["design"] = self.design.reshape(len(self.design), -1)
+        return fields
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self | None:
+        match fields.content:
+            case {"given": list(), "regressors": list(), "coefficients": _}:
+                given, regressors = fields.values("given"), fields.values("regressors")
+                counts, design = (
+                    fields.optional_numbers("counts"),
+                    fields.optional_numbers("design"),
+                )
+                shape = len(regressors) + 1, len(regressors)
+                if design is not None and design.shape[1:] == (math.prod(shape),):
+                    design = design.reshape(len(design), *shape)
+                return cls(
+                    given,
+                    regressors,
+                    fields.numbers("coefficients"),
+                    fields.configurations(len(given)),
+                    None if counts is None else counts.ravel(),
+                    design=design,
+                )
+        return None
+
+    def rename(self, names: Mapping[Any, Hashable]) -> Self:
+        given = tuple(names[parent] for parent in self.given)
+        return replace(self, given=given, regressors=tuple(names[p] for p in self.regressors))
+
     def checked(self, name: Hashable, definition: Definition) -> Self:
         for parent in self.parents:
             if (definition[parent].as_variable(parent) is None) == (parent in self.given):
@@ -181,16 +217,13 @@ def list_configurations(node: Hashable, shape: list[int], width: int) -> Array:
 
 
 def _check_coefficients(node: Hashable, regression: GaussianNode, shape: list[int]) -> None:
-    coefficients, listed, counts = (
-        regression.coefficients,
-        regression.configurations,
-        regression.counts,
-    )
+    coefficients, listed = regression.coefficients, regression.configurations
+    counts = regression.counts
     wanted = len(listed) + 1, len(regression.regressors) + 2
     if coefficients.shape != wanted or not np.isfinite(coefficients).all():
         raise ValueError(
             f"The coefficients of {node!r} must be finite, in rows of {wanted[1]}: the intercept, "
-            f"a slope for each Gaussian parent, and the spread. Their shape is "
+            "a slope for each Gaussian parent, and the spread. Their shape is "
             f"{coefficients.shape}."
         )
     is_set = not regression.parents and coefficients[0, -1] == 0

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from skbn._network.network import BayesianNetwork
+
 _LINE_LENGTH, _STATE_LENGTH = 24, 20  # in narrow characters
 _MOST_BARS = 8
 _BREAK = re.compile(r"(?<=[\s_/.,;:-])(?![\s_/.,;:-])|(?<=[a-z])(?=[A-Z][a-z])")
@@ -75,7 +77,7 @@ def _list_bars(posterior: pd.Series) -> tuple[tuple[str, float], ...]:
     return tuple(bars)
 
 
-def write_posterior_cards(network: Any, evidence: Any, do: Any) -> dict[Hashable, Card]:
+def write_posterior_cards(network: BayesianNetwork, evidence: Any, do: Any) -> dict[Hashable, Card]:
     posteriors, cards = network.posteriors(evidence, do=do), {}
     observed, settings = (dict({} if values is None else values) for values in (evidence, do))
     states = network.states

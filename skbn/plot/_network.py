@@ -10,6 +10,7 @@ import pandas as pd
 
 from skbn._graphs.dag import Edge, Parents
 from skbn._graphs.equivalence import find_reversible, list_stated
+from skbn._network.network import BayesianNetwork
 from skbn._validation import check_flag, check_names
 from skbn.plot._axes import get_axes, require_matplotlib
 from skbn.plot._cards import Card, wrap, write_posterior_cards
@@ -137,20 +138,21 @@ class NetworkDisplay:
         return self
 
     @property
-    def _network(self) -> Any:
-        return getattr(self.graph, "network_", self.graph)
+    def _network(self) -> BayesianNetwork | None:
+        network = getattr(self.graph, "network_", self.graph)
+        return network if isinstance(network, BayesianNetwork) else None
 
     def _shows_class(self) -> bool:
         if not isinstance(self.equivalence_class, str) or self.equivalence_class != "auto":
             check_flag('equivalence_class, unless "auto",', self.equivalence_class)
             return bool(self.equivalence_class)
-        is_learned = getattr(self._network, "_is_learned", False)
+        is_learned = self._network is not None and self._network._is_learned
         return is_learned and self.reference is None and self.do is None
 
     def _write_cards(self, nodes: list[Hashable]) -> dict[Hashable, Card]:
         if self.evidence is None and self.do is None:
             return {node: Card(wrap(node)) for node in nodes}
-        if not hasattr(self._network, "posteriors"):
+        if self._network is None:
             raise TypeError(
                 "evidence and do need probabilities, and this graph has none. Pass a fitted "
                 "learner or a network."

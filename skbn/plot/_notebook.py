@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+from skbn._network.network import BayesianNetwork
 from skbn.plot._axes import has_matplotlib
 from skbn.plot._network import NetworkDisplay
 
@@ -10,7 +11,7 @@ _MOST_NODES, _MOST_EDGES = 250, 500  # more would take long, and be too small to
 _SCREEN_DPI, _SHARPNESS = 96, 2
 
 
-def draw_png(network: Any) -> tuple[bytes, dict[str, float]] | None:
+def draw_png(network: BayesianNetwork) -> tuple[bytes, dict[str, float]] | None:
     """Return the image and its size on the screen, or None to have the network printed."""
     if not has_matplotlib() or len(network.nodes) > _MOST_NODES or len(network.edges) > _MOST_EDGES:
         return None

@@ -47,12 +47,12 @@ class MomentSteps(Steps):
         self._table, self._graph, self._smoothing, self.effort = table, graph, smoothing, effort
         self._rows = Rows(table.codes, np.ascontiguousarray(table.values.T))
         self._n_coded, first_guess = len(table.coded), replace(smoothing, kind="bdeu")
-        self._families = [Family(GaussianNode, table, *pair) for pair in enumerate(graph)]
+        pairs = list(enumerate(graph))
         nodes: list[Node] = [
-            CategoricalNode.fit(replace(family, kind=CategoricalNode), first_guess)
-            for family in self._families[: self._n_coded]
+            CategoricalNode.fit(Family(CategoricalNode, table, *pair), first_guess)
+            for pair in pairs[: self._n_coded]
         ]
-        del self._families[: self._n_coded]
+        self._families = [Family(GaussianNode, table, *pair) for pair in pairs[self._n_coded :]]
         for family in self._families:
             given = tuple(split_parents(table, family.parents)[0])
             regressors = tuple(parent for parent in family.parents if parent not in given)
@@ -74,7 +74,7 @@ class MomentSteps(Steps):
         self._open_rows = particles.rows.take(self._open)
         self._sum_settled(model, ~is_shared & ~has_hidden)
         self._starts = self._build_model(self._regressions).find_regressions(
-            self._open_rows.codes, self._lines >= 0
+            self._open_rows.codes, self._places >= 0
         )
         # For a particle that was drawn, this makes up for its chance of that. Otherwise it is 0.
         self._corrections = np.where(is_shared, particles.log_priors, 0)
@@ -90,19 +90,20 @@ class MomentSteps(Steps):
         )
 
     def _sum_settled(self, model: GaussianModel, is_settled: Array) -> None:
-        """Also give each regression a line for every configuration that a particle has."""
+        """Also give each node a regression for every configuration that a particle has."""
         particles = self._particles
         self._groups = [[*regressors, child] for child, regressors in enumerate(model.regressors)]
-        self._lines = np.empty((len(self._open), len(self._groups)), np.int64)  # -1 if left out
+        # Which configuration each open particle has, for each child.
+        self._places = np.empty((len(self._open), len(self._groups)), np.int64)  # -1 if left out
         self._regressions, self._settled_sums = [], []
         for child, (group, node) in enumerate(zip(self._groups, model.regressions, strict=True)):
-            is_relevant, lines = particles.is_relevant[:, child], np.full(len(is_settled), -1)
+            is_relevant, places = particles.is_relevant[:, child], np.full(len(is_settled), -1)
             codes = particles.rows.codes[model.given[child]][:, is_relevant]
-            listed, lines[is_relevant] = group_rows(codes)
+            listed, places[is_relevant] = group_rows(codes)
             settled = np.flatnonzero(is_relevant & is_settled)
             values = particles.rows.values[settled[:, None], group].T
-            sums = sum_products(values, self._weights[settled], lines[settled], len(listed))
-            self._lines[:, child] = lines[self._open]
+            sums = sum_products(values, self._weights[settled], places[settled], len(listed))
+            self._places[:, child] = places[self._open]
             self._settled_sums.append(sums)
             if node.given:
                 places = np.append(node.locate(listed.T), -1)
@@ -124,8 +125,8 @@ class MomentSteps(Steps):
     def _build_model(self, regressions: list[GaussianNode]) -> GaussianModel:
         return GaussianModel({**self._discrete, **dict(enumerate(regressions, self._n_coded))})
 
-    def _join(self, of_counts: Array, lines: list[Array]) -> Array:
-        entries = np.concatenate([part.ravel() for part in lines])
+    def _join(self, of_counts: Array, coefficients: list[Array]) -> Array:
+        entries = np.concatenate([part.ravel() for part in coefficients])
         entries[self._is_variance] = np.log(entries[self._is_variance])
         return np.concatenate([of_counts, entries * self._units])
 
@@ -167,16 +168,17 @@ class MomentSteps(Steps):
             self._counts.reweigh(self._weights * shares)
         weights, values = (self._weights * shares)[self._open], self._open_rows.values
         covariances = model.sum_covariances(
-            self._starts, values, weights, self._groups, self._lines
+            self._starts, values, weights, self._groups, self._places
         )
         moments = []
         for child, (node, within) in enumerate(zip(model.regressions, covariances, strict=True)):
-            settled, counted = self._settled_sums[child], np.flatnonzero(self._lines[:, child] >= 0)
-            members, lines = (
-                means[counted[:, None], self._groups[child]].T,
-                self._lines[counted, child],
+            settled, counted = (
+                self._settled_sums[child],
+                np.flatnonzero(self._places[:, child] >= 0),
             )
-            sums = settled + sum_products(members, weights[counted], lines, len(settled))
+            members = means[counted[:, None], self._groups[child]].T
+            places = self._places[counted, child]
+            sums = settled + sum_products(members, weights[counted], places, len(settled))
             sums[: len(within), 1:, 1:] += within
             family = self._n_coded + child, model.given[child], node.configurations
             moments.append(describe_family(self._table, *family, sums))
@@ -187,9 +189,8 @@ class MomentSteps(Steps):
     def improve(self, point: Array) -> tuple[Array, float]:
         of_counts, moments, objective = self._expect(point)
         pairs = zip(self._regressions, moments, strict=True)
-        return self._join(
-            of_counts, [sums.regressions[-len(node.coefficients) :] for node, sums in pairs]
-        ), objective
+        fitted = [sums.regressions[-len(node.coefficients) :] for node, sums in pairs]
+        return self._join(of_counts, fitted), objective
 
     def project(self, point: Array) -> Array:
         of_counts, rest = np.split(point, [len(self._counts.point)])
@@ -231,8 +232,8 @@ class MomentSteps(Steps):
         warn_of_sampling(self._particles.n_sampled)
 
 
-def _weigh_sums(lines: Array, sums: Array) -> float:
+def _weigh_sums(fitted: Array, sums: Array) -> float:
     """Return the log-likelihood, up to a constant, of rows with these sums of products."""
-    residual = np.column_stack([-lines[:, :-1], np.ones(len(lines))])
+    residual = np.column_stack([-fitted[:, :-1], np.ones(len(fitted))])
     squares = np.einsum("li,lij,lj->l", residual, sums, residual)
-    return float(-(squares / lines[:, -1] + sums[:, 0, 0] * np.log(lines[:, -1])).sum() / 2)
+    return float(-(squares / fitted[:, -1] + sums[:, 0, 0] * np.log(fitted[:, -1])).sum() / 2)

@@ -1,0 +1,106 @@
+"""The values of a node as JSON holds them, which keeps the types of names and states."""
+
+import datetime
+import math
+from collections.abc import Hashable, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skbn._data.bins import Bins
+from skbn._data.cells import NUMBER_TEXT
+from skbn._data.columns import plain
+from skbn._kernels.jit import Array
+
+
+def write_value(value: Any) -> Any:
+    value = plain(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if isinstance(value, Decimal):
+        return {"decimal": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, tuple):
+        return {"tuple": [write_value(item) for item in value]}
+    if isinstance(value, pd.Interval):
+        return {"interval": [write_value(value.left), write_value(value.right), value.closed]}
+    if isinstance(value, datetime.datetime):
+        return {"timestamp": value.isoformat()}
+    if isinstance(value, datetime.date):
+        return {"date": value.isoformat()}
+    if isinstance(value, datetime.timedelta):
+        return {"timedelta": pd.Timedelta(value).isoformat()}
+    raise TypeError(
+        f"JSON cannot hold {value!r}, of type {type(value).__name__}. "
+        "Convert such names and states to text before fitting."
+    )
+
+
+def read_value(value: Any) -> Any:
+    match value:
+        case None | str() | int() | float():
+            return value
+        case {"float": "inf" | "-inf" | "nan" as text}:
+            return float(text)
+        case {"decimal": str(text)} if NUMBER_TEXT.fullmatch(text):
+            return Decimal(text)
+        case {"tuple": list(items)}:
+            return tuple(map(read_value, items))
+        case {"interval": [left, right, str(closed)]}:
+            return pd.Interval(read_value(left), read_value(right), closed)
+        case {"timestamp": str(text)}:
+            return pd.Timestamp(text)
+        case {"date": str(text)}:
+            return datetime.date.fromisoformat(text)
+        case {"timedelta": str(text)}:
+            return pd.Timedelta(text)
+    raise ValueError(f"{str(value)[:80]} is not a valid name or state.")
+
+
+class Fields(NamedTuple):
+    """What a file says of one variable. Each method checks the form of what it reads."""
+
+    name: Hashable
+    content: Mapping[str, Any]
+
+    def values(self, field: str) -> tuple[Any, ...]:
+        if not isinstance(listed := self.content.get(field, []), list):
+            raise ValueError(f'The "{field}" of {self.name!r} must be a list.')
+        return tuple(map(read_value, listed))
+
+    def numbers(self, field: str) -> Array:
+        return self._read_matrix(field, self.content[field])
+
+    def optional_numbers(self, field: str) -> Array | None:
+        return self.numbers(field) if field in self.content else None
+
+    def configurations(self, n_parents: int) -> Array:
+        if (rows := self.content.get("configurations", [])) == []:
+            return np.empty((0, n_parents), np.int64)
+        return self._read_matrix("configurations", rows, np.int64)
+
+    def bins(self) -> Bins | None:
+        match self.content:
+            case {"bins": {"edges": edges, "quantiles": quantiles, "whole": bool(whole)}}:
+                edges = self._read_matrix("edges", [edges])[0]
+                return Bins(edges, self._read_matrix("quantiles", quantiles), whole)
+            case {"bins": _}:
+                raise ValueError(
+                    f'The bins of {self.name!r} need "edges", "quantiles" and "whole".'
+                )
+        return None
+
+    def _read_matrix(self, field: str, rows: Any, dtype: type = np.float64) -> Array:
+        types = {int, float} if dtype is np.float64 else {int}
+        # Checked before numpy sees it: one long string among the numbers would be copied per cell.
+        if not isinstance(rows, list) or not all(
+            isinstance(row, list) and len(row) == len(rows[0]) and set(map(type, row)) <= types
+            for row in rows
+        ):
+            raise ValueError(
+                f"The {field} of {self.name!r} must be rows of numbers, all of one length."
+            )
+        return np.array(rows, dtype)
