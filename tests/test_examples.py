@@ -22,6 +22,7 @@ EXAMPLES = {
         ["--quick"],
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
+    "additive": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.9"),
     "gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
     "inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
     "peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),

@@ -59,7 +59,8 @@ def standardise(
     low, high = float(seen.min()), float(seen.max())
     if low == high:
         out -= low
-        return Scale(name, low, 1.0, 0.0)
+        return Scale(name, low, 1.0, 0.0, low.is_integer())
+    whole = not _has_fractions(seen)
     shares = (seen - low) / (high - low)  # in which neither sums nor squares overflow
     centre = float(np.average(shares, weights=weights))
     shares -= centre
@@ -72,4 +73,4 @@ def standardise(
         )
     out[~is_missing] = shares / spread
     gap = np.diff(np.unique(shares)).min() / spread if has_strata else 0.0
-    return Scale(name, low + centre * (high - low), deviation, float(gap**2 / 12))
+    return Scale(name, low + centre * (high - low), deviation, float(gap**2 / 12), whole)

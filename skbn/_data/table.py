@@ -37,6 +37,7 @@ class Scale(NamedTuple):
     mean: float
     deviation: float
     least_variance: float  # standardised: that of rounding to the least gap between its values
+    whole: bool = False  # whether all its values were whole numbers
 
 
 def are_repeats(weights: Array, n_variables: int) -> bool:

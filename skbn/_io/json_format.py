@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from skbn._io.files import check_room
+from skbn._nodes.additive.ordered import OrderedNode
+from skbn._nodes.additive.softmax import SoftmaxNode
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import amend, check_definition
 from skbn._nodes.fields import Fields, read_value, write_value
 from skbn._nodes.linear_gaussian import GaussianNode
 
-KINDS: list[type[Node]] = [CategoricalNode, GaussianNode]  # that a file may hold
+# Those that a file may hold.
+KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNode]
 
 _FORMAT = "skbn-network"
-_VERSION = 2
-_READABLE_VERSIONS = 1, 2  # the second only adds to the first
+_READABLE_VERSIONS = 1, 2, 3  # each only adds to the one before
 
 
 def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
@@ -39,7 +41,8 @@ def write_json(definition: Definition) -> str:
     variables = ",\n".join(
         json.dumps(fields, ensure_ascii=False, default=np.ndarray.tolist) for fields in listed
     )
-    return f'{{"format": "{_FORMAT}", "version": {_VERSION}, "variables": [\n{variables}\n]}}\n'
+    version = max(node.format_version for node in definition.values())
+    return f'{{"format": "{_FORMAT}", "version": {version}, "variables": [\n{variables}\n]}}\n'
 
 
 def _read_variable(variable: Any, number: int) -> tuple[Hashable, Node]:
@@ -70,7 +73,7 @@ def read_json(text: str) -> Definition:
         if document.get("version") not in _READABLE_VERSIONS:
             raise ValueError(
                 f"The file has format version {document.get('version')!r}, and this skbn reads "
-                f"up to version {_VERSION}. If the file is newer, upgrade skbn."
+                f"up to version {_READABLE_VERSIONS[-1]}. If the file is newer, upgrade skbn."
             )
         if not isinstance(document.get("variables"), list):
             raise ValueError('The file has no list of "variables".')

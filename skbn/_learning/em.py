@@ -46,7 +46,10 @@ def _iterate(steps: Steps, effort: Effort, rng: np.random.Generator, deadline: f
             return True
         if time.perf_counter() >= deadline:
             break
-        last_objective, (second, to_beat) = objective, steps.improve(first)
+        last_objective = objective
+        if not len(start):  # there is nothing to leap along
+            continue
+        second, to_beat = steps.improve(first)
         change = first - start
         bend = second - first - change
         length = math.sqrt((change**2).sum() / max((bend**2).sum(), 1e-200))

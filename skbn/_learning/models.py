@@ -12,10 +12,13 @@ from skbn._data.table import Table
 from skbn._graphs.dag import Edge, Graph
 from skbn._network.network import BayesianNetwork
 from skbn._network.released import ConditionalGaussianNetwork, DiscreteNetwork
+from skbn._nodes.additive.ordered import OrderedNode
+from skbn._nodes.additive.softmax import SoftmaxNode
 from skbn._nodes.base import Family, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._scores.additive import FeatureCriterion, FeatureTest
 from skbn._scores.criteria import CRITERIA, Criterion, make_criterion
 from skbn._scores.gaussian import BGe, PenalisedLikelihood
 from skbn._scores.independence import GSquared
@@ -31,7 +34,7 @@ def score_families(criteria: Criteria, families: Iterable[Family]) -> float:
 
 
 class Model:
-    """If the two kinds differ, the coded variables may have only each other as parents."""
+    """If the coded variables accept continuous parents, one scorer must serve both kinds."""
 
     of_codes: type[Node] = CategoricalNode
     of_numbers: type[Node] | None = None  # None if continuous columns are binned
@@ -116,7 +119,25 @@ class LinearGaussianModel(Model):
             )
 
 
-MODELS: dict[str, Model] = {"bins": BinnedModel(), "gaussian": LinearGaussianModel()}
+class AdditiveModel(Model):
+    of_codes = SoftmaxNode
+    of_numbers = OrderedNode
+
+    def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
+        """The scores of counts have no form for these nodes, and all give the one that has."""
+        make_criterion(name, equivalent_sample_size)  # which checks both
+        criterion = FeatureCriterion(edge_cost=0.0) if name == "aic" else FeatureCriterion()
+        return {SoftmaxNode: criterion, OrderedNode: criterion}
+
+    def make_tester(self, table: Table) -> IndependenceTest:
+        return FeatureTest(table)
+
+
+MODELS: dict[str, Model] = {
+    "bins": BinnedModel(),
+    "gaussian": LinearGaussianModel(),
+    "additive": AdditiveModel(),
+}
 
 
 def get_model(continuous_model: Any) -> Model:

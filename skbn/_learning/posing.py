@@ -45,7 +45,8 @@ def make_rules(plan: Plan, table: Table, grid: float = 0.0) -> Rules:
         if kind.rows_per_parent:
             caps[place] = min(caps[place], max(int(table.total_weight / kind.rows_per_parent), 1))
     caps = np.maximum(np.minimum(caps, len(kinds) - 1), required.sum(axis=1))
-    max_configurations = table.total_weight if plan.arc_penalty is None else math.inf
+    is_limited = plan.arc_penalty is None and kinds[0].has_configurations
+    max_configurations = table.total_weight if is_limited else math.inf
     penalty = find_penalty(plan, table)
     if prices_out_edges(plan, table):
         allowed, penalty = required, 0.0
@@ -62,7 +63,7 @@ def pose(
 ) -> Iterator[Problem]:
     """Set up the search of a table without missing values, and clear up after it."""
     model, kinds = plan.model, plan.model.list_kinds(table)
-    blocks = np.array([kind is not kinds[0] for kind in kinds], np.int64)
+    blocks = np.array([not kinds[0].accepts(kind) for kind in kinds], np.int64)
     scorer = last = plan.criteria[kinds[-1]].make_scorer(table)
     if blocks.any():
         scorer = RoutedScorer(table, plan.criteria[kinds[0]], last)

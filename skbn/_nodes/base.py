@@ -22,8 +22,17 @@ class Batch(NamedTuple):
     n_states: Mapping[Hashable, int]  # of the coded variables
     n_rows: int
 
+    def take(self, is_kept: Array, names: Sequence[Hashable]) -> "Batch":
+        cells = {name: self.cells[name][is_kept] for name in names}
+        return Batch(cells, self.n_states, int(is_kept.sum()))
+
     def stack_codes(self, names: Sequence[Hashable]) -> Array:
         return np.array([self.cells[name] for name in names], int).reshape(len(names), self.n_rows)
+
+
+def draw_codes(probabilities: Array, rng: np.random.Generator) -> Array:
+    """Draw a state for each row of `probabilities`."""
+    return (probabilities.cumsum(axis=1)[:, :-1] <= rng.random((len(probabilities), 1))).sum(axis=1)
 
 
 class Listing(NamedTuple):
@@ -58,6 +67,8 @@ class Node(ABC):
     label: ClassVar[str]  # what messages call such a variable
     usual_max_parents: ClassVar[int] = MAX_PARENTS
     rows_per_parent: ClassVar[float] = 0.0  # that a search must leave it
+    has_configurations: ClassVar[bool] = False  # parameters for each one of its discrete parents
+    format_version: ClassVar[int] = 2  # the first of the JSON format that holds it
 
     if TYPE_CHECKING:  # a kind has these as fields or as properties
 
@@ -104,6 +115,10 @@ class Node(ABC):
     @abstractmethod
     def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
         """Return a cell for each row, given the parents' in the `batch`."""
+
+    def list_outcomes(self, batch: Batch) -> tuple[Array, Array] | None:
+        """Return cells that a sum can run over, and their log probabilities (rows, cells)."""
+        return None
 
     def as_variable(self, name: Hashable) -> Variable | None:
         """Return its states and bins, or None if its cells are numbers."""

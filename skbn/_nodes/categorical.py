@@ -12,8 +12,8 @@ from skbn._data.bins import Bins
 from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES, MAX_TOTAL_WEIGHT, check_size
-from skbn._nodes.base import Batch, Definition, Family, Listing, Node
-from skbn._nodes.fields import Fields, write_value
+from skbn._nodes.base import Batch, Definition, Family, Listing, Node, draw_codes
+from skbn._nodes.fields import Fields, write_bins, write_value
 from skbn._scores.families import FamilyCounts, are_distinct_states, count_family, locate
 from skbn._scores.smoothing import Smoothing, normalise
 from skbn._scores.support import offer_coded_parents
@@ -44,6 +44,7 @@ class CategoricalNode(Node):
 
     label = "discrete"
     usual_max_parents = 4
+    has_configurations = True
 
     @classmethod
     def accepts(cls, parent: type[Node]) -> bool:
@@ -92,8 +93,11 @@ class CategoricalNode(Node):
             return np.log(self.probabilities[self._look_up(batch), cells])
 
     def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
-        ends = normalise(self.probabilities).cumsum(axis=1)[self._look_up(batch), :-1]
-        return (ends <= rng.random((batch.n_rows, 1))).sum(axis=1)
+        return draw_codes(normalise(self.probabilities)[self._look_up(batch)], rng)
+
+    def list_outcomes(self, batch: Batch) -> tuple[Array, Array]:
+        with np.errstate(divide="ignore"):
+            return np.arange(len(self.states)), np.log(self.probabilities[self._look_up(batch)])
 
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)
@@ -129,9 +133,7 @@ class CategoricalNode(Node):
         }
         if self.configurations is not None:
             fields["configurations"] = self.configurations
-        if bins := self.bins:
-            fields["bins"] = {"edges": bins.edges, "quantiles": bins.quantiles, "whole": bins.whole}
-        return fields
+        return fields | write_bins(self.bins)
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self | None:
@@ -139,7 +141,7 @@ class CategoricalNode(Node):
             case {"states": list(), "parents": list(), "probabilities": _}:
                 states, parents = fields.values("states"), fields.values("parents")
                 is_sparse = fields.content.get("configurations") is not None
-                listed = fields.configurations(len(parents)) if is_sparse else None
+                listed = fields.indices("configurations", len(parents)) if is_sparse else None
                 probabilities, counts = (
                     fields.numbers("probabilities"),
                     fields.optional_numbers("counts"),
@@ -151,7 +153,7 @@ class CategoricalNode(Node):
         return replace(self, parents=tuple(names[parent] for parent in self.parents))
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
-        _check_states(name, self)
+        check_states(name, self.states, self.bins)
         _check_probabilities(name, self, parent_shape(definition, name))
         _check_counts(name, self)
         sums = self.probabilities.sum(axis=1, keepdims=True)
@@ -189,8 +191,7 @@ def dense_table(definition: DiscreteDefinition, node: Hashable) -> Array:
     return densify(definition[node], parent_shape(definition, node), node)
 
 
-def _check_states(node: Hashable, distribution: CategoricalNode) -> None:
-    states, bins = distribution.states, distribution.bins
+def check_states(node: Hashable, states: States, bins: Bins | None) -> None:
     if not 0 < len(states) <= MAX_STATES:
         raise ValueError(f"{node!r} must have from 1 to {MAX_STATES:,} distinct states.")
     ((commonest, n_times),) = Counter(states).most_common(1)

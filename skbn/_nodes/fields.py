@@ -60,6 +60,12 @@ def read_value(value: Any) -> Any:
     raise ValueError(f"{str(value)[:80]} is not a valid name or state.")
 
 
+def write_bins(bins: Bins | None) -> dict[str, Any]:
+    if bins is None:
+        return {}
+    return {"bins": {"edges": bins.edges, "quantiles": bins.quantiles, "whole": bins.whole}}
+
+
 class Fields(NamedTuple):
     """What a file says of one variable. Each method checks the form of what it reads."""
 
@@ -71,16 +77,28 @@ class Fields(NamedTuple):
             raise ValueError(f'The "{field}" of {self.name!r} must be a list.')
         return tuple(map(read_value, listed))
 
+    def number(self, field: str) -> float:
+        return float(self._read_matrix(field, [[self.content.get(field)]]).item())
+
     def numbers(self, field: str) -> Array:
-        return self._read_matrix(field, self.content[field])
+        return self._read_matrix(field, self.content.get(field))
 
     def optional_numbers(self, field: str) -> Array | None:
         return self.numbers(field) if field in self.content else None
 
-    def configurations(self, n_parents: int) -> Array:
-        if (rows := self.content.get("configurations", [])) == []:
-            return np.empty((0, n_parents), np.int64)
-        return self._read_matrix("configurations", rows, np.int64)
+    def optional_vector(self, field: str) -> Array | None:
+        return self.numbers(field).ravel() if field in self.content else None
+
+    def indices(self, field: str, width: int) -> Array:
+        if (rows := self.content.get(field, [])) == []:
+            return np.empty((0, width), np.int64)
+        return self._read_matrix(field, rows, np.int64)
+
+    def parts(self, field: str) -> list["Fields"]:
+        listed = self.content.get(field)
+        if not isinstance(listed, list) or not all(isinstance(part, dict) for part in listed):
+            raise ValueError(f'The "{field}" of {self.name!r} must be a list of objects.')
+        return [Fields(self.name, part) for part in listed]
 
     def bins(self) -> Bins | None:
         match self.content:

@@ -39,6 +39,7 @@ class GaussianNode(Node):
     design: Array | None = None
 
     label = "Gaussian"
+    has_configurations = True
     rows_per_parent = 3.0  # with as many parents as rows, a regression would be perfect
 
     @classmethod
@@ -179,7 +180,7 @@ class GaussianNode(Node):
             case {"given": list(), "regressors": list(), "coefficients": _}:
                 given, regressors = fields.values("given"), fields.values("regressors")
                 counts, design = (
-                    fields.optional_numbers("counts"),
+                    fields.optional_vector("counts"),
                     fields.optional_numbers("design"),
                 )
                 shape = len(regressors) + 1, len(regressors)
@@ -189,8 +190,8 @@ class GaussianNode(Node):
                     given,
                     regressors,
                     fields.numbers("coefficients"),
-                    fields.configurations(len(given)),
-                    None if counts is None else counts.ravel(),
+                    fields.indices("configurations", len(given)),
+                    counts,
                     design=design,
                 )
         return None

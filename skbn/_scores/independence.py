@@ -16,6 +16,17 @@ from skbn._scores.criteria import CountCriterion
 from skbn._scores.protocol import Scorer
 
 
+def measure_gains(
+    likelihood: Scorer, n_variables: int, variable: int, given: Sequence[int]
+) -> Array:
+    """Return twice what `variable` gains from each other one, as a parent beside `given`."""
+    child, parents = np.array([variable], np.int64), pad([given], len(given))
+    wanted = np.ones((1, n_variables), bool)
+    wanted[0, [variable, *given]] = False
+    gains = likelihood.score_additions(child, parents, wanted)[0]
+    return np.maximum(2 * (gains - likelihood.score_families(child, parents)), 0)
+
+
 class GSquared:
     """G² is twice the log-likelihood that one variable gains from another as a further parent.
 
@@ -54,11 +65,7 @@ class GSquared:
         return freedom[others]
 
     def measure(self, variable: int, given: Sequence[int] = ()) -> Array:
-        child, parents = np.array([variable], np.int64), pad([given], len(given))
-        wanted = np.ones((1, len(self._table.codes)), bool)
-        wanted[0, [variable, *given]] = False
-        gains = self._likelihood.score_additions(child, parents, wanted)[0]
-        return np.maximum(2 * (gains - self._likelihood.score_families(child, parents)), 0)
+        return measure_gains(self._likelihood, len(self._table.codes), variable, given)
 
     def find_p_values(self, variable: int, given: Sequence[int], others: Array) -> Array:
         freedom = self.count_freedom(variable, given, others)

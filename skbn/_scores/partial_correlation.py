@@ -10,7 +10,7 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
 from skbn._scores.gaussian import PenalisedLikelihood
-from skbn._scores.independence import GSquared
+from skbn._scores.independence import GSquared, measure_gains
 from skbn._scores.protocol import Scorer
 
 
@@ -38,9 +38,7 @@ class PartialCorrelation:
         scorer, wanted = self._likelihood, np.ones((1, len(self._table.names)), bool)
         wanted[0, [variable, *given]] = False
         if variable >= self._first:
-            child, parents = np.array([variable], np.int64), pad([given], len(given))
-            gains = scorer.score_additions(child, parents, wanted)[0]
-            return np.maximum(2 * (gains - scorer.score_families(child, parents)), 0)
+            return measure_gains(scorer, wanted.shape[1], variable, given)
         statistics = np.zeros(wanted.shape[1])
         if self._first > 1:
             statistics[: self._first] = self._of_counts.measure(

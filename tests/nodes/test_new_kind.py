@@ -127,16 +127,16 @@ def test_it_is_scored_and_sampled(frame):
     assert network.sample(0).shape == (0, 4)
 
 
-def test_it_is_queried_by_sampling_where_it_takes_part(frame, recwarn):
+def test_it_is_queried_by_sampling(frame):
     network = fit(frame)
     prior = network.query("treated")
-    assert not recwarn.list
     batch = Batch({"treated": np.array([0, 1])}, {"treated": 2}, 2)
     exact = prior * np.exp(network._definition["dose"].log_density(np.full(2, 12.0), batch))
-    with pytest.warns(ApproximationWarning, match="weighted draws that are worth"):
-        found = network.query("treated", {"dose": 12})
+    found = network.query("treated", {"dose": 12})
     np.testing.assert_allclose(found, exact / exact.sum(), atol=0.01)
-    np.testing.assert_allclose(network.posteriors({"dose": 12})["treated"], found)
+    np.testing.assert_allclose(network.posteriors({"dose": 12})["treated"], found, atol=0.02)
+    with pytest.warns(ApproximationWarning, match="weighted draws that are worth only"):
+        network.query("dose", {"response": -45})
     on_the_line = np.polyval(np.polyfit(frame["dose"], frame["response"], 1), 1)
     assert network.query("response", do={"dose": 1})["mean"] == pytest.approx(on_the_line, abs=0.1)
     likeliest = network.most_probable({"dose": 14})

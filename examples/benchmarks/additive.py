@@ -1,0 +1,154 @@
+"""Measure the additive model on real tables."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score, cross_validate
+from support.measure import measure, run_parts
+from support.tables import FOLDER_HELP, load_tables
+
+from skbn import BayesianNetworkClassifier, EKGABNStructureEstimator, datasets, metrics
+
+BENDS = np.abs, lambda x: np.sin(2 * x), lambda x: np.tanh(2 * x), np.cos
+
+
+def learner(model: str) -> EKGABNStructureEstimator:
+    return EKGABNStructureEstimator(continuous="numeric", continuous_model=model, random_state=0)
+
+
+def load(names: str, options: Namespace, n_rows: int | None = 3000) -> dict[str, pd.DataFrame]:
+    """Return the first rows of each table, with its target last."""
+    warnings.simplefilter("ignore")
+    tables = load_tables(["iris"] if options.quick else names.split(), options.data, offline=True)
+    return {name: pd.concat(pair, axis=1).iloc[:n_rows] for name, pair in tables.items()}
+
+
+def as_codes(frame: pd.DataFrame) -> pd.DataFrame:
+    texts = frame.select_dtypes(exclude="number")
+    return frame.assign(**{name: texts[name].astype(str).factorize(sort=True)[0] for name in texts})
+
+
+def with_mean(rows: Iterator[dict]) -> Iterator[dict]:
+    found = []
+    for row in rows:
+        found.append(row)
+        yield row
+    yield {"table": "mean"} | pd.DataFrame(found).mean(numeric_only=True).to_dict()
+
+
+def regression(options: Namespace) -> Iterator[dict]:
+    """R² of the imputed last column, over three folds of the first 3,000 rows"""
+
+    def score(name: str, frame: pd.DataFrame) -> dict:
+        target, folds = (
+            frame.columns[0 if options.quick else -1],
+            KFold(3, shuffle=True, random_state=0),
+        )
+        scores = []
+        for train, test in folds.split(frame):
+            network = learner("additive").fit(frame.iloc[train]).network_
+            predicted = network.impute(frame.iloc[test].assign(**{target: np.nan}))[target]
+            scores.append(r2_score(frame[target].iloc[test], predicted))
+        X = as_codes(frame.drop(columns=target))
+        boosted = cross_val_score(HistGradientBoostingRegressor(), X, frame[target], cv=folds)
+        return {"table": name, "additive": np.mean(scores), "boosting": boosted.mean()}
+
+    tables = load("diamonds california abalone concrete insurance", options)
+    return with_mean(score(*item) for item in tables.items())
+
+
+def synthetic(options: Namespace) -> Iterator[dict]:
+    """AUC of boosting in telling sampled rows from held-out ones; 0.5 is best"""
+
+    def score(frame: pd.DataFrame, model: str) -> float:
+        shuffled = frame.sample(frac=1, random_state=0)
+        known, real = shuffled.iloc[::2], shuffled.iloc[1::2].dropna()
+        drawn = learner(model).fit(known).network_.sample(len(real), 0).astype(real.dtypes)
+        both, is_real = as_codes(pd.concat([real, drawn])), np.repeat([1, 0], len(real))
+        judge, folds = (
+            HistGradientBoostingClassifier(max_iter=40),
+            StratifiedKFold(2, shuffle=True, random_state=0),
+        )
+        return cross_val_score(judge, both, is_real, cv=folds, scoring="roc_auc").mean()
+
+    tables = load("titanic adult bank credit_g phoneme magic diamonds california", options)
+    return with_mean(
+        {"table": name} | {model: score(frame, model) for model in ("bins", "additive")}
+        for name, frame in tables.items()
+    )
+
+
+def classification(options: Namespace) -> Iterator[dict]:
+    """A free additive graph as a classifier, over three folds of the first 3,000 rows"""
+
+    def score(name: str, frame: pd.DataFrame) -> dict:
+        model = BayesianNetworkClassifier(learner("additive"), augmented=False)
+        folds, scoring = (
+            StratifiedKFold(3, shuffle=True, random_state=0),
+            ["accuracy", "neg_log_loss"],
+        )
+        run = cross_validate(
+            model,
+            frame.iloc[:, :-1],
+            frame.iloc[:, -1],
+            cv=folds,
+            scoring=scoring,
+            error_score="raise",
+        )
+        right, loss = run["test_accuracy"].mean(), -run["test_neg_log_loss"].mean()
+        return {
+            "table": name,
+            "accuracy": right,
+            "log loss": loss,
+            "seconds": run["fit_time"].mean(),
+        }
+
+    names = "adult bank credit_g churn titanic credit_default hr spambase phoneme segment satellite"
+    return with_mean(score(*item) for item in load(f"{names} magic mammography", options).items())
+
+
+def structure(options: Namespace) -> Iterator[dict]:
+    """Means of five samples: CPDAG F1 on 20 variables, and edges among independent columns"""
+    warnings.simplefilter("ignore")
+    found = {}
+    for seed in range(1 if options.quick else 5):
+        truth, rng = datasets.make_gaussian_network(20, 3, seed), np.random.default_rng(seed)
+        curved = {}
+        for name in TopologicalSorter(truth.parents).static_order():
+            effects = (BENDS[rng.integers(len(BENDS))](curved[p]) for p in truth.parents[name])
+            values = sum(effects) + rng.normal(0, 0.5, 1000)
+            curved[name] = (values - values.mean()) / values.std()
+        tables = {"linear": truth.sample(1000, seed), "curved": pd.DataFrame(curved)}
+        noise = rng.lognormal(size=(1000, 20))
+        for model in "bins", "gaussian", "additive":
+            for name, frame in tables.items():
+                score = metrics.cpdag_f1(truth, learner(model).fit(frame))
+                found.setdefault(name, {}).setdefault(model, []).append(score)
+            n_edges = len(learner(model).fit(noise).network_.edges)
+            found.setdefault("independent", {}).setdefault(model, []).append(n_edges)
+    for name, scores in found.items():
+        yield {"table": name} | {model: np.mean(values) for model, values in scores.items()}
+
+
+def speed(options: Namespace) -> Iterator[dict]:
+    """Seconds to fit whole tables, with and without their incomplete rows or columns"""
+    for name, frame in load("adult ames", options, None).items():
+        complete = frame.dropna(axis=1 if name == "ames" else 0)
+        for table in complete, frame:
+            yield {
+                "table": name,
+                "shape": table.shape,
+                "missing": f"{table.isna().to_numpy().mean():.1%}",
+                "seconds": measure(learner("additive").fit, table).seconds,
+            }
+
+
+if __name__ == "__main__":
+    parts = regression, synthetic, classification, structure, speed
+    run_parts(__doc__, {part.__name__: part for part in parts}, FOLDER_HELP)

@@ -1,0 +1,1 @@
+"""Nodes that are smooth regressions on their parents, of whatever type."""

@@ -1,0 +1,168 @@
+"""Smooth regressions as nodes: their fits, their score, and the network's answers."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import TREES, edges, every_learner, learner, skeleton, with_holes
+from scipy import optimize
+from scipy.special import expit
+from sklearn.datasets import load_wine
+from sklearn.model_selection import cross_val_score
+
+import skbn
+from skbn import BayesianNetwork, FixedStructureEstimator
+from skbn._kernels.parent_sets import pad
+from skbn._nodes.additive import ordered, softmax
+from skbn._scores.additive import FeatureCovariance, FeatureCriterion, FeatureScorer
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+GRAPH = [("dose", "level"), ("level", "ill"), ("ill", "cost"), ("dose", "visits")]
+
+
+def make_patients(n_rows=2000, seed=0):
+    rng = np.random.default_rng(seed)
+    dose = rng.uniform(-2, 2, n_rows)
+    level = dose**2 + rng.normal(0, 0.4, n_rows)
+    ill = rng.random(n_rows) < expit(2 * level - 3)
+    cost = np.where(rng.random(n_rows) < 0.4, 0.1, rng.lognormal(2 + 2 * ill, 0.5))
+    columns = {"dose": dose, "level": level, "ill": ill, "cost": cost}
+    return pd.DataFrame(columns | {"visits": rng.poisson(np.exp(1.5 + dose / 2))})
+
+
+def fit(frame, graph=GRAPH):
+    options = {"continuous": "numeric", "continuous_model": "additive"}
+    return FixedStructureEstimator(graph, **options).fit(frame).network_
+
+
+@pytest.fixture(scope="module")
+def network():
+    return fit(make_patients())
+
+
+@pytest.mark.parametrize("module", [ordered, softmax])
+def test_the_gradients_equal_finite_differences(module, monkeypatch):
+    errors = []
+
+    def check(loss, start, whitener):
+        point = start + np.random.default_rng(0).normal(0, 0.1, start.shape)
+        expected = optimize.approx_fprime(point.ravel(), lambda p: loss(p.reshape(start.shape))[0])
+        errors.append(np.abs(loss(point)[1].ravel() - expected).max())
+        return start
+
+    monkeypatch.setattr(module, "minimise", check)
+    fit(make_patients(200), [*GRAPH, ("dose", "ill"), ("level", "cost")])
+    assert 0 < max(errors) < 1e-5
+
+
+def test_the_kernel_equals_the_determinants():
+    rng, starts = np.random.default_rng(0), np.array([0, 3, 4, 4, 8, 10])
+    matrix = np.cov(rng.normal(size=(10, 10)) @ rng.normal(size=(10, 30)))
+    scorer = FeatureScorer(FeatureCovariance(matrix, starts, 2.0), FeatureCriterion(0, 0), 0.0)
+
+    def log_determinant(variables):
+        columns = [c for v in variables for c in range(starts[v], starts[v + 1])]
+        return np.linalg.slogdet(matrix[np.ix_(columns, columns)])[1]
+
+    def gain(parents):
+        return log_determinant([0]) + log_determinant(parents) - log_determinant([0, *parents])
+
+    for parents in [], [3], [4, 1]:
+        child, wanted = np.array([0]), ~np.isin(range(5), [0, *parents])
+        assert scorer.score_families(child, pad([parents], 3)) == pytest.approx(gain(parents))
+        expected = [gain([*parents, v]) if wanted[v] else -np.inf for v in range(5)]
+        found = scorer.score_additions(child, pad([parents], 3), wanted[None])[0]
+        np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+@every_learner
+@pytest.mark.parametrize("share", [0, 0.1])
+@pytest.mark.filterwarnings("ignore::skbn.exceptions.ApproximationWarning")
+def test_every_learner_finds_curved_edges(kind, share):
+    frame = with_holes(make_patients(600), share)
+    fitted = learner(kind, continuous="numeric", continuous_model="additive").fit(frame)
+    assert len(skeleton(fitted) & set(map(frozenset, GRAPH))) >= 4 - (kind in TREES)
+    assert np.isfinite(fitted.score(frame))
+
+
+def test_independent_columns_get_no_edges_and_a_number_may_cause_a_category():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.lognormal(size=(1000, 12))).assign(town=rng.integers(9, size=1000))
+    assert not edges(learner("ekga", continuous_model="additive").fit(noise))
+    tiers = [["level"], ["ill"]]
+    fitted = learner("ekga", continuous_model="additive", temporal_order=tiers)
+    assert edges(fitted.fit(make_patients()[["level", "ill"]])) == {("level", "ill")}
+
+
+def test_weights_equal_repeated_rows():
+    frame, weights = make_patients(300), np.random.default_rng(0).integers(1, 20, 300)
+    options = {"continuous": "numeric", "continuous_model": "additive"}
+    weighted = FixedStructureEstimator(GRAPH, **options).fit(frame, sample_weight=weights + 1e-9)
+    repeated = fit(frame.loc[frame.index.repeat(weights)])
+    difference = weighted.score_samples(frame) - repeated.score_samples(frame)
+    assert np.abs(difference).mean() < 0.05
+
+
+def test_answers_follow_the_curves(network):
+    for dose in -1.5, 0, 1:
+        found = network.query("level", {"dose": dose})
+        assert found["mean"] == pytest.approx(dose**2, abs=0.15)
+        assert found["std"] == pytest.approx(0.4, abs=0.1)
+    assert network.query("ill", do={"level": 2})[True] == pytest.approx(expit(1), abs=0.06)
+    assert network.query("level", {"dose": 1e9})["mean"] == pytest.approx(4, abs=0.5)
+
+
+def test_densities_integrate_to_one(network):
+    grid = np.linspace(-40, 40, 80_001)
+    given = pd.DataFrame({"dose": [1.9]})
+    joint = network.score_samples(pd.DataFrame({"dose": 1.9, "level": grid}))
+    assert np.trapezoid(np.exp(joint - network.score_samples(given)), grid) == pytest.approx(
+        1, abs=2e-3
+    )
+
+
+def test_summed_and_sampled_answers_agree_with_integration(network):
+    grid = np.linspace(-2, 6, 2001)
+    rows = pd.DataFrame({"dose": 1.0, "level": grid, "cost": 60.0})
+    both = [np.exp(network.score_samples(rows.assign(ill=ill))) for ill in (False, True)]
+    summed = network.query("level", {"dose": 1.0, "ill": True})["mean"]
+    assert summed == pytest.approx(np.average(grid, weights=both[1]), abs=0.02)
+    sampled = network.query("level", {"dose": 1.0, "cost": 60.0})["mean"]
+    assert sampled == pytest.approx(np.average(grid, weights=sum(both)), abs=0.03)
+
+
+def test_samples_have_the_columns_types(network):
+    frame, drawn = make_patients(), network.sample(20_000, 0)
+    assert not (drawn["visits"] % 1).any()
+    assert drawn["visits"].min() == 0
+    assert (drawn["cost"] == 0.1).mean() == pytest.approx(0.4, abs=0.03)
+    assert drawn["dose"].between(-2, 2).all()
+    np.testing.assert_allclose(drawn.astype(float).mean(), frame.mean(), rtol=0.05, atol=0.03)
+
+
+def test_it_is_saved_as_version_3_and_other_formats_say_that_they_cannot(network, tmp_path):
+    path, frame = tmp_path / "network.json", make_patients(50, seed=1)
+    network.save(path)
+    document = json.loads(path.read_text())
+    assert document["version"] == 3
+    loaded = BayesianNetwork.load(path)
+    np.testing.assert_array_equal(loaded.score_samples(frame), network.score_samples(frame))
+    pd.testing.assert_frame_equal(loaded.sample(5, 0), network.sample(5, 0))
+    with pytest.raises(ValueError, match=r"cannot hold the additive.*\.json"):
+        network.save(tmp_path / "network.net")
+    for field in "location", "bases", "stray_share", "thresholds":
+        damaged = json.loads(path.read_text())
+        damaged["variables"][1][field] = [[1.0]]
+        (tmp_path / "damaged.json").write_text(json.dumps(damaged))
+        with pytest.raises(ValueError, match="'level'"):
+            BayesianNetwork.load(tmp_path / "damaged.json")
+
+
+def test_the_classifier_and_the_selector_take_it_on_a_real_table():
+    X, y = load_wine(return_X_y=True)
+    structure = learner("ekga", continuous="numeric", continuous_model="additive")
+    assert cross_val_score(skbn.BayesianNetworkClassifier(structure), X, y, cv=3).mean() > 0.93
+    noisy = np.column_stack([X, np.random.default_rng(0).normal(size=(len(y), 5))])
+    kept = skbn.MarkovBlanketSelector(structure).fit(noisy, y).get_support()
+    assert kept[:13].sum() > 3 > 3 * kept[13:].sum()
