@@ -57,6 +57,10 @@ CLAIMS = {
             page.network.query("target", {"bmi": 30})["mean"] > page.patients["target"].mean()
         ),
     ),
+    "additive": (
+        r"0\.05 +\d+.*0\.95 +[23]\d\d.*\n15\d\.\d+ 0\.\d+\n$",
+        lambda page: not (page.network.sample(50, 0)["target"] % 1).any(),
+    ),
     "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
     "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),
     "kernel-features": (

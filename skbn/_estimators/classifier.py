@@ -37,7 +37,7 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         The labels.
     structure_ : structure estimator
         The fitted learner. The class is its last variable.
-    network_ : DiscreteNetwork or ConditionalGaussianNetwork
+    network_ : BayesianNetwork
         The network that it learned.
     n_features_in_ : int
         The number of columns seen in `fit`.

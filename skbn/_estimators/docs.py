@@ -50,10 +50,12 @@ _PARAMETERS = {
         "column or the class. Fractions in any other column are an error.",
     ),
     "continuous_model": (
-        '{"bins", "gaussian"}',
-        'What becomes of the measurements. "bins" cuts them into categories. "gaussian" makes each '
-        "a linear regression on its parents, with one for each configuration of the discrete ones; "
-        "only the columns that a dict for `n_bins` names are then binned.",
+        '{"bins", "gaussian", "additive"}',
+        'What becomes of continuous columns. "bins" cuts them into categories. "gaussian" makes '
+        "each "
+        "a linear regression on its parents, with one for each configuration of the discrete ones. "
+        '"additive" makes every variable a smooth regression on its parents, of any type. With '
+        "the last two, only the columns that a dict for `n_bins` names are binned.",
     ),
     "n_bins": (
         '"auto", int or dict',
@@ -84,8 +86,9 @@ _ATTRIBUTES = """\
 dag_ : pgmpy.base.DAG
     The graph, with every column as a node. It is built on first use, since pgmpy is slow
     to import.
-network_ : DiscreteNetwork or ConditionalGaussianNetwork
-    The graph with smoothed probability tables; the latter if ``continuous_model="gaussian"``.
+network_ : BayesianNetwork
+    The graph with its distributions: a `DiscreteNetwork` with bins, and a
+    `ConditionalGaussianNetwork` with ``continuous_model="gaussian"``.
 score_ : float
     The criterion of the graph on the training data, without the edge penalty; under
     ``criterion="auto"`` BDeu, or BIC for the Gaussian model. With missing cells, on one

@@ -1,7 +1,7 @@
 """What every inference engine provides, and the part of it that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -63,6 +63,14 @@ class Inference(ABC):
     def find_moments(self, situation: Situation, names: Sequence[Hashable]) -> tuple[Array, Array]:
         """Return the means and the covariance of continuous variables, if it takes any."""
         raise NotImplementedError
+
+    def find_quantiles(self, situation: Situation, name: Hashable, levels: Array) -> Array:
+        """Return those of a continuous variable, if it takes any."""
+        raise NotImplementedError
+
+    def list_replicas(self, situation: Situation, names: Iterable[Hashable]) -> list["Inference"]:
+        """If the answer is drawn, return engines that share as many draws between them."""
+        return []
 
     def find_means(self, rows: Rows, wanted: Sequence[int]) -> Array:
         """Return (rows, wanted): the means of such variables; NaN in a row that is impossible."""

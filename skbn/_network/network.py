@@ -18,7 +18,7 @@ from skbn._inference.situation import intervene
 from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
 from skbn._kernels.jit import Array
-from skbn._network.questions import answer_query, pose_question
+from skbn._network.questions import Query, find_posteriors, pose_question, read_levels
 from skbn._network.typed_coefficients import read_typed_nodes
 from skbn._nodes.base import Definition, Listing, Node
 from skbn._nodes.categorical import parent_shape
@@ -221,10 +221,12 @@ class BayesianNetwork:
         *,
         do: Values | None = None,
         interval: float | None = None,
+        quantiles: Sequence[float] | None = None,
     ) -> Any:
         """Return the distribution of `variables`, given `evidence`.
 
-        It is exact, unless an `ApproximationWarning` says otherwise.
+        It is exact, unless an `ApproximationWarning` says otherwise or it comes from sampling. A
+        sampled answer lists the Monte Carlo error of its numbers in ``attrs["standard_error"]``.
 
         Parameters
         ----------
@@ -238,6 +240,9 @@ class BayesianNetwork:
         interval : float, default=None
             A level such as 0.95, for bounds on each number of the answer. They reflect how few
             rows the parameters rest on, and take the graph for granted.
+        quantiles : list of float, default=None
+            Levels such as ``[0.05, 0.95]``. The answer for a continuous or a binned variable is
+            then its quantiles, indexed by level.
 
         Returns
         -------
@@ -254,7 +259,9 @@ class BayesianNetwork:
             check_level("interval", interval)
             if not self._is_learned:
                 raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
-        return answer_query(self._engines, asked, is_single, evidence, do, interval)
+        return Query(asked, is_single, evidence, do, interval, read_levels(quantiles)).answer(
+            self._engines
+        )
 
     def covariance(
         self, variables: Any, evidence: Values | None = None, *, do: Values | None = None
@@ -297,7 +304,7 @@ class BayesianNetwork:
         dict
             What `query` says of each variable.
         """
-        return self._rows.find_posteriors(self._rows.read_situation(evidence, do))
+        return find_posteriors(self._rows, evidence, do)
 
     def most_probable(
         self, evidence: Values | None = None, *, do: Values | None = None

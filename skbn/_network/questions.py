@@ -1,6 +1,7 @@
 """Putting a query to the cheapest engine that can answer it, and labelling the answer."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,16 @@ from skbn._inference.base import SUMMARY, Inference
 from skbn._inference.situation import Situation, read_assignment
 from skbn._kernels.jit import Array
 from skbn._nodes.definition import list_parents
+from skbn._validation import check_level
 
 _N_DRAWS = 400  # of all the parameters, for an interval
+
+
+def _list_touched(
+    engine: Inference, asked: list[Hashable], evidence: Any, do: Any
+) -> set[Hashable]:
+    observed = read_assignment("evidence", evidence, engine.definition)
+    return {*asked, *observed, *read_assignment("do", do, engine.definition)}
 
 
 def pose_question(
@@ -20,8 +29,7 @@ def pose_question(
 ) -> tuple[Inference, Situation]:
     engine = engines[-1]
     if len(engines) > 1:
-        touched = {*asked, *read_assignment("evidence", evidence, engine.definition)}
-        touched.update(read_assignment("do", do, engine.definition))
+        touched = _list_touched(engine, asked, evidence, do)
         engine = next(other for other in engines if other.definition.keys() >= touched)
     situation = engine.read_situation(evidence, do)
     if not asked or len(set(asked)) < len(asked) or not all(map(situation.is_open, asked)):
@@ -31,61 +39,123 @@ def pose_question(
     return engine, situation
 
 
-def _estimate(engine: Inference, situation: Situation, asked: list[Hashable]) -> Array:
-    """Return the joint probabilities, or each variable's mean and then its deviation."""
-    if asked[0] not in engine.index:
-        return engine.find_joint(situation, asked)
-    means, covariance = engine.find_moments(situation, asked)
-    return np.column_stack([means, np.sqrt(covariance.diagonal())]).ravel()
+@dataclass(frozen=True)
+class Query:
+    asked: list[Hashable]
+    is_single: bool  # whether one variable was given, and no list
+    evidence: Any
+    do: Any
+    level: float | None  # of the interval
+    quantiles: Array | None
 
+    def answer(self, engines: Sequence[Inference]) -> Any:
+        engine, situation = pose_question(engines, self.asked, self.evidence, self.do)
+        is_continuous = [name in engine.index for name in self.asked]
+        if any(is_continuous) and not all(is_continuous):
+            answers = {}
+            for name in self.asked:
+                quantiles = self.quantiles if name in engine.index else None
+                alone = replace(self, asked=[name], is_single=True, quantiles=quantiles)
+                answers[name] = alone.answer(engines)
+            return answers
+        estimates = self._estimate(engine, situation)
+        if self.level is None:
+            answer = self._label(engine, estimates)
+        else:
+            answer = self._bound(engine, situation, estimates, self.level)
+        if replicas := engine.list_replicas(situation, self.asked):
+            errors = _find_errors([self._estimate(replica, situation) for replica in replicas])
+            answer.attrs["standard_error"] = errors.tolist()
+        return answer
 
-def _redraw(
-    engine: Inference, asked: list[Hashable], evidence: Any, do: Any, level: float
-) -> Array:
-    """Return the bounds of the same question under many draws of the parameters."""
-    parents, needed = list_parents(engine.definition), set()
-    for name in [
-        *asked,
-        *dict({} if evidence is None else evidence),
-        *dict({} if do is None else do),
-    ]:
-        needed |= find_ancestors(parents, name)
-    nodes = {name: node for name, node in engine.definition.items() if name in needed}
-    rng, answers = np.random.default_rng(0), []  # so that a question always gets the same answer
-    for _ in range(_N_DRAWS):
-        drawn = type(engine)(
-            {
-                n: node if node.counts is None else node.draw_parameters(rng)
-                for n, node in nodes.items()
-            }
-        )
-        answers.append(_estimate(drawn, drawn.read_situation(evidence, do), asked))
-    return np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0)
-
-
-def answer_query(
-    engines: Sequence[Inference],
-    asked: list[Hashable],
-    is_single: bool,
-    evidence: Any,
-    do: Any,
-    level: float | None,
-) -> Any:
-    engine, situation = pose_question(engines, asked, evidence, do)
-    if len({name in engine.index for name in asked}) > 1:
-        return {name: answer_query(engines, [name], True, evidence, do, level) for name in asked}
-    estimates, is_coded = _estimate(engine, situation, asked), asked[0] not in engine.index
-    index = engine.discrete.index_states(asked) if is_coded else SUMMARY.copy()
-    if level is None:
-        if is_coded or is_single:
-            return pd.Series(
-                estimates, index, name="probability" if is_coded else asked[0], copy=False
+    def _estimate(self, engine: Inference, situation: Situation) -> Array:
+        """Return the joint probabilities, or the summary of one variable after another."""
+        if self.quantiles is not None:
+            levels = self.quantiles
+            return np.concatenate(
+                [_find_quantiles(engine, situation, n, levels) for n in self.asked]
             )
-        return pd.DataFrame(estimates.reshape(-1, 2), pd.Index(asked, tupleize_cols=False), index)
-    bounds = engine.find_bounds(situation, asked, level)
-    lower, upper = _redraw(engine, asked, evidence, do, level) if bounds is None else bounds
-    if not (is_coded or is_single):
-        index = pd.MultiIndex.from_product([pd.Index(asked, tupleize_cols=False), index])
-    columns = {"probability" if is_coded else "estimate": estimates}
-    columns |= {"lower": np.minimum(lower, estimates), "upper": np.maximum(upper, estimates)}
-    return pd.DataFrame(columns, index)
+        if self.asked[0] not in engine.index:
+            return engine.find_joint(situation, self.asked)
+        means, covariance = engine.find_moments(situation, self.asked)
+        return np.column_stack([means, np.sqrt(covariance.diagonal())]).ravel()
+
+    def _is_joint(self, engine: Inference) -> bool:
+        return self.quantiles is None and self.asked[0] not in engine.index
+
+    def _label(self, engine: Inference, estimates: Array) -> pd.Series | pd.DataFrame:
+        if self._is_joint(engine):
+            index = engine.discrete.index_states(self.asked)
+            return pd.Series(estimates, index, name="probability", copy=False)
+        index = SUMMARY.copy() if self.quantiles is None else pd.Index(self.quantiles)
+        if self.is_single:
+            return pd.Series(estimates, index, name=self.asked[0])
+        names = pd.Index(self.asked, tupleize_cols=False)
+        return pd.DataFrame(estimates.reshape(len(names), -1), names, index)
+
+    def _bound(
+        self, engine: Inference, situation: Situation, estimates: Array, level: float
+    ) -> pd.DataFrame:
+        is_joint, labelled = self._is_joint(engine), self._label(engine, estimates)
+        bounds = engine.find_bounds(situation, self.asked, level) if is_joint else None
+        lower, upper = self._redraw(engine, level) if bounds is None else bounds
+        columns = {"probability" if is_joint else "estimate": estimates}
+        columns |= {"lower": np.minimum(lower, estimates), "upper": np.maximum(upper, estimates)}
+        index = labelled.index if labelled.ndim == 1 else pd.MultiIndex.from_product(labelled.axes)
+        return pd.DataFrame(columns, index)
+
+    def _redraw(self, engine: Inference, level: float) -> Array:
+        """Return the bounds of the same question under many draws of the parameters."""
+        parents = list_parents(engine.definition)
+        touched = _list_touched(engine, self.asked, self.evidence, self.do)
+        needed = set().union(*(find_ancestors(parents, name) for name in touched))
+        nodes = {name: node for name, node in engine.definition.items() if name in needed}
+        rng, answers = np.random.default_rng(0), []  # so that a question always gets one answer
+        for _ in range(_N_DRAWS):
+            drawn = type(engine)(
+                {
+                    n: node if node.counts is None else node.draw_parameters(rng)
+                    for n, node in nodes.items()
+                }
+            )
+            answers.append(self._estimate(drawn, drawn.read_situation(self.evidence, self.do)))
+        return np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0)
+
+
+def read_levels(quantiles: Any) -> Array | None:
+    if quantiles is None:
+        return None
+    levels = list(quantiles) if pd.api.types.is_list_like(quantiles) else [quantiles]
+    for level in levels or [quantiles]:
+        check_level("Each of quantiles", level)
+    return np.array(levels, float)
+
+
+def _find_quantiles(
+    engine: Inference, situation: Situation, name: Hashable, levels: Array
+) -> Array:
+    if name in engine.index:
+        return engine.find_quantiles(situation, name, levels)
+    bins = engine.discrete.variables[engine.discrete.index[name]].bins
+    if bins is None:
+        raise ValueError(f"{name!r} is a category, so it has no quantiles.")
+    probabilities = engine.find_joint(situation, [name])[: len(bins.intervals)]
+    probabilities /= probabilities.sum()  # given that it is not missing
+    ends = probabilities.cumsum()
+    codes = ends.searchsorted(levels)
+    return bins.values_at(codes, 1 - (ends[codes] - levels) / probabilities[codes])
+
+
+def _find_errors(replicated: list[Any]) -> Array:
+    return np.std(replicated, axis=0, ddof=1) / np.sqrt(len(replicated))
+
+
+def find_posteriors(engine: Inference, evidence: Any, do: Any) -> dict[Hashable, pd.Series]:
+    situation = engine.read_situation(evidence, do)
+    posteriors = engine.find_posteriors(situation)
+    if replicas := engine.list_replicas(situation, engine.definition):
+        replicated = [replica.find_posteriors(situation) for replica in replicas]
+        for name, posterior in posteriors.items():
+            errors = _find_errors([answers[name] for answers in replicated])
+            posterior.attrs["standard_error"] = errors.tolist()
+    return posteriors

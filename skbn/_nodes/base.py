@@ -126,7 +126,10 @@ class Node(ABC):
 
     def draw_parameters(self, rng: np.random.Generator) -> Self:
         """Return the node with a draw from what the training rows say of its parameters."""
-        raise ValueError(f"A {self.label} variable does not know how sure its parameters are.")
+        raise ValueError(
+            f"There is no interval, since this {self.label} node does not record how sure its "
+            "parameters are."
+        )
 
     def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:
         """`shape` holds the numbers of states of the discrete parents."""

@@ -25,6 +25,7 @@ from skbn._scores.independence import measure_gains
 
 _NOISE = 1e-3  # added to each white feature, so that copies of a column gain a finite amount
 _LEAST_ROWS = 5.0  # a feature that fewer rows make up is left out: its chance gains are not normal
+_FURTHEST = 4.0  # deviations: two skewed columns must not be joined by one extreme row
 _CELLS_AT_ONCE = 2**20
 
 
@@ -36,15 +37,19 @@ class FeatureCovariance(NamedTuple):
     @classmethod
     def measure(cls, table: Table, variables: Sequence[int]) -> "FeatureCovariance":
         bases = [find_basis(table, variable) for variable in variables]
+        bases = [b._replace(features=b.features.clip(-_FURTHEST, _FURTHEST)) for b in bases]
         starts = np.cumsum([0] + [basis.width for basis in bases])
         sums, step = np.zeros((starts[-1],) * 2), _CELLS_AT_ONCE // (starts[-1] + 1) + 1
+        totals, numbers = np.zeros(starts[-1]), np.arange(table.n_rows)
         for first in range(0, table.n_rows, step):
             rows = slice(first, first + step)
             pairs = zip(bases, variables, strict=True)
             features = np.hstack([basis(table.cells(variable)[rows]) for basis, variable in pairs])
-            if table.weights is not None:
-                features *= np.sqrt(table.weights[rows, None])
+            roots = np.sqrt(table.weights_of(numbers[rows]))
+            features *= roots[:, None]
+            totals += roots @ features
             sums += features.T @ features
+        sums -= np.outer(totals, totals) / table.total_weight
         whiteners = []
         for start, stop in pairwise(starts):
             squares, vectors = np.linalg.eigh(sums[start:stop, start:stop])

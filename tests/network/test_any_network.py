@@ -108,3 +108,17 @@ def test_an_older_file_says_why_it_has_no_interval_for_a_slope():
     assert network.query("open", interval=0.9).shape == (2, 3)
     with pytest.raises(ValueError, match="how sure its parameters are"):
         network.query("sales", interval=0.9)
+
+
+def test_quantiles_of_a_mixture_and_of_bins_agree_with_samples():
+    network, levels = random_network(2), [0.05, 0.5, 0.9]
+    rows = network.sample(200_000, 0, evidence={"c": 1})
+    found = network.query(["x", "y"], {"c": 1}, quantiles=levels)
+    np.testing.assert_allclose(found, rows[["x", "y"]].quantile(levels).T, atol=0.04)
+    binned = FixedStructureEstimator([]).fit(rows.head(2000)).network_
+    drawn = binned.sample(100_000, 0)["x"].quantile(levels)
+    np.testing.assert_allclose(binned.query("x", quantiles=levels), drawn, atol=0.06)
+    with pytest.raises(ValueError, match="'a' is a category"):
+        network.query("a", quantiles=levels)
+    with pytest.raises(ValueError, match="quantiles must be a level between 0 and 1"):
+        network.query("x", quantiles=[5, 95])

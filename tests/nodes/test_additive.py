@@ -166,3 +166,15 @@ def test_the_classifier_and_the_selector_take_it_on_a_real_table():
     noisy = np.column_stack([X, np.random.default_rng(0).normal(size=(len(y), 5))])
     kept = skbn.MarkovBlanketSelector(structure).fit(noisy, y).get_support()
     assert kept[:13].sum() > 3 > 3 * kept[13:].sum()
+
+
+def test_quantiles_agree_with_samples_and_only_a_drawn_answer_has_an_error(network):
+    levels = [0.1, 0.5, 0.9]
+    summed = network.query("level", {"dose": 1.0}, quantiles=levels)
+    drawn = network.sample(40_000, 0, evidence={"dose": 1.0})["level"].quantile(levels)
+    np.testing.assert_allclose(summed, drawn, atol=0.03)
+    assert not summed.attrs
+    sampled = network.query("level")
+    error = sampled.attrs["standard_error"][0]
+    assert error == pytest.approx(sampled["std"] / np.sqrt(20_000), rel=0.6)
+    assert len(network.posteriors()["ill"].attrs["standard_error"]) == 2

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import ndtr, ndtri, softmax
 
 from skbn import _limits as limits
 from skbn._inference.base import CELLS_AT_ONCE, Inference, Rows, summarise
@@ -20,6 +20,7 @@ from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.linear_gaussian import GaussianNode
 
 _QUESTION_DRAWS, _ROW_DRAWS = 4000, 1000
+_BISECTIONS = 50
 _MOST_CELLS = 2**24  # of all the particles of one question
 
 
@@ -65,6 +66,22 @@ class GaussianInference(Inference):
     def find_moments(self, situation: Situation, names: Sequence[Hashable]) -> tuple[Array, Array]:
         wanted = [self.index[name] for name in names]
         return _sum_moments(*self._mix(situation, wanted), [wanted])[0]
+
+    def find_quantiles(self, situation: Situation, name: Hashable, levels: Array) -> Array:
+        place = self.index[name]
+        model, (particles, starts, means, log_weights) = self._mix(situation, [place])
+        shares, each = softmax(log_weights), np.arange(len(log_weights))[:, None]
+        ones = np.ones(len(shares))
+        (variances,) = model.sum_covariances(starts, particles.rows.values, ones, [[place]], each)
+        means, deviations = means[:, place], np.sqrt(variances.ravel())
+        # Each quantile of a mixture lies between those of its parts.
+        of_parts = means + np.outer(ndtri(levels), deviations)
+        low, high = of_parts.min(axis=1), of_parts.max(axis=1)
+        for _ in range(_BISECTIONS if (low < high).any() else 0):
+            middle = (low + high) / 2
+            is_below = ndtr((middle[:, None] - means) / deviations) @ shares < levels
+            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+        return high
 
     def find_joint(self, situation: Situation, names: Sequence[Hashable]) -> Array:
         places, row = [self.discrete.index[name] for name in names], self.as_row(situation)

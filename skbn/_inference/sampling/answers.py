@@ -1,5 +1,6 @@
 """Inference on any kinds of node, from weighted draws."""
 
+import copy
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import compress
 
@@ -20,7 +21,7 @@ from skbn._scores.moments import group_rows
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
-_QUESTION_DRAWS, _ROW_DRAWS = 20_000, 500
+_QUESTION_DRAWS, _ROW_DRAWS, _N_REPLICAS = 20_000, 500, 20
 _SEED = 0  # so that a question always gets the same answer
 _FEWEST_WORTH = 0.05  # of the draws: weights that leave them worth less get a warning
 _BLOCK = 2**14  # completions at once
@@ -29,6 +30,17 @@ _DRAWN = -2  # in place of the one variable to sum over, or of -1 for none
 
 class SampledInference(Inference):
     """One unobserved variable is summed over if its node lists its outcomes. More are drawn."""
+
+    _replica = 0  # its number, if it is one
+
+    def list_replicas(self, situation: Situation, names: Iterable[Hashable]) -> list[Inference]:
+        row = self._as_batch(situation.model, self.as_row(situation))
+        ((*_, n_outcomes),) = self._plan(situation.definition, row, names)
+        replicas: list[Inference] = []
+        for number in range(0 if n_outcomes else _N_REPLICAS):
+            replicas.append(replica := copy.copy(self))
+            replica._replica = 1 + number
+        return replicas
 
     def _as_batch(self, model: RowModel, rows: Rows) -> Batch:
         cells = dict(zip([*model.index, *self.index], [*rows.codes, *rows.values.T], strict=True))
@@ -116,13 +128,16 @@ class SampledInference(Inference):
         ((_, nodes, summed, n_outcomes),) = self._plan(situation.definition, row, wanted)
         if rng is not None:
             summed, n_outcomes = None, 0
-        n_draws = n_outcomes or n_draws or _QUESTION_DRAWS
+        n_draws = n_outcomes or n_draws or _QUESTION_DRAWS // (_N_REPLICAS if self._replica else 1)
         filled, log_weights = fill_and_weigh(
-            nodes, row, n_draws, rng or np.random.default_rng(_SEED), summed
+            nodes, row, n_draws, rng or np.random.default_rng(_SEED + self._replica), summed
         )
+        if self._replica:  # the whole answer has spoken of any trouble
+            log_weights = np.maximum(log_weights, -1e300)
         if log_weights.max() == -np.inf:
             raise refuse_evidence(situation.evidence)
-        if not n_outcomes and (worth := _count_worth(log_weights)[0]) < _FEWEST_WORTH * n_draws:
+        is_drawn = not (n_outcomes or self._replica)
+        if is_drawn and (worth := _count_worth(log_weights)[0]) < _FEWEST_WORTH * n_draws:
             warn(
                 "The evidence is unusual, so the answer rests on weighted draws that are worth "
                 f"only {worth:,.0f} rows. A probability may be off by {1 / np.sqrt(worth):.2g}.",
@@ -145,6 +160,11 @@ class SampledInference(Inference):
         draws, shares = self._ask(situation, names)
         values = draws.values[:, [self.index[name] for name in names]]
         return shares @ values, np.atleast_2d(np.cov(values.T, ddof=0, aweights=shares))
+
+    def find_quantiles(self, situation: Situation, name: Hashable, levels: Array) -> Array:
+        draws, shares = self._ask(situation, [name])
+        order = np.argsort(values := draws.values[:, self.index[name]])
+        return np.interp(levels, shares[order].cumsum() - shares[order] / 2, values[order])
 
     def find_posteriors(self, situation: Situation) -> dict[Hashable, pd.Series]:
         (draws, shares), found = self._ask(situation, self.definition), {}
