@@ -178,3 +178,12 @@ def test_quantiles_agree_with_samples_and_only_a_drawn_answer_has_an_error(netwo
     error = sampled.attrs["standard_error"][0]
     assert error == pytest.approx(sampled["std"] / np.sqrt(20_000), rel=0.6)
     assert len(network.posteriors()["ill"].attrs["standard_error"]) == 2
+
+
+@pytest.mark.parametrize("offset", [0, 1e15])
+def test_wild_or_distant_values_give_a_file_that_opens(offset, tmp_path):
+    values = offset + np.random.default_rng(0).standard_cauchy(600) ** 3
+    network = fit(pd.DataFrame({"x": values}), [])
+    network.save(tmp_path / "network.json")
+    drawn = BayesianNetwork.load(tmp_path / "network.json").sample(2000, 0)["x"]
+    assert drawn.median() == pytest.approx(np.median(values), abs=0.5, rel=0)

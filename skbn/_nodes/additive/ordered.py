@@ -128,13 +128,7 @@ class OrderedNode(AdditiveNode):
     def publish(self, family: Family) -> Self:
         table = family.table
         scale = table.scales[family.child - len(table.coded)]
-        edges, quantiles = (
-            _restore(part, scale) for part in (self.bins.edges, self.bins.quantiles)
-        )
-        if scale.whole:  # missing values that were drawn may have left fractions
-            quantiles = np.maximum(np.rint(quantiles), edges[:-1, None])
-            quantiles = np.minimum(quantiles, np.nextafter(edges[1:, None], -np.inf))
-        bins, design = Bins(edges, quantiles, scale.whole), self.design.publish(table)
+        bins, design = _restore(self.bins, scale), self.design.publish(table)
         return replace(self, design=design, bins=bins, counts=count_complete(family))
 
     def log_density(self, cells: Array, batch: Batch) -> Array:
@@ -229,9 +223,12 @@ def _fit_bins(table: Table, variable: int) -> Bins:
     return Bins(edges, bins.quantiles, whole=False)
 
 
-def _restore(standardised: Array, scale: Scale) -> Array:
+def _restore(bins: Bins, scale: Scale) -> Bins:
     """Return them in the user's units, rounded so that a value such as 0.1 is itself again."""
-    values = scale.mean + scale.deviation * standardised
-    rounded = values.round(7 - math.floor(math.log10(scale.deviation)))
-    is_in_order = (np.diff(rounded) > 0) == (np.diff(values) > 0)
-    return rounded if is_in_order.all() else values
+    edges = scale.mean + scale.deviation * bins.edges
+    for place in range(1, len(edges)):  # a large mean can round two of them together
+        edges[place] = max(edges[place], np.nextafter(edges[place - 1], np.inf))
+    digits = 0 if scale.whole else 7 - math.floor(math.log10(scale.deviation))
+    quantiles = (scale.mean + scale.deviation * bins.quantiles).round(digits)
+    inside = quantiles.clip(edges[:-1, None], np.nextafter(edges[1:, None], -np.inf))
+    return Bins(edges, inside, scale.whole)
