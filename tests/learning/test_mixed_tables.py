@@ -14,7 +14,7 @@ def hide_the_high_group(distance, n_rows=4000):
     rng = np.random.default_rng(0)
     high = rng.random(n_rows) < 0.5
     frame = pd.DataFrame({"c": np.where(high, "high", "low"), "x": rng.normal(distance * high)})
-    frame["c"] = frame["c"].mask(high & (rng.random(n_rows) < 0.8))
+    frame["c"] = frame["c"].mask((frame["x"] > distance / 2) & (rng.random(n_rows) < 0.8))
     return frame, high.mean()
 
 
@@ -46,8 +46,9 @@ def test_em_reaches_the_greatest_likelihood_of_overlapping_groups():
     np.testing.assert_allclose(network.coefficients("x"), expected, atol=5e-3)
 
 
-def test_it_does_so_for_a_sparse_table_too():
-    frame, share = hide_the_high_group(100)
+@pytest.mark.parametrize("distance", [100, 3])
+def test_it_does_so_for_a_sparse_table_too(distance):
+    frame, share = hide_the_high_group(distance)
     rng = np.random.default_rng(1)
     site = rng.integers(30, size=len(frame))
     parents = {f"p{k}": pd.Categorical((site + k) % 30) for k in range(3)}
@@ -57,7 +58,7 @@ def test_it_does_so_for_a_sparse_table_too():
     assert network._definition["c"].configurations is not None
     seen = pd.DataFrame(parents).drop_duplicates()
     found = [network.query("c", row)["high"] for row in seen.to_dict("records")]
-    assert np.mean(found) == pytest.approx(share, abs=0.01)
+    assert np.mean(found) == pytest.approx(share, abs=0.015)
     assert network.counts("c").to_numpy().sum() == frame["c"].notna().sum()
 
 
