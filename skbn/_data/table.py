@@ -102,6 +102,10 @@ class Table:
     def is_observed(self, variable: int) -> Array:
         return ~find_missing(self.cells(variable))
 
+    def find_complete_rows(self, variables: Sequence[int]) -> Array:
+        """Return the numbers of the rows that have all these variables."""
+        return np.flatnonzero(np.all(list(map(self.is_observed, variables)), axis=0))
+
     @property
     def n_rows(self) -> int:
         """What counting costs."""

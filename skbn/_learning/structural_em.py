@@ -100,7 +100,7 @@ class Completer:
         self, completed: Table, child: int, parent: int, parents: list[int]
     ) -> float:
         """Return what `parent` adds to the others, on the rows that have it and the child."""
-        rows = np.flatnonzero(self._table.is_observed(child) & self._table.is_observed(parent))
+        rows = self._table.find_complete_rows([child, parent])
         members = sorted([child, *parents])
         table = completed.take_variables(members).take_rows(rows)
         child_place, place = members.index(child), members.index(parent)

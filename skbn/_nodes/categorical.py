@@ -71,7 +71,7 @@ class CategoricalNode(Node):
     def publish(self, family: Family) -> Self:
         table, parents, counts = family.table, list(family.parents), self.counts
         if counts is None:
-            rows = np.flatnonzero((table.codes[[*parents, family.child]] >= 0).all(axis=0))
+            rows = table.find_complete_rows([*parents, family.child])
             lines = self._locate(table.codes[parents][:, rows], table.n_states[parents].tolist())
             cells = lines * len(self.states) + table.codes[family.child, rows]
             counts = np.bincount(cells, table.weights_of(rows), self.size).astype(float)

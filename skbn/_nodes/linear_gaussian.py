@@ -97,8 +97,7 @@ class GaussianNode(Node):
         design = self.design * deviations * np.append(1, deviations)[:, None]
         design[:, 0] += means
         if (counts := self.counts) is None:
-            observed = [table.is_observed(member) for member in (*family.parents, family.child)]
-            rows = np.flatnonzero(np.all(observed, axis=0))
+            rows = table.find_complete_rows([*family.parents, family.child])
             places = self.locate(table.codes[given][:, rows])
             counts = np.bincount(places, table.weights_of(rows), len(coefficients))
         return replace(

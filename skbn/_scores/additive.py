@@ -20,7 +20,7 @@ from skbn._data.table import Table
 from skbn._kernels.blocks import measure_information
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
-from skbn._scores.count_scorer import choose_grid
+from skbn._scores.count_scorer import choose_grid, round_to_grid
 from skbn._scores.independence import measure_gains
 
 _NOISE = 1e-3  # added to each white feature, so that copies of a column gain a finite amount
@@ -107,15 +107,12 @@ class FeatureScorer:
         added = np.outer(per_feature, self.widths[: wanted.shape[1]]) + self._edge_cost
         return weight * of_sets - costs, weight * of_additions - costs[:, None] - added
 
-    def _onto_grid(self, scores: Array) -> Array:
-        return np.rint(scores / self.grid) * self.grid if self.grid else scores
-
     def score_families(self, children: Array, parent_sets: Array) -> Array:
         nothing = np.empty((len(children), 0), bool)
-        return self._onto_grid(self._score(children, parent_sets, nothing)[0])
+        return round_to_grid(self._score(children, parent_sets, nothing)[0], self.grid)
 
     def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
-        return self._onto_grid(self._score(children, parent_sets, wanted)[1])
+        return round_to_grid(self._score(children, parent_sets, wanted)[1], self.grid)
 
 
 class FeatureTest:

@@ -34,6 +34,11 @@ def choose_grid(table: Table) -> float:
     return 2.0 ** (largest_sum.bit_length() - 52)
 
 
+def round_to_grid(scores: Array, grid: float) -> Array:
+    """A grid of 0 leaves the scores as they are."""
+    return np.rint(scores / grid) * grid if grid else scores
+
+
 class CountScorer:
     """Scores the families of a complete table. Each thread gets working memory of its own."""
 

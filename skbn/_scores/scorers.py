@@ -9,6 +9,7 @@ import numpy as np
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import unpad
+from skbn._scores.count_scorer import round_to_grid
 from skbn._scores.criteria import Criterion
 from skbn._scores.protocol import Scorer
 
@@ -25,9 +26,6 @@ class RoutedScorer:
     def _first(self) -> Scorer:
         return self._of_coded.make_scorer(self._table.discrete)
 
-    def _onto_grid(self, scores: Array) -> Array:
-        return np.rint(scores / self.grid) * self.grid if self.grid else scores
-
     def score_families(self, children: Array, parent_sets: Array) -> Array:
         scores, is_coded = np.empty(len(children)), children < len(self._table.coded)
         if not is_coded.any():
@@ -35,7 +33,7 @@ class RoutedScorer:
         if not is_coded.all():
             scores[~is_coded] = self.score_families(children[~is_coded], parent_sets[~is_coded])
         found = self._first.score_families(children[is_coded], parent_sets[is_coded])
-        scores[is_coded] = self._onto_grid(found)
+        scores[is_coded] = round_to_grid(found, self.grid)
         return scores
 
     def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
@@ -49,7 +47,7 @@ class RoutedScorer:
             )
         among = np.ascontiguousarray(wanted[is_coded, :n_coded])
         found = self._first.score_additions(children[is_coded], parent_sets[is_coded], among)
-        scores[is_coded, :n_coded] = self._onto_grid(found)
+        scores[is_coded, :n_coded] = round_to_grid(found, self.grid)
         return scores
 
 

@@ -55,23 +55,20 @@ class SampledSteps(Steps):
             others = rng.choice(column[~find_missing(column)], len(known))
             guessed.append(np.where(find_missing(known), others, known))
         first = self._with_filled(guessed, 1)
-        self._thinned: tuple[Table | None, Table] = None, first  # the last table, and its sample
+        thinned = self._thin(first)
         self._families = [Family(kinds[child], first, child, graph[child]) for child in cells]
         # A family that is always observed has no bearing on the draws, and is fitted at the end.
         self._nodes = {
-            family.child: family.kind.fit(self._thin(family), smoothing)
+            family.child: family.kind.fit(replace(family, table=thinned), smoothing)
             for family in self._families
             if table.has_missing[[family.child, *family.parents]].any()
         }
 
-    def _thin(self, family: Family) -> Family:
-        """Return the family on fewer rows, if the fit is to be rough."""
-        if self.effort.budget >= 1 or family.table.n_rows <= _ROUGH_ROWS:
-            return family
-        if self._thinned[0] is not family.table:
-            rows = np.linspace(0, family.table.n_rows - 1, _ROUGH_ROWS).astype(np.int64)
-            self._thinned = family.table, family.table.take_rows(rows)
-        return replace(family, table=self._thinned[1])
+    def _thin(self, table: Table) -> Table:
+        """Return fewer rows, if the fit is to be rough."""
+        if self.effort.budget >= 1 or table.n_rows <= _ROUGH_ROWS:
+            return table
+        return table.take_rows(np.linspace(0, table.n_rows - 1, _ROUGH_ROWS).astype(np.int64))
 
     def _with_filled(self, filled: list[Array], n_each: int) -> Table:
         """Return the complete rows, and then `n_each` fillings of each of the others."""
@@ -102,8 +99,9 @@ class SampledSteps(Steps):
         table, of_rows = self._draw(
             _KEPT_DRAWS, np.random.default_rng(0)
         )  # the same luck each time
+        thinned = self._thin(table)
         for child, node in self._nodes.items():
-            family = self._thin(replace(self._families[child], table=table))
+            family = replace(self._families[child], table=thinned)
             self._nodes[child] = node.fit(family, self._smoothing, node)
         return point, float(self._table.weights_of(self._incomplete) @ of_rows) / table.total_weight
 

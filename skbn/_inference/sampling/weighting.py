@@ -46,7 +46,7 @@ def fill_and_weigh(
         if (is_whole := ~is_missing & ~lacks_parent).any():
             given = rows.take(is_whole, node.parents)
             log_weights[is_whole] += node.log_density(rows.cells[name][is_whole], given)[:, None]
-        if n_draws and (varies := ~is_missing & lacks_parent).any():
+        if (varies := ~is_missing & lacks_parent).any():
             draws = varies.repeat(n_draws)
             found = node.log_density(cells[draws], batch.take(draws, node.parents))
             log_weights[varies] += found.reshape(-1, n_draws)

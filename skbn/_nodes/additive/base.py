@@ -59,5 +59,5 @@ def expand_family(family: Family, design: Design) -> tuple[Array, Array]:
 
 
 def count_complete(family: Family) -> Array:
-    observed = [family.table.is_observed(member) for member in (*family.parents, family.child)]
-    return family.table.weights_of(np.flatnonzero(np.all(observed, axis=0))).sum(keepdims=True)
+    rows = family.table.find_complete_rows([*family.parents, family.child])
+    return family.table.weights_of(rows).sum(keepdims=True)
