@@ -7,6 +7,8 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 import pandas as pd
+from gaussian import list_mixed, list_published
+from sklearn.datasets import load_iris
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score, cross_validate
@@ -27,6 +29,16 @@ def load(names: str, options: Namespace, n_rows: int | None = 3000) -> dict[str,
     warnings.simplefilter("ignore")
     tables = load_tables(["iris"] if options.quick else names.split(), options.data, offline=True)
     return {name: pd.concat(pair, axis=1).iloc[:n_rows] for name, pair in tables.items()}
+
+
+def read_tiers(name: str, options: Namespace) -> list[list[str]]:
+    """NAME.tiers.csv gives each variable of a study a number that rises with time."""
+    return (
+        pd.read_csv(options.data / f"{name}.tiers.csv")
+        .groupby("tier")["variable"]
+        .agg(list)
+        .tolist()
+    )
 
 
 def as_codes(frame: pd.DataFrame) -> pd.DataFrame:
@@ -136,19 +148,92 @@ def structure(options: Namespace) -> Iterator[dict]:
         yield {"table": name} | {model: np.mean(values) for model, values in scores.items()}
 
 
+def published(options: Namespace) -> Iterator[dict]:
+    """CPDAG F1 on the published Gaussian and mixed networks, where the simpler model is true"""
+    warnings.simplefilter("ignore")
+    cases = [] if options.quick else [*list_published([500, 5000], 3), *list_mixed(options.data)]
+    rows = (
+        {"table": name}
+        | {
+            model: np.mean([metrics.cpdag_f1(truth, learner(model).fit(X)) for truth, X in samples])
+            for model in ("gaussian", "additive")
+        }
+        for name, samples in cases
+    )
+    return with_mean(rows)
+
+
+def studies(options: Namespace) -> Iterator[dict]:
+    """Of the edges between tiers that a free search directs, those that point forward in time"""
+    for name, frame in load("airfoil autompg nhefs pima red_wine", options, None).items():
+        if options.quick:
+            return
+        tiers, row = read_tiers(name, options), {"table": name}
+        rank = {variable: place for place, tier in enumerate(tiers) for variable in tier}
+        for model in "bins", "gaussian", "additive":
+            directed = metrics.cpdag(learner(model).fit(frame[list(rank)])).directed
+            steps = np.array([rank[child] - rank[parent] for parent, child in directed])
+            row[model] = f"{(steps > 0).sum()} of {(steps != 0).sum()}"
+        yield row
+
+
+def tiers(options: Namespace) -> Iterator[dict]:
+    """Five-fold AUC for the outcome of the Pima study, with graphs that respect its tiers"""
+    for name, frame in ({} if options.quick else load("pima", options)).items():
+        X, y, row = frame.drop(columns="Outcome"), frame["Outcome"], {"table": name}
+        for model in "bins", "gaussian", "additive":
+            order = [[v if v in X else "class" for v in tier] for tier in read_tiers(name, options)]
+            classifier = BayesianNetworkClassifier(
+                learner(model).set_params(temporal_order=order), augmented=False
+            )
+            folds = StratifiedKFold(5, shuffle=True, random_state=0)
+            row[model] = cross_val_score(
+                classifier, X, y.rename("class"), cv=folds, scoring="roc_auc"
+            ).mean()
+        yield row
+
+
+def boost_each_column(frame: pd.DataFrame) -> None:
+    codes = as_codes(frame)
+    for name in frame:
+        is_number = pd.api.types.is_numeric_dtype(frame[name]) and frame[name].nunique() > 10
+        known = codes[frame[name].notna()]
+        if not is_number:  # early stopping wants two rows of each class
+            known = known[known.groupby(name)[name].transform("size") > 1]
+        booster = HistGradientBoostingRegressor if is_number else HistGradientBoostingClassifier
+        booster(random_state=0).fit(known.drop(columns=name), known[name])
+
+
 def speed(options: Namespace) -> Iterator[dict]:
-    """Seconds to fit whole tables, with and without their incomplete rows or columns"""
-    for name, frame in load("adult ames", options, None).items():
-        complete = frame.dropna(axis=1 if name == "ames" else 0)
-        for table in complete, frame:
-            yield {
-                "table": name,
-                "shape": table.shape,
-                "missing": f"{table.isna().to_numpy().mean():.1%}",
-                "seconds": measure(learner("additive").fit, table).seconds,
-            }
+    """Fitting whole tables and a tenth of Adult, and filling in the last column of complete rows"""
+    tables = load("adult ames", options, None)
+    if "adult" in tables:
+        tables = {"adult, a tenth": tables["adult"].iloc[::10]} | tables
+    learner("additive").fit(load_iris(as_frame=True).frame).network_.sample(1)  # compiles
+    for name, frame in tables.items():
+        run, target = measure(learner("additive").fit, frame), frame.columns[-1]
+        rows = run.result.network_.sample(5000, 0).assign(**{target: np.nan})
+        run.result.network_.impute(rows[:9])
+        yield {
+            "table": name,
+            "shape": frame.shape,
+            "seconds": run.seconds,
+            "boosting": measure(boost_each_column, frame).seconds if name == "adult" else "",
+            "MB": round(run.megabytes),
+            "MB of the frame": round(frame.memory_usage(deep=True).sum() / 2**20, 1),
+            "ms a row": measure(run.result.network_.impute, rows).seconds / len(rows) * 1000,
+        }
+
+
+def growth(options: Namespace) -> Iterator[dict]:
+    """Fitting ever more rows of 20 continuous variables"""
+    truth = datasets.make_gaussian_network(20, 3, 0)
+    for n_rows in [1000] if options.quick else [10_000, 100_000, 1_000_000]:
+        run = measure(learner("additive").fit, frame := truth.sample(n_rows, 0))
+        sizes = {"MB": round(run.megabytes), "MB of the frame": frame.size * 8 // 2**20}
+        yield {"rows": n_rows, "seconds": run.seconds} | sizes
 
 
 if __name__ == "__main__":
-    parts = regression, synthetic, classification, structure, speed
-    run_parts(__doc__, {part.__name__: part for part in parts}, FOLDER_HELP)
+    parts = regression, synthetic, classification, structure, published, studies, tiers
+    run_parts(__doc__, {part.__name__: part for part in (*parts, speed, growth)}, FOLDER_HELP)

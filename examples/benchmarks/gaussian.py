@@ -145,15 +145,19 @@ def large(options):
             yield row | {"seconds": run.seconds, "MB": round(run.megabytes)}
 
 
-def mixed(options):
-    """Mixed tables, with no credit for arcs that the column types orient: F1 (seconds)"""
+def list_mixed(folder):
     cases = {}
-    for path in sorted(options.data.glob("*-*-*.csv*")) if options.data else []:
+    for path in sorted(folder.glob("*-*-*.csv*")) if folder else []:
         name, frame = path.name.rpartition("-")[0], pd.read_csv(path)
         frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
-        arcs = pd.read_csv(options.data / f"{name.partition('-')[0]}-arcs.csv").to_numpy().tolist()
+        arcs = pd.read_csv(folder / f"{name.partition('-')[0]}-arcs.csv").to_numpy().tolist()
         cases.setdefault(name, []).append((arcs, frame))
-    if cases:
+    return cases.items()
+
+
+def mixed(options):
+    """Mixed tables, with no credit for arcs that the column types orient: F1 (seconds)"""
+    if cases := dict(list_mixed(options.data)):
         learners = list_learners("PyBNesian", "bnlearn tabu")
         for samples in cases.values():
             run_skbn(samples[0][1])  # compiles

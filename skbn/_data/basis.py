@@ -4,13 +4,18 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
-from skbn._data.table import Table
+from skbn._data.cells import is_number
+from skbn._data.table import OrderedStates, Table
+from skbn._kernels.additive.columns import interpolate
 from skbn._kernels.jit import Array
 
 _KNOT_LEVELS = ndtr(np.linspace(-2.9, 2.9, 33))
+_KNOTS_PER_ANCHOR = 4
 _MOST_STATES = 40  # that get a feature; the rarer ones are left to the average
+_N_OUTLINED, _WAVES = 4, (4, 5, 6, 7)
 _DEPENDENT = 1e-4  # a feature that adds less spread to those before it is left out
 _DIGITS = 9  # of a standardised value: rounding errors beyond them must not part equal values
 
@@ -23,16 +28,31 @@ class Basis(NamedTuple):
 
     knots: Array | None  # float64 (points,), rising; None for a category
     features: Array  # float64 (points or states, features): centred on the training rows
+    has_trend: bool = False  # whether the first feature rises, and the others only bend it
 
     @property
     def width(self) -> int:
         return self.features.shape[1]
 
-    def __call__(self, cells: Array) -> Array:
+    def write(self, cells: Array, columns: Array) -> None:
+        """Fill the start of `columns`, which has a row for each feature."""
         if self.knots is None:
-            return self.features[cells]
-        columns = [np.interp(cells, self.knots, feature) for feature in self.features.T]
-        return np.reshape(columns, (self.width, len(cells))).T
+            columns[:, : len(cells)] = self.features.T.take(cells, axis=1)
+        else:
+            features = np.ascontiguousarray(self.features)
+            interpolate(np.require(cells, float, ["C", "W"]), self.knots, features, columns)
+
+    def __call__(self, cells: Array) -> Array:
+        """Return (rows, features)."""
+        columns = np.empty((self.width, len(cells)))
+        self.write(cells, columns)
+        return columns.T
+
+    def outline(self) -> "Basis":
+        """Return the few features that tell whether the variable depends on another."""
+        if self.knots is None:  # a trend adds nothing to the indicators
+            return Basis(None, self.features[:, int(self.has_trend) :])
+        return Basis(self.knots, self.features[:, :_N_OUTLINED])
 
 
 def tally_values(table: Table, variable: int) -> tuple[Array, Array]:
@@ -59,17 +79,31 @@ def _of_states(table: Table, variable: int) -> Basis:
     indicators = (np.arange(len(shares))[:, None] == commonest) - shares[commonest]
     if len(commonest) <= 2:  # the second says nothing more
         return Basis(None, 2 * indicators[:, 1:])
-    return Basis(None, np.sqrt(2) * indicators)
+    _, states, bins = table.coded[variable]
+    is_ranked = np.array([state is not None for state in states])
+    are_numbers = all(is_number(state) for state in states if state is not None)
+    if not (bins or are_numbers or isinstance(states, OrderedStates)):
+        return Basis(None, np.sqrt(2) * indicators)
+    ranks = np.arange(len(states))
+    trend = is_ranked * (ranks - np.average(ranks, weights=shares * is_ranked))
+    trend /= np.sqrt(shares @ trend**2)
+    return Basis(None, np.column_stack([trend.clip(-4, 4), np.sqrt(2) * indicators]), True)
 
 
 def _of_numbers(table: Table, variable: int) -> Basis:
-    """Make the normal score, two bends of it and the value itself orthonormal, in that order."""
+    """Make the normal score, two bends of it, the value and some waves orthonormal, in turn."""
     values, weights = tally_values(table, variable)
     shares = weights / weights.sum()
     ends = shares.cumsum()
     places = np.unique(ends.searchsorted(_KNOT_LEVELS))
     knots, scores = values[places], ndtri((ends - shares / 2)[places])
-    raw = np.column_stack([scores, np.abs(scores) ** 1.5, np.tanh(2 * scores), knots])
+    if len(knots) == 1:
+        return Basis(knots.repeat(2), np.empty((2, 0)))
+    # Ranks wiggle by chance, and a smooth effect would have to follow them.
+    anchors = places.searchsorted(np.unique(ends.searchsorted(_KNOT_LEVELS[::_KNOTS_PER_ANCHOR])))
+    scores = PchipInterpolator(knots[anchors], scores[anchors])(knots)
+    waves = np.cos(np.pi * np.outer(ndtr(scores), _WAVES))
+    raw = np.column_stack([scores, np.abs(scores) ** 1.5, np.tanh(2 * scores), knots, waves])
     at_values = Basis(knots, raw)(values)
     means = shares @ at_values
     at_values, raw, kept = at_values - means, raw - means, list[int]()
@@ -81,4 +115,4 @@ def _of_numbers(table: Table, variable: int) -> Basis:
             at_values[:, column] /= spread
             raw[:, column] /= spread
             kept.append(column)
-    return Basis(knots, raw[:, kept])
+    return Basis(knots, np.ascontiguousarray(raw[:, kept]), True)

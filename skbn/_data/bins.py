@@ -1,13 +1,16 @@
 """The bins of one variable, which a network keeps so that it takes and gives raw values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from skbn._data.pieces import Ramps, cut_finely, describe_pieces
 from skbn._kernels.jit import Array
+
+_TAIL_REACH, _TAIL_POWER = 0.25, 4  # beyond the range: its scale as a share of that, and its decay
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,8 @@ class Bins:
     edges: Array  # float64 (bins + 1,), rising: the cuts, between the ends of the training range
     quantiles: Array  # float64 (bins, 3): the least, median and greatest training value of each
     whole: bool  # whether all those values were whole numbers
+    # float64 (pieces, 4), one or more in each bin. None in files that have only the quantiles.
+    pieces: Array | None = None
 
     @classmethod
     def around(cls, cuts: Array, values: Array, weights: Array) -> "Bins":
@@ -28,12 +33,16 @@ class Bins:
         high = max(points[-1] + step, np.nextafter(points[-1], np.inf))
         edges = np.concatenate([[low], cuts, [high]])
         quantiles = np.repeat(edges[:-1, None], 3, axis=1)  # what an empty bin keeps
-        for place, (start, stop) in enumerate(pairwise(np.searchsorted(values, edges))):
+        firsts = np.searchsorted(values, edges)
+        for place, (start, stop) in enumerate(pairwise(firsts)):
             if start < stop:
                 ends = np.cumsum(weights[start:stop])
                 median = start + np.searchsorted(ends, ends[-1] / 2)
                 quantiles[place] = values[[start, median, stop - 1]]
-        return cls(edges, quantiles, not (values % 1).any())
+        starts = np.union1d(firsts[firsts < len(values)], cut_finely(values, weights))
+        of_empty = np.insert(quantiles[firsts[:-1] == firsts[1:]], 0, 1.0, axis=1)
+        pieces = np.vstack([describe_pieces(values, weights, starts), of_empty])
+        return cls(edges, quantiles, not (values % 1).any(), pieces[pieces[:, 1].argsort()])
 
     @cached_property
     def intervals(self) -> tuple[pd.Interval, ...]:
@@ -50,7 +59,21 @@ class Bins:
         chain = np.column_stack([edges[:-1], quantiles])
         if not ((chain[:, 1:] >= chain[:, :-1]).all() and (quantiles[:, -1] < edges[1:]).all()):
             return "rising quantiles between their edges"
+        if self.pieces is not None and not self._holds(self.pieces):
+            return "one or more pieces each, with a positive weight and three rising values"
         return None
+
+    def _holds(self, pieces: Array) -> bool:
+        if pieces.shape[1:] != (4,) or not np.isfinite(pieces).all():
+            return False
+        values = np.concatenate([self.edges[:1], pieces[:, 1:].ravel(), self.edges[-1:]])
+        codes = self.locate(pieces[:, 1])
+        return bool(
+            (pieces[:, 0] > 0).all()
+            and (values[1:] >= values[:-1]).all()
+            and (codes == self.locate(pieces[:, 3])).all()
+            and len(np.unique(codes)) == len(self.quantiles)
+        )
 
     def locate(self, numbers: Array) -> Array:
         """Return the bin of each number, or -1 for NaN."""
@@ -60,17 +83,119 @@ class Bins:
         """Return the bins in which that of `number` holds no other value."""
         edges, quantiles = self.edges.copy(), self.quantiles.copy()
         edges[0], edges[-1] = min(edges[0], number), max(edges[-1], np.nextafter(number, np.inf))
-        quantiles[self.locate(np.array(number))] = number
-        return Bins(edges, quantiles, self.whole)
+        code, pieces = self.locate(np.array(number)), self.pieces
+        quantiles[code] = number
+        if pieces is not None:
+            codes = self._layout[0]
+            pinned = [pieces[codes == code, 0].sum(), number, number, number]
+            pieces = np.vstack([pieces[codes < code], pinned, pieces[codes > code]])
+        return Bins(edges, quantiles, self.whole, pieces)
 
     def log_widths(self, codes: Array) -> Array:
         """Return the logarithm of each code's width; 0 for a missing value, even as a state."""
         return np.append(np.log(np.diff(self.edges)), 0.0)[codes]
 
+    @cached_property
+    def _layout(self) -> tuple[Array, Array, Array]:
+        """Each piece's bin, its share of that, and its start on a scale on which a bin is 1."""
+        if self.pieces is None:
+            codes, shares = np.arange(len(self.quantiles)), np.ones(len(self.quantiles))
+        else:
+            codes, weights = self.locate(self.pieces[:, 1]), self.pieces[:, 0]
+            shares = weights / np.bincount(codes, weights)[codes]
+        before = shares.cumsum() - shares
+        return codes, shares, codes + (before - before[codes.searchsorted(codes)])
+
+    @cached_property
+    def _ranges(self) -> Array:
+        """The least, a middle and the greatest value of each piece."""
+        return self.quantiles.T if self.pieces is None else self.pieces[:, 1:].T
+
+    @cached_property
+    def _ramps(self) -> Ramps:
+        least, middle, greatest = self._ranges
+        if self.pieces is None:
+            return Ramps(least, middle, greatest, np.full(len(least), 0.5))
+        if not self.whole:
+            return Ramps.with_means(least, middle, greatest, middle)
+        # With ends half way between whole numbers, rounding leaves the mean as it is.
+        margins = np.where(least < greatest, 0.5, 0.0)
+        pivots = np.where(least < greatest, np.floor(middle) + 0.5, middle)
+        return Ramps.with_means(least - margins, pivots, greatest + margins, middle)
+
+    def _follow(self, positions: Array) -> tuple[Array, Array]:
+        """Return the piece at each position on the scale of `_layout`, and the value there."""
+        _, shares, starts = self._layout
+        pieces = starts.searchsorted(positions, "right") - 1
+        return pieces, self._ramps.values_at(pieces, (positions - starts[pieces]) / shares[pieces])
+
     def values_at(self, codes: Array, shares: Array) -> Array:
         """Return the values that have these `shares` of their bins below them; NaN if missing."""
-        least, median, greatest = np.vstack([self.quantiles, np.full(3, np.nan)])[codes].T
-        values = median + (2 * shares - 1) * np.where(
-            shares < 0.5, median - least, greatest - median
-        )
-        return np.clip(np.rint(values) if self.whole else values, least, greatest)
+        pieces, values = self._follow(codes + np.clip(shares, 0, 1 - 1e-11))
+        least, _, greatest = self._ranges
+        values = np.clip(np.rint(values) if self.whole else values, least[pieces], greatest[pieces])
+        return np.where((codes >= 0) & (codes < len(self.quantiles)), values, np.nan)
+
+    def average_slices(self, n_slices: int) -> Array:
+        """Cut every bin into so many slices of one weight, and return the mean of each."""
+        if n_slices not in self._averages:
+            self._averages[n_slices] = self._average(n_slices)
+        return self._averages[n_slices]
+
+    @cached_property
+    def _averages(self) -> dict[int, Array]:
+        return {}
+
+    def _average(self, n_slices: int) -> Array:
+        _, shares, starts = self._layout
+        ends = np.arange(len(self.quantiles) * n_slices + 1) / n_slices
+        # Between these positions the values lie on a straight line.
+        grid = np.unique(np.concatenate([ends, starts, starts + shares * self._ramps.shares]))
+        middles = (grid[:-1] + grid[1:]) / 2
+        slices = np.minimum(middles * n_slices, len(ends) - 2).astype(np.int64)
+        values, lengths = self._follow(middles)[1], np.diff(grid)
+        return np.bincount(slices, lengths * values) / np.bincount(slices, lengths)
+
+    @cached_property
+    def _cells(self) -> Ramps:
+        """The pieces, widened until they meet. A single value is spread over its cell."""
+        codes, (least, means, greatest) = self._layout[0], self._ranges
+        is_first = np.diff(codes, prepend=-1) > 0
+        lows = np.where(is_first, self.edges[codes], least / 2 + np.roll(greatest, 1) / 2)
+        highs = np.append(lows[1:], self.edges[-1])
+        is_spread = (least < greatest) & (self.pieces is not None)
+        pivots = np.where(is_spread, means, lows / 2 + highs / 2)
+        return Ramps.with_means(lows, pivots, highs, pivots)
+
+    def log_densities(self, numbers: Array) -> Array:
+        """Return that of each number, given its bin. Each tail weighs as much as one row."""
+        (codes, shares, _), cells = self._layout, self._cells
+        pieces = cells.lows[1:].searchsorted(numbers, "right")
+        inside = np.log(shares[pieces] * cells.find_densities(pieces, numbers))
+        lowest, highest = self.edges[[0, -1]]
+        beyond = np.maximum(np.maximum(lowest - numbers, numbers - highest), 0)
+        reach = _TAIL_REACH * (highest - lowest)
+        decay = -_TAIL_POWER * np.log1p(beyond / reach)
+        if self.pieces is None:
+            return inside + decay
+        rows = np.bincount(codes, self.pieces[:, 0])
+        with_tails = rows + np.bincount([0, len(rows) - 1])
+        inside += np.log(rows / with_tails)[codes[pieces]]
+        outside = np.log((_TAIL_POWER - 1) / reach / with_tails)[codes[pieces]] + decay
+        return np.where(beyond > 0, outside, inside)
+
+    def rescaled(self, mean: float, deviation: float, whole: bool) -> "Bins":
+        """Undo a standardisation, with rounding, so that a value such as 0.1 is itself again."""
+        edges = mean + deviation * self.edges
+        for place in range(1, len(edges)):  # a large mean can round two of them together
+            edges[place] = max(edges[place], np.nextafter(edges[place - 1], np.inf))
+        lows, highs = edges[:-1, None], np.nextafter(edges[1:, None], -np.inf)
+        digits = 0 if whole else 7 - int(np.floor(np.log10(deviation)))
+        quantiles = (mean + deviation * self.quantiles).round(digits).clip(lows, highs)
+        bins = replace(self, edges=edges, quantiles=quantiles, whole=whole)
+        if self.pieces is None:
+            return bins
+        codes, values = self._layout[0], mean + deviation * self.pieces[:, 1:]
+        values[:, ::2] = values[:, ::2].round(digits).clip(lows[codes], highs[codes])
+        values[:, 1] = values[:, 1].clip(values[:, 0], values[:, 2])
+        return replace(bins, pieces=np.column_stack([self.pieces[:, 0], values]))

@@ -22,12 +22,14 @@ _MOST_REPEATS, _CELLS_ALWAYS_AFFORDABLE = 4, 2**21
 States = tuple[Any, ...]
 
 
+class OrderedStates(States):
+    """Those of an ordered categorical column, from the lowest on."""
+
+
 class Variable(NamedTuple):
     name: Hashable
     states: States  # None, as the last, stands for a missing value that counts as a state
-    bins: Bins | None = (
-        None  # of a continuous variable, whose first states are then their intervals
-    )
+    bins: Bins | None = None  # of a continuous variable, whose first states are their intervals
 
 
 class Scale(NamedTuple):

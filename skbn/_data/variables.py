@@ -11,7 +11,7 @@ from skbn._data.bins import Bins
 from skbn._data.cells import Cells, is_number
 from skbn._data.cuts import choose_n_bins, cut_by_class, cut_by_weight
 from skbn._data.encoding import BinRule, Encoding
-from skbn._data.table import MISSING, States, Variable
+from skbn._data.table import MISSING, OrderedStates, States, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES
 from skbn._validation import warn
@@ -51,7 +51,7 @@ def encode_column(
         codes = cells.translate([index.get(value, MISSING) for value in cells.distinct])
     if (encoding.missing[name] == "category" or not states) and codes.min() == MISSING:
         codes = np.where(codes == MISSING, np.int16(len(states)), codes)
-        states = (*states, None)
+        states = type(states)((*states, None))
     return Variable(name, states, bins), codes
 
 
@@ -87,7 +87,7 @@ def _find_states(name: Hashable, cells: Cells, encoding: Encoding) -> States:
         states = encoding.declared[name]
         _check_declared(name, cells, states)
     elif cells.is_categorical:
-        states = tuple(cells.distinct)
+        states = OrderedStates(cells.distinct) if cells.dtype.ordered else tuple(cells.distinct)
     else:
         measurements.reject_fractions(name, cells.distinct)
         states = _sort([_as_state(value) for value in cells.distinct])

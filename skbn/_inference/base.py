@@ -1,7 +1,7 @@
 """What every inference engine provides, and the part of it that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -28,6 +28,13 @@ class Rows(NamedTuple):
         return Rows(self.codes[:, chosen], self.values[chosen])
 
 
+class Fillers(NamedTuple):
+    """Each takes the numbers of some rows first."""
+
+    weigh: Callable[[Array, int], Array]  # the log weights of one coded variable's states
+    find_means: Callable[[Array, list[Hashable]], Array]  # (rows, those continuous variables)
+
+
 def summarise(name: Hashable, mean: float, variance: float) -> pd.Series:
     return pd.Series([mean, variance**0.5], SUMMARY.copy(), name=name)
 
@@ -36,6 +43,7 @@ class Inference(ABC):
     """The coded variables are numbered among themselves, and so are the continuous ones."""
 
     kinds: ClassVar[frozenset[type[Node]]]  # that it is exact for
+    n_redraws: ClassVar[int] = 400  # of all the parameters, for an interval
 
     def __init__(self, definition: Definition) -> None:
         self.definition, self.discrete = definition, RowModel(definition)
@@ -69,8 +77,12 @@ class Inference(ABC):
         raise NotImplementedError
 
     def list_replicas(self, situation: Situation, names: Iterable[Hashable]) -> list["Inference"]:
-        """If the answer is drawn, return engines that share as many draws between them."""
+        """If the answer is drawn, return engines that each answer from a part of the draws."""
         return []
+
+    def for_redraw(self, definition: Definition) -> "Inference":
+        """Return an engine for one of many draws of the parameters, which may be less precise."""
+        return type(self)(definition)
 
     def find_means(self, rows: Rows, wanted: Sequence[int]) -> Array:
         """Return (rows, wanted): the means of such variables; NaN in a row that is impossible."""
@@ -115,21 +127,25 @@ class Inference(ABC):
     def weigh_states(self, columns: Columns, name: Hashable) -> Array:
         return self.weigh_target(self.encode(columns), self.discrete.index[name])
 
+    def _make_fillers(self, rows: Rows, names: list[Hashable]) -> Fillers:
+        """`names` are the variables to fill in. Codes are written into `rows` as they are found."""
+        return Fillers(
+            lambda chosen, target: self.weigh_target(rows.take(chosen), target),
+            lambda chosen, asked: self.find_means(
+                rows.take(chosen), [self.index[n] for n in asked]
+            ),
+        )
+
     def impute(self, columns: Columns) -> pd.DataFrame:
         rows = self.encode(columns)
-        filled = impute_discrete(
-            self.definition,
-            self.discrete,
-            columns,
-            rows.codes,
-            lambda places, target: self.weigh_target(rows.take(places), target),
-        )
+        fillers = self._make_fillers(rows, list(columns.names))
+        filled = impute_discrete(self.definition, self.discrete, columns, rows.codes, fillers.weigh)
         gaps = {name: filled[name].isna().to_numpy() for name in filled if name in self.index}
         gaps = {name: is_missing for name, is_missing in gaps.items() if is_missing.any()}
         if gaps:
             places = np.flatnonzero(np.any([*gaps.values()], axis=0))
-            means = self.find_means(rows.take(places), [self.index[name] for name in gaps])
-            refuse_impossible(places[np.isnan(means[:, 0])])
+            means = fillers.find_means(places, list(gaps))
+            refuse_impossible(places[np.isnan(means).any(axis=1)])
             for (name, is_missing), found in zip(gaps.items(), means.T, strict=True):
                 numbers = found[is_missing[places]]
                 filled[name] = with_numbers(filled[name], np.flatnonzero(is_missing), numbers)

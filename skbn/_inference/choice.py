@@ -34,11 +34,15 @@ def list_engines(definition: Definition) -> list[Inference]:
     return [*engines, SampledInference(definition)]
 
 
+def has_exact_steps(kinds: Sequence[type[Node]]) -> bool:
+    return GaussianInference.kinds.issuperset(kinds)
+
+
 def choose_steps(
     table: Table, graph: Graph, kinds: Sequence[type[Node]], smoothing: Smoothing, effort: Effort
 ) -> Steps:
     if DiscreteInference.kinds.issuperset(kinds):
         return CountSteps(table, graph, smoothing, effort)
-    if GaussianInference.kinds.issuperset(kinds):
+    if has_exact_steps(kinds):
         return MomentSteps(table, graph, smoothing, effort)
     return SampledSteps(table, graph, kinds, smoothing, effort)

@@ -35,6 +35,7 @@ class Situation(NamedTuple):
     numbers: dict[Hashable, float]  # of the continuous variables that are observed or set
     evidence: Mapping[Hashable, Any]
     is_changed: bool
+    memory: dict[Any, Any]  # for what an engine has worked out about it
 
     def is_open(self, name: Hashable) -> bool:
         if name in self.model.index:
@@ -132,7 +133,7 @@ def read_situation(definition: Definition, model: RowModel, evidence: Any, do: A
             restrictions[_Within(name)] = CategoricalNode((True,), (name,), likelihoods)
         else:
             row[model.index[name]] = encode_value(variable, value)
-    observed = Situation(definition, model, row, numbers, evidence, is_changed=False)
+    observed = Situation(definition, model, row, numbers, evidence, is_changed=False, memory={})
     if not settings and not restrictions:
         return observed
     for name, value in settings.items():
@@ -144,4 +145,4 @@ def read_situation(definition: Definition, model: RowModel, evidence: Any, do: A
             numbers[name] = _read_number(name, value)
     changed = {**intervene(definition, "do", settings), **restrictions}
     row = np.pad(row, (0, len(restrictions)))
-    return Situation(changed, RowModel(changed), row, numbers, evidence, is_changed=True)
+    return Situation(changed, RowModel(changed), row, numbers, evidence, is_changed=True, memory={})

@@ -21,6 +21,7 @@ from skbn.exceptions import PortabilityWarning
 Notes = dict[str, str]  # values hold only letters, digits, spaces and `%+-.:_~`
 _NAME, _STATES = "skbn_name", "skbn_states"  # pairs of a stand-in and what it stands for
 _BINS = "skbn_edges", "skbn_quantiles", "skbn_whole"
+_PIECES = "skbn_pieces"
 
 
 class Alphabet(NamedTuple):
@@ -129,7 +130,10 @@ def _note_bins(bins: Bins | None) -> Notes:
     if bins is None:
         return {}
     fields = bins.edges.tolist(), bins.quantiles.ravel().tolist(), [int(bins.whole)]
-    return {key: " ".join(map(repr, numbers)) for key, numbers in zip(_BINS, fields, strict=True)}
+    notes = dict(zip(_BINS, fields, strict=True))
+    if bins.pieces is not None:
+        notes[_PIECES] = bins.pieces.ravel().tolist()
+    return {key: " ".join(map(repr, numbers)) for key, numbers in notes.items()}
 
 
 def _restore_states(name: str, node: CategoricalNode, notes: Notes) -> CategoricalNode:
@@ -139,7 +143,10 @@ def _restore_states(name: str, node: CategoricalNode, notes: Notes) -> Categoric
         return replace(node, states=states)
     try:
         edges, quantiles, whole = (np.array(notes[key].split(), float) for key in _BINS)
-        bins = Bins(edges, quantiles.reshape(-1, 3), bool(whole.any()))
+        pieces = (
+            np.array(notes[_PIECES].split(), float).reshape(-1, 4) if _PIECES in notes else None
+        )
+        bins = Bins(edges, quantiles.reshape(-1, 3), bool(whole.any()), pieces)
     except (KeyError, ValueError):
         wanted = f"numbers in the properties {', '.join(_BINS)}"
         raise ValueError(f"The bins of {name!r} are damaged: they need {wanted}.") from None

@@ -47,6 +47,17 @@ def new_vectors(count: int) -> Array:
     return memory[start : start + count * WIDTH].reshape(count, WIDTH)
 
 
+def pad_to_vectors(array: Array) -> Array:
+    """Return a copy that goes on with zeros, until it fills whole vectors."""
+    return np.concatenate([array, np.zeros(-len(array) % WIDTH, array.dtype)])
+
+
+def as_vectors(array: Array) -> Array:
+    """Return a view of contiguous doubles, which must fill whole vectors."""
+    assert array.flags.c_contiguous
+    return array.reshape(-1, WIDTH)
+
+
 def _spread(builder: Any, value: Any) -> Any:
     if value.type == _DOUBLES:
         return value
@@ -124,6 +135,27 @@ def spread(typing_context: Any, number: Any) -> Any:
 
 def _take_larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _take_smaller(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
+def _by_entry(combine: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return combine(builder, *arguments)
+
+    return _VECTOR(_VECTOR, _VECTOR), generate
+
+
+@_intrinsic
+def larger(typing_context: Any, left: Any, right: Any) -> Any:
+    return _by_entry(_take_larger)
+
+
+@_intrinsic
+def smaller(typing_context: Any, left: Any, right: Any) -> Any:
+    return _by_entry(_take_smaller)
 
 
 def _reduction(combine: Any) -> Any:

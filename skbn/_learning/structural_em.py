@@ -3,6 +3,9 @@
 Each round draws the missing values from a network, and searches the completed table. Drawn values
 come from the current network, so they tend to confirm its edges and to hide those that it lacks.
 Edges are therefore kept, and the next network is grown, by their support in the observed values.
+
+Where EM itself would need draws, regressions on all other variables take the network's place. Their
+draws favour no graph, so one round is enough.
 """
 
 import time
@@ -13,7 +16,8 @@ import numpy as np
 
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph, is_ancestor
-from skbn._inference.choice import choose_steps
+from skbn._inference.choice import choose_steps, has_exact_steps
+from skbn._inference.sampling.guessing import guess_missing
 from skbn._inference.steps import ROUGHLY
 from skbn._learning.em import prepare_rows, run_em
 from skbn._learning.models import score_families
@@ -38,11 +42,14 @@ class Completer:
     def __init__(self, plan: Plan, table: Table) -> None:
         self._plan, self._table = plan, prepare_rows(table)
         self._kinds, self._rules = plan.model.list_kinds(table), make_rules(plan, self._table)
+        self.uses_source = has_exact_steps(self._kinds)
 
     def find_first_source(self, rng: np.random.Generator, deadline: float) -> Graph:
         """Return a graph to draw from, found without a search."""
         table = self._table
         source: Graph = [()] * len(table.names)
+        if not self.uses_source:
+            return source
         if table.discrete.has_missing.any():
             source[: len(table.coded)] = support.span_observed_pairs(table.discrete, deadline)
         n_growths = _FIRST_GROWTHS if support.is_worth_growing(table) else 0
@@ -55,6 +62,8 @@ class Completer:
 
     def draw(self, source: Graph, rng: np.random.Generator, deadline: float) -> Table:
         """Return the table with its missing values drawn from that graph. Rows change order."""
+        if not self.uses_source:
+            return guess_missing(self._table, rng, deadline)
         steps = choose_steps(self._table, source, self._kinds, Smoothing("bdeu"), ROUGHLY)
         run_em(steps, rng, deadline)
         return steps.complete(rng)
@@ -143,7 +152,8 @@ def search_in_rounds(
     completer, deadline = Completer(plan, table), began + plan.max_time
     source = start or completer.find_first_source(rng, _after_share(_SHARE_OF_THE_DRAWS, deadline))
     best: Outcome | None = None
-    for n_rounds in range(1, _MOST_ROUNDS + 1):
+    most_rounds = _MOST_ROUNDS if completer.uses_source else 1
+    for n_rounds in range(1, most_rounds + 1):
         completed = completer.draw(source, rng, _after_share(_SHARE_OF_THE_DRAWS, deadline))
         this_round = replace(plan, max_time=_after_share(_SHARE_OF_A_ROUND, deadline) - began)
         last = best
@@ -155,7 +165,7 @@ def search_in_rounds(
             if last_fitness >= fitness:
                 best = replace(last, graph=last_graph)
         is_settled = last is not None and best.graph == last.graph and n_rounds >= _FEWEST_ROUNDS
-        if is_settled or n_rounds == _MOST_ROUNDS or time.perf_counter() >= deadline:
+        if is_settled or n_rounds == most_rounds or time.perf_counter() >= deadline:
             break
         source = completer.grow(best.graph, completed, deadline)
     assert best is not None

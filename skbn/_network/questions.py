@@ -1,6 +1,6 @@
 """Putting a query to the cheapest engine that can answer it, and labelling the answer."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,8 +13,6 @@ from skbn._inference.situation import Situation, read_assignment
 from skbn._kernels.jit import Array
 from skbn._nodes.definition import list_parents
 from skbn._validation import check_level
-
-_N_DRAWS = 400  # of all the parameters, for an interval
 
 
 def _list_touched(
@@ -98,28 +96,42 @@ class Query:
     ) -> pd.DataFrame:
         is_joint, labelled = self._is_joint(engine), self._label(engine, estimates)
         bounds = engine.find_bounds(situation, self.asked, level) if is_joint else None
-        lower, upper = self._redraw(engine, level) if bounds is None else bounds
+        lower, upper = self._redraw(engine, estimates, level) if bounds is None else bounds
         columns = {"probability" if is_joint else "estimate": estimates}
         columns |= {"lower": np.minimum(lower, estimates), "upper": np.maximum(upper, estimates)}
         index = labelled.index if labelled.ndim == 1 else pd.MultiIndex.from_product(labelled.axes)
         return pd.DataFrame(columns, index)
 
-    def _redraw(self, engine: Inference, level: float) -> Array:
-        """Return the bounds of the same question under many draws of the parameters."""
-        parents = list_parents(engine.definition)
+    def _redraw(self, engine: Inference, estimates: Array, level: float) -> Array:
+        def ask(drawn: Inference) -> Array:
+            return self._estimate(drawn, drawn.read_situation(self.evidence, self.do))
+
         touched = _list_touched(engine, self.asked, self.evidence, self.do)
-        needed = set().union(*(find_ancestors(parents, name) for name in touched))
-        nodes = {name: node for name, node in engine.definition.items() if name in needed}
-        rng, answers = np.random.default_rng(0), []  # so that a question always gets one answer
-        for _ in range(_N_DRAWS):
-            drawn = type(engine)(
-                {
-                    n: node if node.counts is None else node.draw_parameters(rng)
-                    for n, node in nodes.items()
-                }
-            )
-            answers.append(self._estimate(drawn, drawn.read_situation(self.evidence, self.do)))
-        return np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        bounds = bound_by_redrawing(engine, touched, ask, estimates, level)
+        return bounds.clip(0, 1) if self._is_joint(engine) else bounds
+
+
+def bound_by_redrawing(
+    engine: Inference,
+    touched: Iterable[Hashable],
+    ask: Callable[[Inference], Array],
+    estimates: Array,
+    level: float,
+) -> Array:
+    """Return the bounds of what `ask` finds, under many draws of the parameters."""
+    parents = list_parents(engine.definition)
+    needed = set().union(*(find_ancestors(parents, name) for name in touched))
+    nodes = {name: node for name, node in engine.definition.items() if name in needed}
+    rng, answers = np.random.default_rng(0), []  # so that a question always gets one answer
+    for _ in range(engine.n_redraws):
+        drawn = {
+            name: node if node.counts is None else node.draw_parameters(rng)
+            for name, node in nodes.items()
+        }
+        answers.append(ask(engine.for_redraw(drawn)))
+    # If the answers are drawn, they all have the same luck, and so share most of their error.
+    shared_error = ask(engine.for_redraw(nodes)) - estimates
+    return np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0) - shared_error
 
 
 def read_levels(quantiles: Any) -> Array | None:

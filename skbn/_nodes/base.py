@@ -1,7 +1,7 @@
 """What a kind of node provides. A kind is a subclass of `Node`, and must be a frozen dataclass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -22,9 +22,9 @@ class Batch(NamedTuple):
     n_states: Mapping[Hashable, int]  # of the coded variables
     n_rows: int
 
-    def take(self, is_kept: Array, names: Sequence[Hashable]) -> "Batch":
-        cells = {name: self.cells[name][is_kept] for name in names}
-        return Batch(cells, self.n_states, int(is_kept.sum()))
+    def take(self, rows: Array, names: Iterable[Hashable]) -> "Batch":
+        """Return the rows with these numbers."""
+        return Batch({name: self.cells[name][rows] for name in names}, self.n_states, len(rows))
 
     def stack_codes(self, names: Sequence[Hashable]) -> Array:
         return np.array([self.cells[name] for name in names], int).reshape(len(names), self.n_rows)
@@ -33,6 +33,15 @@ class Batch(NamedTuple):
 def draw_codes(probabilities: Array, rng: np.random.Generator) -> Array:
     """Draw a state for each row of `probabilities`."""
     return (probabilities.cumsum(axis=1)[:, :-1] <= rng.random((len(probabilities), 1))).sum(axis=1)
+
+
+class Outcomes(NamedTuple):
+    """Cells that a sum over a variable can run over. A number stands for a slice, by its mean."""
+
+    cells: Array  # (outcomes,), rising
+    log_masses: Array  # float64 (outcomes, rows)
+    # From the places of some slices and as many uniform numbers, to values that lie in them.
+    draw_within: Callable[[Array, Array], Array] | None = None
 
 
 class Listing(NamedTuple):
@@ -116,9 +125,16 @@ class Node(ABC):
     def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
         """Return a cell for each row, given the parents' in the `batch`."""
 
-    def list_outcomes(self, batch: Batch) -> tuple[Array, Array] | None:
-        """Return cells that a sum can run over, and their log probabilities (rows, cells)."""
+    def list_outcomes(self, batch: Batch, fineness: int) -> Outcomes | None:
+        """Return them if it can. Their number grows with the `fineness`, if they are numbers."""
         return None
+
+    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, batch: Batch) -> Array:
+        """Return (values, rows): the log density of `cells`, if one parent has each value."""
+        rows = np.tile(np.arange(batch.n_rows), len(values))
+        tiled = batch.take(rows, self.parents)
+        tiled.cells[parent] = values.repeat(batch.n_rows)
+        return self.log_density(cells[rows], tiled).reshape(len(values), -1)
 
     def as_variable(self, name: Hashable) -> Variable | None:
         """Return its states and bins, or None if its cells are numbers."""

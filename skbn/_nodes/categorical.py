@@ -12,8 +12,8 @@ from skbn._data.bins import Bins
 from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES, MAX_TOTAL_WEIGHT, check_size
-from skbn._nodes.base import Batch, Definition, Family, Listing, Node, draw_codes
-from skbn._nodes.fields import Fields, write_bins, write_value
+from skbn._nodes.base import Batch, Definition, Family, Listing, Node, Outcomes, draw_codes
+from skbn._nodes.fields import Fields, write_bins, write_states, write_value
 from skbn._scores.families import FamilyCounts, are_distinct_states, count_family, locate
 from skbn._scores.smoothing import Smoothing, normalise
 from skbn._scores.support import offer_coded_parents
@@ -34,12 +34,8 @@ class CategoricalNode(Node):
     parents: tuple[Hashable, ...]
     probabilities: Array  # float64 (table rows, states)
     configurations: Array | None = None  # integers (table rows - 1, parents): the parents' states
-    bins: Bins | None = (
-        None  # of a continuous variable, whose first states are then their intervals
-    )
-    counts: Array | None = (
-        None  # float64 (table rows, states): of the training rows, if they are known
-    )
+    bins: Bins | None = None  # of a continuous variable, whose first states are their intervals
+    counts: Array | None = None  # float64 (table rows, states): of the training rows, if known
     stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
 
     label = "discrete"
@@ -95,9 +91,10 @@ class CategoricalNode(Node):
     def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
         return draw_codes(normalise(self.probabilities)[self._look_up(batch)], rng)
 
-    def list_outcomes(self, batch: Batch) -> tuple[Array, Array]:
+    def list_outcomes(self, batch: Batch, fineness: int) -> Outcomes:
         with np.errstate(divide="ignore"):
-            return np.arange(len(self.states)), np.log(self.probabilities[self._look_up(batch)])
+            log_masses = np.log(self.probabilities.T[:, self._look_up(batch)])
+        return Outcomes(np.arange(len(self.states)), log_masses)
 
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)
@@ -127,7 +124,7 @@ class CategoricalNode(Node):
 
     def to_fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {
-            "states": list(map(write_value, self.states)),
+            **write_states(self.states),
             "parents": list(map(write_value, self.parents)),
             "probabilities": self.probabilities,
         }
@@ -139,7 +136,7 @@ class CategoricalNode(Node):
     def from_fields(cls, fields: Fields) -> Self | None:
         match fields.content:
             case {"states": list(), "parents": list(), "probabilities": _}:
-                states, parents = fields.values("states"), fields.values("parents")
+                states, parents = fields.states(), fields.values("parents")
                 is_sparse = fields.content.get("configurations") is not None
                 listed = fields.indices("configurations", len(parents)) if is_sparse else None
                 probabilities, counts = (

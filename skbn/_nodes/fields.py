@@ -12,6 +12,7 @@ import pandas as pd
 from skbn._data.bins import Bins
 from skbn._data.cells import NUMBER_TEXT
 from skbn._data.columns import plain
+from skbn._data.table import OrderedStates, States
 from skbn._kernels.jit import Array
 
 
@@ -60,10 +61,16 @@ def read_value(value: Any) -> Any:
     raise ValueError(f"{str(value)[:80]} is not a valid name or state.")
 
 
+def write_states(states: States) -> dict[str, Any]:
+    order = {"ordered": True} if isinstance(states, OrderedStates) else {}
+    return {"states": list(map(write_value, states)), **order}
+
+
 def write_bins(bins: Bins | None) -> dict[str, Any]:
     if bins is None:
         return {}
-    return {"bins": {"edges": bins.edges, "quantiles": bins.quantiles, "whole": bins.whole}}
+    fields = {"edges": bins.edges, "quantiles": bins.quantiles, "whole": bins.whole}
+    return {"bins": fields | ({} if bins.pieces is None else {"pieces": bins.pieces})}
 
 
 class Fields(NamedTuple):
@@ -76,6 +83,10 @@ class Fields(NamedTuple):
         if not isinstance(listed := self.content.get(field, []), list):
             raise ValueError(f'The "{field}" of {self.name!r} must be a list.')
         return tuple(map(read_value, listed))
+
+    def states(self) -> States:
+        states = self.values("states")
+        return OrderedStates(states) if self.content.get("ordered") is True else states
 
     def number(self, field: str) -> float:
         return float(self._read_matrix(field, [[self.content.get(field)]]).item())
@@ -94,6 +105,13 @@ class Fields(NamedTuple):
             return np.empty((0, width), np.int64)
         return self._read_matrix(field, rows, np.int64)
 
+    def optional_part(self, field: str) -> "Fields | None":
+        if field not in self.content:
+            return None
+        if not isinstance(self.content[field], dict):
+            raise ValueError(f'The "{field}" of {self.name!r} must be an object.')
+        return Fields(self.name, self.content[field])
+
     def parts(self, field: str) -> list["Fields"]:
         listed = self.content.get(field)
         if not isinstance(listed, list) or not all(isinstance(part, dict) for part in listed):
@@ -104,7 +122,8 @@ class Fields(NamedTuple):
         match self.content:
             case {"bins": {"edges": edges, "quantiles": quantiles, "whole": bool(whole)}}:
                 edges = self._read_matrix("edges", [edges])[0]
-                return Bins(edges, self._read_matrix("quantiles", quantiles), whole)
+                pieces = Fields(self.name, self.content["bins"]).optional_numbers("pieces")
+                return Bins(edges, self._read_matrix("quantiles", quantiles), whole, pieces)
             case {"bins": _}:
                 raise ValueError(
                     f'The bins of {self.name!r} need "edges", "quantiles" and "whole".'

@@ -17,14 +17,14 @@ from scipy.special import chdtrc
 
 from skbn._data.basis import find_basis
 from skbn._data.table import Table
-from skbn._kernels.blocks import measure_information
+from skbn._kernels.additive.blocks import measure_information
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
 from skbn._scores.count_scorer import choose_grid, round_to_grid
 from skbn._scores.independence import measure_gains
 
 _NOISE = 1e-3  # added to each white feature, so that copies of a column gain a finite amount
-_LEAST_ROWS = 5.0  # a feature that fewer rows make up is left out: its chance gains are not normal
+_LEAST_ROWS = 10  # a feature that fewer rows make up is left out: its chance gains are not normal
 _FURTHEST = 4.0  # deviations: two skewed columns must not be joined by one extreme row
 _CELLS_AT_ONCE = 2**20
 
@@ -36,7 +36,7 @@ class FeatureCovariance(NamedTuple):
 
     @classmethod
     def measure(cls, table: Table, variables: Sequence[int]) -> "FeatureCovariance":
-        bases = [find_basis(table, variable) for variable in variables]
+        bases = [find_basis(table, variable).outline() for variable in variables]
         bases = [b._replace(features=b.features.clip(-_FURTHEST, _FURTHEST)) for b in bases]
         starts = np.cumsum([0] + [basis.width for basis in bases])
         sums, step = np.zeros((starts[-1],) * 2), _CELLS_AT_ONCE // (starts[-1] + 1) + 1
@@ -53,7 +53,7 @@ class FeatureCovariance(NamedTuple):
         whiteners = []
         for start, stop in pairwise(starts):
             squares, vectors = np.linalg.eigh(sums[start:stop, start:stop])
-            is_kept = squares > min(2 * _LEAST_ROWS, table.total_weight / 10)
+            is_kept = squares > min(_LEAST_ROWS, table.total_weight / 10)
             whiteners.append(vectors[:, is_kept] / np.sqrt(squares[is_kept]))
         whitener = block_diag(*whiteners)
         matrix = whitener.T @ sums @ whitener + _NOISE * np.eye(whitener.shape[1])

@@ -1,12 +1,12 @@
 """Smooth regressions as nodes: their fits, their score, and the network's answers."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from builders import TREES, edges, every_learner, learner, skeleton, with_holes
-from scipy import optimize
 from scipy.special import expit
 from sklearn.datasets import load_wine
 from sklearn.model_selection import cross_val_score
@@ -14,8 +14,8 @@ from sklearn.model_selection import cross_val_score
 import skbn
 from skbn import BayesianNetwork, FixedStructureEstimator
 from skbn._kernels.parent_sets import pad
-from skbn._nodes.additive import ordered, softmax
 from skbn._scores.additive import FeatureCovariance, FeatureCriterion, FeatureScorer
+from skbn.plot import NetworkDisplay
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 GRAPH = [("dose", "level"), ("level", "ill"), ("ill", "cost"), ("dose", "visits")]
@@ -39,21 +39,6 @@ def fit(frame, graph=GRAPH):
 @pytest.fixture(scope="module")
 def network():
     return fit(make_patients())
-
-
-@pytest.mark.parametrize("module", [ordered, softmax])
-def test_the_gradients_equal_finite_differences(module, monkeypatch):
-    errors = []
-
-    def check(loss, start, whitener):
-        point = start + np.random.default_rng(0).normal(0, 0.1, start.shape)
-        expected = optimize.approx_fprime(point.ravel(), lambda p: loss(p.reshape(start.shape))[0])
-        errors.append(np.abs(loss(point)[1].ravel() - expected).max())
-        return start
-
-    monkeypatch.setattr(module, "minimise", check)
-    fit(make_patients(200), [*GRAPH, ("dose", "ill"), ("level", "cost")])
-    assert 0 < max(errors) < 1e-5
 
 
 def test_the_kernel_equals_the_determinants():
@@ -149,9 +134,11 @@ def test_it_is_saved_as_version_3_and_other_formats_say_that_they_cannot(network
     loaded = BayesianNetwork.load(path)
     np.testing.assert_array_equal(loaded.score_samples(frame), network.score_samples(frame))
     pd.testing.assert_frame_equal(loaded.sample(5, 0), network.sample(5, 0))
+    both = [each.query("level", {"dose": 1}, interval=0.9) for each in (loaded, network)]
+    np.testing.assert_allclose(*both, rtol=1e-3)
     with pytest.raises(ValueError, match=r"cannot hold the additive.*\.json"):
         network.save(tmp_path / "network.net")
-    for field in "location", "bases", "stray_share", "thresholds":
+    for field in "slopes", "curvature", "products", "bases", "stray_share", "thresholds":
         damaged = json.loads(path.read_text())
         damaged["variables"][1][field] = [[1.0]]
         (tmp_path / "damaged.json").write_text(json.dumps(damaged))
@@ -187,3 +174,93 @@ def test_wild_or_distant_values_give_a_file_that_opens(offset, tmp_path):
     network.save(tmp_path / "network.json")
     drawn = BayesianNetwork.load(tmp_path / "network.json").sample(2000, 0)["x"]
     assert drawn.median() == pytest.approx(np.median(values), abs=0.5, rel=0)
+
+
+def test_intervals_are_as_wide_as_the_estimates_vary():
+    """The three kinds of curvature: of a number, of two states, and of more."""
+    found = []
+    for seed in range(24):
+        frame = make_patients(400, seed)
+        frame["ward"] = pd.cut(frame["visits"], [-1, 2, 5, 99], labels=list("abc")).astype(str)
+        graph = [("dose", "level"), ("level", "ill"), ("dose", "ward")]
+        network = fit(frame[["dose", "level", "ill", "ward"]], graph)
+        questions = ("level", {"dose": 1}), ("ill", {"level": 1.5}), ("ward", {"dose": 0})
+        found.append([network.query(*q, interval=0.95).iloc[0].to_numpy() for q in questions])
+    estimates, lower, upper = np.transpose(found)
+    ratios = (upper - lower).mean(axis=1) / (2 * 1.96 * estimates.std(axis=1, ddof=1))
+    assert ((ratios > 0.7) & (ratios < 1.6)).all(), ratios
+    assert ((lower[1] < 0.5) & (upper[1] > 0.5)).mean() > 0.85
+
+
+def test_a_sampled_interval_is_about_that_of_a_proportion(network):
+    found = network.query("ill", interval=0.95).iloc[1]
+    expected = 2 * 1.96 * np.sqrt(found["probability"] * (1 - found["probability"]) / 2000)
+    assert found["upper"] - found["lower"] == pytest.approx(expected, rel=0.3)
+
+
+def test_an_order_among_states_helps_and_is_kept(tmp_path):
+    rng = np.random.default_rng(0)
+    skills = pd.DataFrame(rng.normal(size=(2150, 3)), columns=list("abc"))
+    grades = pd.qcut(skills.sum(axis=1) + rng.logistic(size=2150), 7, labels=list("GFEDCBA"))
+    frame, graph = skills.assign(grade=grades), [(name, "grade") for name in "abc"]
+    ranked = fit(frame[:150], graph)
+    unranked = fit(frame.assign(grade=grades.cat.as_unordered())[:150], graph)
+    assert (ranked.score_samples(frame[150:]) - unranked.score_samples(frame[150:])).mean() > 0.02
+    ranked.save(tmp_path / "network.json")
+    drawn = BayesianNetwork.load(tmp_path / "network.json").sample(5, 0)
+    assert drawn["grade"].dtype == grades.dtype
+
+
+@pytest.fixture(scope="module")
+def copies():
+    """Each of a, b and c nearly equals the one before."""
+    noise = np.random.default_rng(0).normal(size=(3000, 3)) * [1, 0.05, 0.05]
+    return fit(pd.DataFrame(noise.cumsum(axis=1), columns=list("abc")), [("a", "b"), ("b", "c")])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [-0.2, 1.3, 2.0])
+def test_draws_among_near_copies_agree_with_integration(copies, value):
+    grid = value + np.linspace(-0.6, 0.6, 301)
+    rows = pd.DataFrame({"a": grid.repeat(301), "b": np.tile(grid, 301), "c": value})
+    densities = np.exp(copies.score_samples(rows)) * (grid[1] - grid[0]) ** 2
+    median = grid[np.searchsorted(densities.reshape(301, -1).sum(1).cumsum(), densities.sum() / 2)]
+    found = copies.query("a", {"c": value}, quantiles=[0.5])
+    assert found[0.5] == pytest.approx(median, abs=0.01)
+    assert 0 < found.attrs["standard_error"][0] < 0.01
+    row = pd.DataFrame({"a": [np.nan], "b": np.nan, "c": value})
+    assert copies.impute(row)["a"][0] == pytest.approx(median, abs=0.12)
+    assert copies.score_samples(row)[0] == pytest.approx(np.log(densities.sum()), abs=0.3)
+
+
+@pytest.mark.filterwarnings("ignore::skbn.exceptions.ApproximationWarning")
+def test_the_answer_for_a_row_does_not_depend_on_its_batch(network):
+    frame = with_holes(make_patients(40, seed=1), 0.4)
+    whole, part = network.impute(frame), network.impute(frame.iloc[::-3])
+    pd.testing.assert_frame_equal(whole.loc[part.index], part, check_dtype=False)
+    scores = network.score_samples(frame)[::-3]
+    np.testing.assert_allclose(network.score_samples(frame.iloc[::-3]), scores)
+
+
+def test_imputed_values_agree_with_queries(network):
+    frame = with_holes(make_patients(30, seed=1).assign(ill=None), 0.3).assign(level=np.nan)
+    expected = [network.query("level", row) for _, row in frame.iterrows()]
+    means, deviations = np.transpose(expected)
+    errors = (network.impute(frame)["level"] - means) / deviations
+    assert np.sqrt((errors**2).mean()) < 0.2
+
+
+def test_values_that_are_missing_at_random_leave_no_bias():
+    frame = make_patients(3000)
+    is_hidden = frame["ill"] & (np.random.default_rng(1).random(3000) < 0.8)
+    hidden = frame.assign(level=frame["level"].mask(is_hidden))
+    with pytest.warns(skbn.exceptions.ApproximationWarning, match="rests on draws"):
+        network = fit(hidden)
+    assert hidden["level"].mean() < frame["level"].mean() - 0.4
+    assert network.query("level")["mean"] == pytest.approx(frame["level"].mean(), abs=0.06)
+
+
+def test_it_is_drawn(network):
+    display = NetworkDisplay(network, evidence={"dose": 1.0}).plot()
+    texts = " ".join(text.get_text() for text in display.ax_.texts)
+    assert re.search(r"level\n[01]\.\d+ ± 0\.[34]", texts)

@@ -102,7 +102,8 @@ def fit(frame):
 @every_dag_learner
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_it_is_learned(kind, share, frame):
-    fitted = learner(kind, continuous_model="laplace").fit(with_holes(frame, share))
+    effort = {"population_size": 50} if kind in ("paper", "aesl") else {}
+    fitted = learner(kind, continuous_model="laplace", **effort).fit(with_holes(frame, share))
     assert type(fitted.network_) is BayesianNetwork
     assert skeleton(fitted) >= set(map(frozenset, CHAIN))
     assert not fitted.dag_.degree("noise")
@@ -110,7 +111,7 @@ def test_it_is_learned(kind, share, frame):
 
 def test_it_is_fitted_with_missing_values(frame):
     hidden = frame.assign(dose=frame["dose"].mask(frame["response"] < -20))
-    with pytest.warns(ApproximationWarning, match="weighted draws"):
+    with pytest.warns(ApproximationWarning, match="rests on draws"):
         network = fit(hidden)
     assert hidden["dose"].mean() < frame["dose"].mean() - 0.7
     assert network.query("dose")["mean"] == pytest.approx(frame["dose"].mean(), abs=0.15)

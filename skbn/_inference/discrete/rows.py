@@ -9,7 +9,7 @@ import pandas as pd
 
 from skbn._data.columns import Columns
 from skbn._data.matching import encode_values
-from skbn._data.table import MISSING, Variable
+from skbn._data.table import MISSING, OrderedStates, Variable
 from skbn._inference.discrete.engine import TreeEngine
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition
@@ -77,5 +77,6 @@ def decode_rows(
             of_missing = states.index(None)
             column = np.where(column == of_missing, MISSING, column - (column > of_missing))
         labels = pd.Index([state for state in states if state is not None], tupleize_cols=False)
-        columns[node] = pd.Categorical.from_codes(column, labels, validate=False)
+        is_ordered = isinstance(states, OrderedStates)
+        columns[node] = pd.Categorical.from_codes(column, labels, is_ordered, validate=False)
     return columns

@@ -1,1 +1,1 @@
-"""Likelihood weighting, which serves any kind of node."""
+"""Summing over one unobserved variable and drawing several, for any kinds of node."""

@@ -1,151 +1,158 @@
-"""Inference on any kinds of node, from weighted draws."""
+"""Inference on any kinds of node, from sums and from weighted draws."""
 
 import copy
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import compress
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
 
-from skbn._data.table import find_missing
-from skbn._graphs.dag import sort_topologically
-from skbn._inference.base import Inference, Rows, summarise
+from skbn._data.table import MISSING
+from skbn._inference.base import Fillers, Inference, Rows, summarise
 from skbn._inference.discrete.rows import RowModel
-from skbn._inference.sampling.weighting import fill_and_weigh
+from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
+from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
+from skbn._inference.sampling.luck import Luck
+from skbn._inference.sampling.rows import find_marginals, weigh_rows
 from skbn._inference.situation import Situation, refuse_evidence
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Batch, Definition
-from skbn._nodes.definition import list_parents
 from skbn._scores.moments import group_rows
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
-_QUESTION_DRAWS, _ROW_DRAWS, _N_REPLICAS = 20_000, 500, 20
-_SEED = 0  # so that a question always gets the same answer
-_FEWEST_WORTH = 0.05  # of the draws: weights that leave them worth less get a warning
-_BLOCK = 2**14  # completions at once
-_DRAWN = -2  # in place of the one variable to sum over, or of -1 for none
+_N_ISLANDS, _ISLAND_DRAWS, _ROUGH_DRAWS = 20, 1000, 200
+_FINENESS = 16  # of a sum
+# Draws that are worth less than these shares of the usual number are replaced by guided ones,
+# and those by several times as many.
+_WORTH_GUIDING, _WORTH_ADDING, _ADDED = 0.25, 0.05, 5
+
+
+class _Answer(NamedTuple):
+    """Completions of the evidence."""
+
+    batch: Batch
+    log_weights: Array  # float64 (islands, completions); a sum has one island
 
 
 class SampledInference(Inference):
     """One unobserved variable is summed over if its node lists its outcomes. More are drawn."""
 
-    _replica = 0  # its number, if it is one
+    n_redraws = 200
+    _island: int | None = None  # the only one that it answers from
+    _is_rough = False
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.definition)
 
     def list_replicas(self, situation: Situation, names: Iterable[Hashable]) -> list[Inference]:
-        row = self._as_batch(situation.model, self.as_row(situation))
-        ((*_, n_outcomes),) = self._plan(situation.definition, row, names)
+        n_islands = len(self._recall(situation, names).log_weights)
         replicas: list[Inference] = []
-        for number in range(0 if n_outcomes else _N_REPLICAS):
+        for island in range(n_islands if n_islands > 1 else 0):
             replicas.append(replica := copy.copy(self))
-            replica._replica = 1 + number
+            replica._island = island
         return replicas
+
+    def for_redraw(self, definition: Definition) -> Inference:
+        engine = SampledInference(definition)
+        engine._is_rough = True
+        return engine
 
     def _as_batch(self, model: RowModel, rows: Rows) -> Batch:
         cells = dict(zip([*model.index, *self.index], [*rows.codes, *rows.values.T], strict=True))
         n_states = {variable.name: len(variable.states) for variable in model.variables}
         return Batch(cells, n_states, len(rows.values))
 
-    def _plan(
-        self, definition: Definition, batch: Batch, wanted: Iterable[Hashable]
-    ) -> Iterator[tuple[Array, Definition, Hashable | None, int]]:
-        """Yield groups of rows, with the nodes that matter, the one to sum over, and its outcomes.
-
-        If nothing is summed over, the last is 1 for rows that lack nothing, and else 0.
-        """
-        order = sort_topologically(list_parents(definition))
-        gaps = np.array([find_missing(batch.cells[name]) for name in order])
-        places, matters = {name: place for place, name in enumerate(order)}, ~gaps
-        matters[[places[name] for name in wanted]] = True
-        for name in reversed(order):
-            matters[[places[parent] for parent in definition[name].parents]] |= matters[
-                places[name]
-            ]
-        n_open = (gaps & matters).sum(axis=0)
-        kinds = np.where(n_open == 1, (gaps & matters).argmax(axis=0), np.where(n_open, _DRAWN, -1))
-        for kind in np.unique(kinds).tolist():
-            is_member = kinds == kind
-            nodes = {
-                name: definition[name]
-                for name in compress(order, np.ravel(matters[:, is_member].any(axis=1)))
-            }
-            summed, n_outcomes = None, int(kind == -1)
-            if kind >= 0:
-                one_row = np.arange(batch.n_rows) == is_member.argmax()
-                node = definition[order[kind]]
-                if outcomes := node.list_outcomes(batch.take(one_row, node.parents)):
-                    summed, n_outcomes = order[kind], len(outcomes[0])
-            yield np.flatnonzero(is_member), nodes, summed, n_outcomes
-
-    def _fill_rows(
-        self, rows: Rows, wanted: list[Hashable]
-    ) -> Iterator[tuple[Array, Batch, Array]]:
-        """Yield the numbers of some rows, their completions, and the log weights (rows, draws)."""
-        rng, n_unsure = np.random.default_rng(_SEED), 0
-        whole = self._as_batch(self.discrete, rows)
-        for members, nodes, summed, n_outcomes in self._plan(self.definition, whole, wanted):
-            n_draws = n_outcomes or _ROW_DRAWS
-            for part in np.array_split(members, -(-len(members) // max(_BLOCK // n_draws, 1))):
-                given = self._as_batch(self.discrete, rows.take(part))
-                filled, log_weights = fill_and_weigh(nodes, given, n_draws, rng, summed)
-                if not n_outcomes:
-                    n_unsure += int((_count_worth(log_weights) < _FEWEST_WORTH * n_draws).sum())
-                yield part, filled, log_weights
-        if n_unsure:
-            warn(
-                f"{n_unsure:,} rows lack several values that the rest of the row says much about, "
-                f"so they rest on fewer than {_FEWEST_WORTH * _ROW_DRAWS:.0f} useful draws.",
-                ApproximationWarning,
-            )
+    def _as_rows(self, model: RowModel, batch: Batch) -> Rows:
+        values = np.reshape([batch.cells[n] for n in self.index], (len(self.index), batch.n_rows))
+        return Rows(batch.stack_codes(list(model.index)).astype(np.int16), values.T)
 
     def weigh(self, rows: Rows) -> Array:
-        found = np.empty(len(rows.values))
-        for part, _, log_weights in self._fill_rows(rows, []):
-            found[part] = logsumexp(log_weights, axis=1, b=1 / log_weights.shape[1])
+        return weigh_rows(self._layout, self._as_batch(self.discrete, rows))
+
+    def _summarise_gaps(self, rows: Rows, names: list[Hashable]) -> dict[Hashable, Array]:
+        """Return each variable's log probabilities (rows, states), or its means, where missing."""
+        batch = self._as_batch(self.discrete, rows)
+        found = {
+            name: np.zeros((batch.n_rows, batch.n_states[name]))
+            if name in batch.n_states
+            else batch.cells[name].copy()
+            for name in names
+        }
+        for marginal in find_marginals(self._layout, batch, names):
+            if marginal.name in self.index:
+                found[marginal.name][marginal.rows] = marginal.means
+            else:
+                logs = np.log(marginal.shares.T.clip(1e-300))
+                found[marginal.name][marginal.rows] = np.where(np.isnan(logs), -np.inf, logs)
         return found
 
-    def find_means(self, rows: Rows, wanted: Sequence[int]) -> Array:
-        names, found = list(self.index), np.empty((len(rows.values), len(wanted)))
-        for part, filled, log_weights in self._fill_rows(rows, [names[place] for place in wanted]):
-            with np.errstate(invalid="ignore"):
-                shares = softmax(log_weights, axis=1)
-            for column, place in enumerate(wanted):
-                found[part, column] = (
-                    shares * filled.cells[names[place]].reshape(shares.shape)
-                ).sum(axis=1)
-        return found
+    def weigh_target(self, rows: Rows, target: int) -> Array:
+        name, codes = self.discrete.variables[target].name, rows.codes.copy()
+        codes[target] = MISSING
+        return self._summarise_gaps(Rows(codes, rows.values), [name])[name]
 
-    def _ask(
-        self,
-        situation: Situation,
-        wanted: Iterable[Hashable],
-        n_draws: int = 0,
-        rng: np.random.Generator | None = None,
-    ) -> tuple[Rows, Array]:
-        """Return completions of the evidence, and their shares. With `rng`, they are all drawn."""
-        row = self._as_batch(situation.model, self.as_row(situation))
-        ((_, nodes, summed, n_outcomes),) = self._plan(situation.definition, row, wanted)
-        if rng is not None:
-            summed, n_outcomes = None, 0
-        n_draws = n_outcomes or n_draws or _QUESTION_DRAWS // (_N_REPLICAS if self._replica else 1)
-        filled, log_weights = fill_and_weigh(
-            nodes, row, n_draws, rng or np.random.default_rng(_SEED + self._replica), summed
+    def _make_fillers(self, rows: Rows, names: list[Hashable]) -> Fillers:
+        """All values of a row come from one set of draws, and none is given those filled before."""
+        found, variables = self._summarise_gaps(rows, names), self.discrete.variables
+        return Fillers(
+            lambda chosen, target: found[variables[target].name][chosen],
+            lambda chosen, wanted: np.column_stack([found[name][chosen] for name in wanted]),
         )
-        if self._replica:  # the whole answer has spoken of any trouble
-            log_weights = np.maximum(log_weights, -1e300)
+
+    def _pose(self, situation: Situation, wanted: Iterable[Hashable]) -> tuple[Layout, Batch, Gaps]:
+        layout = Layout(situation.definition) if situation.is_changed else self._layout
+        row = self._as_batch(situation.model, self.as_row(situation))
+        gaps = find_gaps(layout, row, wanted)
+        if weigh_whole_families(layout, row, gaps.is_observed)[0] == -np.inf:
+            raise refuse_evidence(situation.evidence)
+        return layout, row, gaps
+
+    def _recall(self, situation: Situation, wanted: Iterable[Hashable]) -> _Answer:
+        """Complete the evidence once for a situation, so that an answer and its error agree."""
+        if (key := frozenset(wanted)) not in situation.memory:
+            layout, row, gaps = posed = self._pose(situation, key)
+            places = np.flatnonzero(gaps.is_open).tolist()
+            if len(places) <= 1 and all(layout.lists_outcomes(place, row) for place in places):
+                situation.memory[key] = _sum(*posed)
+            else:
+                n_each = _ROUGH_DRAWS if self._is_rough else _ISLAND_DRAWS
+                situation.memory[key] = self._draw(*posed, Luck(0, shared=False), n_each)
+        return situation.memory[key]
+
+    def _draw(self, layout: Layout, row: Batch, gaps: Gaps, luck: Luck, n_each: int) -> _Answer:
+        attempts = [(False, n_each, _WORTH_GUIDING), (True, n_each, _WORTH_ADDING)]
+        if not self._is_rough:
+            attempts.append((True, max(n_each, _ADDED * _ISLAND_DRAWS), _WORTH_ADDING))
+        for is_guided, n_taken, enough in attempts:
+            draws = Draws(layout, row, gaps, luck, _N_ISLANDS, n_taken)
+            draws.fill(is_guided)
+            if (worth := draws.count_worth()[0]) >= enough * _N_ISLANDS * n_each:
+                break
+        else:
+            if worth > 0 and not self._is_rough:
+                warn(
+                    "The evidence is unusual, so the answer rests on weighted draws that are worth "
+                    f"only {worth:,.0f} rows. A probability may be off by {worth**-0.5:.2g}.",
+                    ApproximationWarning,
+                )
+        return _Answer(draws.batch, draws.log_weights)
+
+    def _share_out(self, situation: Situation, answer: _Answer) -> tuple[Rows, Array]:
+        batch, log_weights = answer
         if log_weights.max() == -np.inf:
             raise refuse_evidence(situation.evidence)
-        is_drawn = not (n_outcomes or self._replica)
-        if is_drawn and (worth := _count_worth(log_weights)[0]) < _FEWEST_WORTH * n_draws:
-            warn(
-                "The evidence is unusual, so the answer rests on weighted draws that are worth "
-                f"only {worth:,.0f} rows. A probability may be off by {1 / np.sqrt(worth):.2g}.",
-                ApproximationWarning,
-            )
-        values = np.reshape([filled.cells[name] for name in self.index], (len(self.index), n_draws))
-        codes = filled.stack_codes(list(situation.model.index))
-        return Rows(codes.astype(np.int16), values.T), softmax(log_weights[0])
+        if self._island is not None:
+            n_each = log_weights.shape[1]
+            batch = batch.take(self._island * n_each + np.arange(n_each), batch.cells)
+            log_weights = log_weights[self._island].clip(-1e300)
+        return self._as_rows(situation.model, batch), normalise(log_weights.ravel())[0]
+
+    def _ask(self, situation: Situation, wanted: Iterable[Hashable]) -> tuple[Rows, Array]:
+        """Return completions of the evidence, and their shares."""
+        return self._share_out(situation, self._recall(situation, wanted))
 
     def _tally(self, draws: Rows, shares: Array, names: Sequence[Hashable]) -> Array:
         places = [self.discrete.index[name] for name in names]
@@ -188,14 +195,21 @@ class SampledInference(Inference):
         return Rows(configurations[[best]].T, means[None])
 
     def draw(self, situation: Situation, n_rows: int, rng: np.random.Generator) -> Rows:
-        n_draws = max(_QUESTION_DRAWS, 10 * n_rows) if situation.evidence else max(n_rows, 1)
-        draws, shares = self._ask(situation, self.definition, n_draws, rng)
-        return draws.take(
-            rng.choice(n_draws, n_rows, p=shares) if situation.evidence else slice(n_rows)
-        )
+        posed, luck = self._pose(situation, self.definition), Luck(int(rng.integers(2**62)), False)
+        if not situation.evidence:
+            draws = Draws(*posed, luck, 1, max(n_rows, 1))
+            draws.fill(is_guided=False)
+            return self._as_rows(situation.model, draws.batch).take(slice(n_rows))
+        answer = self._draw(*posed, luck, max(_ISLAND_DRAWS, 10 * n_rows // _N_ISLANDS))
+        rows, shares = self._share_out(situation, answer)
+        return rows.take(rng.choice(len(shares), n_rows, p=shares))
 
 
-def _count_worth(log_weights: Array) -> Array:
-    """Return the effective number of draws of each row."""
-    with np.errstate(invalid="ignore"):
-        return 1 / (softmax(log_weights, axis=1) ** 2).sum(axis=1)
+def _sum(layout: Layout, row: Batch, gaps: Gaps) -> _Answer:
+    """Return a completion for each outcome of the one open variable, if there is one."""
+    for place, weighed in Draws(layout, row, gaps, Luck(0, False), 1, 1).sum_over(_FINENESS):
+        batch = row.take(np.zeros(len(weighed.shares), np.int64), row.cells)
+        batch.cells[layout.names[place]] = weighed.outcomes.cells
+        with np.errstate(divide="ignore"):
+            return _Answer(batch, np.log(np.nan_to_num(weighed.shares.T)))
+    return _Answer(row, np.zeros((1, 1)))

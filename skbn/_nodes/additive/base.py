@@ -1,24 +1,34 @@
 """What the two additive kinds share."""
 
+from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
+from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
 from skbn._nodes.base import Batch, Definition, Family, Node
+from skbn._nodes.fields import Fields
 from skbn._scores.additive import FeatureCovariance
 
 _STRAY_ROWS, _MOST_STRAYS = 3.0, 0.02
+_CELLS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AdditiveNode(Node):
+    """Its parents give each row some scores, which a kind turns into probabilities."""
+
     design: Design
+    coefficients: Array  # float64 (the design's columns, scores)
     # Of the rows, which follow no parent. Without them one odd cell could settle a prediction.
     stray_share: float
+    curvature: Curvature | None = None  # None if there is nothing to be unsure of
     counts: Array | None = None  # float64 (1,): the training rows that have the whole family
     stated: tuple[Hashable, ...] = ()
 
@@ -34,30 +44,80 @@ class AdditiveNode(Node):
     def measure(cls, table: Table, child: int, parents: Sequence[int]) -> FeatureCovariance:
         return FeatureCovariance.measure(table, [*parents, child])
 
-    def _expand(self, batch: Batch) -> Array:
-        return self.design.expand([batch.cells[parent] for parent in self.parents], batch.n_rows)
+    @abstractmethod
+    def _weigh(self, cells: Array, scores: Array) -> Array:
+        """Return the log densities (cases, rows) from `scores` (scores, cases, padded rows)."""
 
-    def _with_strays(self, log_chances: Array, n_outcomes: int) -> Array:
-        of_strays = np.log(self.stray_share / n_outcomes)
-        return np.logaddexp(log_chances + np.log1p(-self.stray_share), of_strays)
+    @abstractmethod
+    def _shift(self, deviation: Array) -> Self:
+        """Return the node whose parameters, as the curvature has them, differ by so much."""
 
-    def _check(self, name: Hashable, definition: Definition) -> None:
+    def publish(self, family: Family) -> Self:
+        table, curvature = family.table, self.curvature
+        rows = table.find_complete_rows([*family.parents, family.child])
+        counts = table.weights_of(rows).sum(keepdims=True)
+        if curvature is not None:  # drawn values add nothing to what is known
+            curvature = curvature.for_intervals(counts[0] / table.total_weight)
+        return replace(self, design=self.design.publish(table), curvature=curvature, counts=counts)
+
+    def _predict(self, batch: Batch) -> Array:
+        """Return (scores, rows), padded to whole vectors."""
+        step = 8 * (_CELLS_AT_ONCE // (8 * self.design.width) + 1)
+        parts = []
+        for start in range(0, max(batch.n_rows, 1), step):
+            cells = [batch.cells[parent][start : start + step] for parent in self.parents]
+            columns = self.design.expand(cells, min(step, batch.n_rows - start))
+            parts.append(self.coefficients.T @ columns)
+        return np.hstack(parts)
+
+    def log_density(self, cells: Array, batch: Batch) -> Array:
+        return self._weigh(cells, self._predict(batch)[:, None])[0]
+
+    @cached_property
+    def _slopes_by_parent(self) -> dict[Hashable, Array]:
+        return {p: self.design.gather_slopes(p, self.coefficients) for p in self.parents}
+
+    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, batch: Batch) -> Array:
+        """The scores are linear in one parent's features, so the others are expanded only once."""
+        known = [None if other == parent else batch.cells[other] for other in self.parents]
+        columns = self.design.expand(known, batch.n_rows)
+        slopes = self._slopes_by_parent[parent] @ columns[: self.design.n_features]
+        scores = self.design.bases[self.parents.index(parent)](values) @ slopes
+        scores += (self.coefficients.T @ columns)[:, None]
+        return self._weigh(cells, scores)
+
+    def draw_parameters(self, rng: np.random.Generator) -> Self:
+        return self if self.curvature is None else self._shift(self.curvature.draw(rng))
+
+    def _mix(self, n_outcomes: int) -> tuple[float, float]:
+        """Return the share of the rows that are no strays, and what those add to each outcome."""
+        return 1 - self.stray_share, self.stray_share / n_outcomes
+
+    def to_fields(self) -> dict[str, Any]:
+        fields = self.design.to_fields() | {"stray_share": self.stray_share}
+        return fields | ({"curvature": self.curvature.to_fields()} if self.curvature else {})
+
+    @staticmethod
+    def _read_shared(fields: Fields) -> dict[str, Any]:
+        part = fields.optional_part("curvature")
+        return {
+            "design": Design.from_fields(fields),
+            "stray_share": fields.number("stray_share"),
+            "curvature": part and Curvature.from_fields(part),
+            "counts": fields.optional_vector("counts"),
+        }
+
+    def _check(self, name: Hashable, definition: Definition, n_scores: int, size: int) -> None:
+        """`size` is the number of its free parameters."""
         self.design.check(name, definition)
         if not 0 < self.stray_share < 0.5:
             raise ValueError(f"The stray_share of {name!r} must be between 0 and 0.5.")
+        shape = self.design.width, n_scores
+        if self.coefficients.shape != shape or not np.isfinite(self.coefficients).all():
+            raise ValueError(f"The slopes of {name!r} must be finite, and of shape {shape}.")
+        if (self.curvature.size if self.curvature else 0) != size:
+            raise ValueError(f"The curvature of {name!r} must be that of {size} parameters.")
 
 
 def find_stray_share(table: Table) -> float:
     return min(_STRAY_ROWS / table.total_weight, _MOST_STRAYS)
-
-
-def expand_family(family: Family, design: Design) -> tuple[Array, Array]:
-    """Return the columns of the training rows, and each row's share of the weight."""
-    table = family.table
-    columns = design.expand(list(map(table.cells, family.parents)), table.n_rows)
-    return columns, table.weights_of(np.arange(table.n_rows)) / table.total_weight
-
-
-def count_complete(family: Family) -> Array:
-    rows = family.table.find_complete_rows([*family.parents, family.child])
-    return family.table.weights_of(rows).sum(keepdims=True)

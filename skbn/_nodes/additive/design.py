@@ -2,68 +2,119 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
-from itertools import combinations
+from itertools import accumulate, combinations, pairwise, product
 from typing import Any, Self
 
 import numpy as np
 
 from skbn._data.basis import Basis, find_basis
 from skbn._data.table import Table
+from skbn._kernels.additive.columns import multiply_pairs
 from skbn._kernels.jit import Array
+from skbn._kernels.vectors import WIDTH
+from skbn._nodes.additive.solver import Prior
 from skbn._nodes.base import Definition
 from skbn._nodes.fields import Fields, write_value
 
-_MOST_PAIR_COLUMNS, _MOST_PRODUCTS = 16, 150  # of one pair, and of all
-_RIDGE, _PRODUCT_RIDGE = 1.5, 60.0
+_MOST_PAIR_COLUMNS, _MOST_PRODUCTS = 64, 100  # of one pair, and of all
+_ROWS_PER_PRODUCT, _MOST_FACTORS, _MOST_COEFFICIENTS = 5, 8, 600
+_SMOOTHNESS = 3.0  # the power of a feature's number by which its ridge grows
+_USUAL_PEAK = 2.0  # a feature that goes further rests on few rows, and is trusted less
+
+
+class Level(IntEnum):
+    """What a column is for, which says how large its coefficient usually is."""
+
+    INTERCEPT = 0
+    MAIN = 1
+    BEND = 2
+    PRODUCT = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """The columns are a constant 1, the features of each parent in turn, and then the products."""
+
     parents: tuple[Hashable, ...]
     bases: tuple[Basis, ...]
-    products: Array  # int64 (products, 2): the features that each multiplies
+    products: Array  # int64 (products, 2): the columns that each multiplies
 
     @classmethod
-    def fit(cls, table: Table, parents: Sequence[int]) -> Self:
+    def fit(cls, table: Table, parents: Sequence[int], n_contrasts: int = 1) -> Self:
+        """Each product has a coefficient for each of the contrasts."""
         bases = tuple(find_basis(table, parent) for parent in parents)
-        starts = np.cumsum([0] + [basis.width for basis in bases])
-        # A number takes part in products by its first two features, and a category by all.
-        factors = [
-            range(start, start + (basis.width if basis.knots is None else min(basis.width, 2)))
-            for start, basis in zip(starts, bases, strict=False)
-        ]
+        design = cls(tuple(parents), bases, np.empty((0, 2), np.int64))
+        affordable = max(table.total_weight / _ROWS_PER_PRODUCT, 16)
+        room = min(_MOST_PRODUCTS, _MOST_COEFFICIENTS / max(n_contrasts, 1), affordable)
+        return replace(design, products=design._choose_products(room))
+
+    def _choose_products(self, room: float) -> Array:
+        """Take those of the smoothest features first, and of the pairs that have the fewest."""
         products: list[tuple[int, int]] = []
-        for left, right in sorted(
-            combinations(factors, 2), key=lambda pair: len(pair[0]) * len(pair[1])
-        ):
-            if len(left) * len(right) <= min(_MOST_PAIR_COLUMNS, _MOST_PRODUCTS - len(products)):
-                products += [(first, second) for first in left for second in right]
-        return cls(tuple(parents), bases, np.array(products, np.int64).reshape(-1, 2))
+        for depth in range(1, _MOST_FACTORS + 1):
+            factors = [
+                span[:depth] if basis.has_trend else span
+                for span, basis in zip(self._spans, self.bases, strict=True)
+            ]
+            crossed = [set(product(*pair)) for pair in combinations(factors, 2)]
+            for pairs in sorted(crossed, key=len):
+                further = sorted(pairs.difference(products))
+                if len(pairs) <= _MOST_PAIR_COLUMNS and len(products) + len(further) <= room:
+                    products += further
+        return np.array(products, np.int64).reshape(-1, 2)
+
+    @cached_property
+    def _spans(self) -> list[range]:
+        """The columns of each parent's features."""
+        starts = accumulate((basis.width for basis in self.bases), initial=1)
+        return [range(start, stop) for start, stop in pairwise(starts)]
 
     @cached_property
     def n_features(self) -> int:
         """The number of columns that come before the products."""
-        return sum(basis.width for basis in self.bases)
+        return 1 + sum(basis.width for basis in self.bases)
 
     @property
     def width(self) -> int:
         return self.n_features + len(self.products)
 
-    @property
-    def ridges(self) -> Array:
-        """The precision of each coefficient's prior."""
-        return np.repeat([_RIDGE, _PRODUCT_RIDGE], [self.n_features, len(self.products)])
+    def find_prior(self, ridges: Sequence[float]) -> Prior:
+        """`ridges` are by `Level`. A group is of one parent or pair, and of one level."""
+        owners, levels = np.full(self.n_features, -1), np.full(self.width, Level.PRODUCT)
+        levels[0], roughness = Level.INTERCEPT, np.ones(self.n_features)
+        for place, (span, basis) in enumerate(zip(self._spans, self.bases, strict=True)):
+            owners[span], levels[span] = place, Level.MAIN
+            if basis.has_trend:
+                levels[span[1:]] = Level.BEND
+                roughness[span[1:]] = 2 if basis.knots is None else np.arange(2, len(span) + 1)
+        peaks = [np.abs(basis.features).max(axis=0) / _USUAL_PEAK for basis in self.bases]
+        factors = roughness**_SMOOTHNESS * np.concatenate([[1], *peaks]).clip(1) ** 2
+        factors = np.append(factors, factors[self.products].prod(axis=1))
+        pairs = np.vstack([np.column_stack([owners, owners]), owners[self.products]])
+        groups = np.unique(np.column_stack([pairs, levels]), axis=0, return_inverse=True)[1]
+        return Prior(groups.ravel() - 1, levels, np.take(ridges, levels) * factors)
 
-    def expand(self, cells: Sequence[Array], n_rows: int) -> Array:
-        """Return (rows, width), from the cells of each parent."""
-        columns, start = np.empty((self.width, n_rows)), 0
-        for basis, column in zip(self.bases, cells, strict=True):
-            columns[start : start + basis.width] = basis(column).T
-            start += basis.width
-        for place, (first, second) in enumerate(self.products, start):
-            np.multiply(columns[first], columns[second], out=columns[place])
-        return columns.T
+    def expand(self, cells: Sequence[Array | None], n_rows: int) -> Array:
+        """Return (width, rows), padded to whole vectors. A parent without cells has zeros."""
+        columns = np.empty((self.width, n_rows + -n_rows % WIDTH))
+        columns[0], columns[1 : self.n_features, n_rows:] = 1, 0
+        for span, basis, column in zip(self._spans, self.bases, cells, strict=True):
+            if column is None:
+                columns[span.start : span.stop] = 0
+            else:
+                basis.write(column, columns[span.start : span.stop])
+        multiply_pairs(self.products, columns, columns[self.n_features :])
+        return columns
+
+    def gather_slopes(self, parent: Hashable, coefficients: Array) -> Array:
+        """Return (scores, its features, all features): what multiplies each pair of the two."""
+        slopes = np.zeros((self.n_features, self.n_features, coefficients.shape[1]))
+        slopes[:, 0] = coefficients[: self.n_features]
+        for first, second in self.products.T, self.products.T[::-1]:
+            np.add.at(slopes, (first, second), coefficients[self.n_features :])
+        return np.moveaxis(slopes[self._spans[self.parents.index(parent)]], 2, 0).copy()
 
     def publish(self, table: Table) -> Self:
         scales = {scale.name: scale for scale in table.scales}
@@ -82,7 +133,7 @@ class Design:
             "parents": list(map(write_value, self.parents)),
             "bases": [
                 {"features": features} | ({} if knots is None else {"knots": knots[None]})
-                for knots, features in self.bases
+                for knots, features, _ in self.bases
             ],
             "products": self.products,
         }
@@ -97,13 +148,13 @@ class Design:
 
     def check(self, name: Hashable, definition: Definition) -> None:
         is_sound = len(self.bases) == len(self.parents)
-        for parent, (knots, features) in zip(self.parents, self.bases, strict=False):
+        for parent, (knots, features, _) in zip(self.parents, self.bases, strict=False):
             variable = definition[parent].as_variable(parent)
             if knots is None:
                 n_points = len(variable.states) if variable else -1
             else:
                 are_rising = np.isfinite(knots).all() and (np.diff(knots) >= 0).all()
-                n_points = len(knots) if are_rising and not variable else -1
+                n_points = len(knots) if are_rising and len(knots) > 1 and not variable else -1
             is_sound &= features.ndim == 2 and len(features) == n_points
             is_sound &= bool(np.isfinite(features).all())
         if not is_sound:
@@ -111,8 +162,10 @@ class Design:
                 f"{name!r} needs a basis for each parent: finite features for each of its states, "
                 "or for each of some rising knots."
             )
+        owners = np.searchsorted([span.start for span in self._spans], self.products, "right")
         if (
             self.products.shape[1:] != (2,)
-            or not np.isin(self.products, range(self.n_features)).all()
+            or not np.isin(self.products, range(1, self.n_features)).all()
+            or (owners[:, 0] == owners[:, 1]).any()
         ):
-            raise ValueError(f"The products of {name!r} must be pairs of its parents' features.")
+            raise ValueError(f"The products of {name!r} must pair the features of two parents.")

@@ -2,115 +2,114 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.special import log_softmax
+from scipy.linalg import helmert
 
 from skbn._data.bins import Bins
-from skbn._data.table import States, Variable
+from skbn._data.table import OrderedStates, States, Variable
+from skbn._kernels.additive.links import apply_softmax
 from skbn._kernels.jit import Array
-from skbn._nodes.additive.base import AdditiveNode, count_complete, expand_family, find_stray_share
+from skbn._kernels.vectors import as_vectors
+from skbn._nodes.additive.base import AdditiveNode, find_stray_share
 from skbn._nodes.additive.design import Design
-from skbn._nodes.additive.solver import find_whitener, minimise
-from skbn._nodes.base import Batch, Definition, Family, draw_codes
+from skbn._nodes.additive.losses import SoftmaxLoss, TrainingBlocks
+from skbn._nodes.additive.solver import minimise
+from skbn._nodes.base import Batch, Definition, Family, Outcomes, draw_codes
 from skbn._nodes.categorical import check_states
-from skbn._nodes.fields import Fields, write_bins, write_value
+from skbn._nodes.fields import Fields, write_bins, write_states
 from skbn._scores.smoothing import Smoothing
-
-_RIDGE_FACTOR = 0.5  # against that of an ordered node, which has one coefficient where this has two
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SoftmaxNode(AdditiveNode):
+    """It has a score for each state."""
+
     states: States
     bins: Bins | None
-    coefficients: Array  # float64 (1 + columns, states): the intercepts come first
 
     @classmethod
     def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
         table, (_, states, bins) = family.table, family.table.coded[family.child]
-        design = start.design if start else Design.fit(table, family.parents)
-        (columns, shares), codes = expand_family(family, design), table.codes[family.child]
-        rows, ridges = np.arange(len(codes)), _RIDGE_FACTOR * design.ridges / table.total_weight
-        # The intercepts' prior is that of a row with no features, spread evenly over the states.
-        prior = smoothing.sample_size / len(states) / table.total_weight
-
-        def loss(coefficients: Array) -> tuple[float, Array]:
-            intercepts, slopes = coefficients[0], coefficients[1:]
-            scores = slopes.T @ columns.T + intercepts[:, None]
-            scores -= scores.max(axis=0)
-            errors = np.exp(scores)
-            totals, of_prior = errors.sum(axis=0), log_softmax(intercepts)
-            value = shares @ (np.log(totals) - scores[codes, rows]) - prior * of_prior.sum()
-            errors *= shares / totals
-            errors[codes, rows] -= shares
-            of_intercepts = errors.sum(axis=1) + prior * (len(states) * np.exp(of_prior) - 1)
-            gradient = np.vstack([of_intercepts, (errors @ columns).T + ridges[:, None] * slopes])
-            return value + ridges @ (slopes**2).sum(axis=1) / 2, gradient
-
-        coefficients = np.zeros((1 + design.width, len(states)))
-        coefficients[0] = np.log(np.bincount(codes, shares, len(states)) + prior)
-        if design.width:
-            curvature = 0.25 / len(states)
-            whitener = block_diag(
-                curvature**-0.5, find_whitener(columns, shares, curvature, ridges)
-            )
-            coefficients = minimise(loss, start.coefficients if start else coefficients, whitener)
-        return cls(
+        counts = table.state_counts[family.child][:-1] + smoothing.sample_size / len(states)
+        offsets = np.log(counts) - np.log(counts).mean()
+        design = start.design if start else Design.fit(table, family.parents, len(states) - 1)
+        coefficients = np.vstack([offsets, np.zeros((design.width - 1, len(states)))])
+        node = cls(
             design=design,
+            coefficients=coefficients,
             stray_share=find_stray_share(table),
             states=states,
             bins=bins,
-            coefficients=coefficients,
         )
+        if len(states) == 1:
+            return node
+        point = ((start or node).coefficients - coefficients) @ np.linalg.pinv(node._contrasts)
+        blocks = TrainingBlocks(family, design, table.codes[family.child])
+        loss = SoftmaxLoss(blocks, design, node._contrasts, offsets)
+        point, curvature = minimise(loss, point.ravel(), start.curvature if start else None)
+        return replace(node._shift(point), curvature=curvature)
 
-    def publish(self, family: Family) -> Self:
-        return replace(
-            self, design=self.design.publish(family.table), counts=count_complete(family)
-        )
+    @cached_property
+    def _contrasts(self) -> Array:
+        """The ways (states - 1, states) in which scores can differ, each as large as is usual.
 
-    def list_outcomes(self, batch: Batch) -> tuple[Array, Array]:
-        scores = self._expand(batch) @ self.coefficients[1:] + self.coefficients[0]
-        return np.arange(len(self.states)), self._with_strays(
-            log_softmax(scores, axis=1), len(self.states)
-        )
+        Among ordered states, a trend is likelier than a bend, and a bend than a zigzag.
+        """
+        contrasts = helmert(len(self.states))
+        n_ranked = len(self.states) - (None in self.states)
+        if n_ranked < 3 or not (self.bins or isinstance(self.states, OrderedStates)):
+            return contrasts
+        degrees, ranks = np.arange(1, n_ranked)[:, None], (np.arange(n_ranked) + 0.5) / n_ranked
+        waves = np.sqrt(2 / n_ranked) * np.cos(np.pi * degrees * ranks)
+        contrasts[: n_ranked - 1, :n_ranked] = waves * np.sqrt(n_ranked) / degrees**1.5
+        return contrasts
 
-    def log_density(self, cells: Array, batch: Batch) -> Array:
-        return self.list_outcomes(batch)[1][np.arange(batch.n_rows), cells]
+    def _shift(self, deviation: Array) -> Self:
+        change = deviation.reshape(self.design.width, -1) @ self._contrasts
+        return replace(self, coefficients=self.coefficients + change)
+
+    def _to_probabilities(self, scores: Array) -> Array:
+        apply_softmax(as_vectors(scores), len(self.states))
+        return scores
+
+    def _weigh(self, cells: Array, scores: Array) -> Array:
+        kept, floor = self._mix(len(self.states))
+        chances = self._to_probabilities(scores)[cells, :, np.arange(len(cells))]
+        return np.log(kept * chances.T + floor)
+
+    def _find_chances(self, batch: Batch) -> Array:
+        kept, floor = self._mix(len(self.states))
+        return kept * self._to_probabilities(self._predict(batch))[:, : batch.n_rows] + floor
+
+    def list_outcomes(self, batch: Batch, fineness: int) -> Outcomes:
+        return Outcomes(np.arange(len(self.states)), np.log(self._find_chances(batch)))
 
     def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
-        return draw_codes(np.exp(self.list_outcomes(batch)[1]), rng)
+        return draw_codes(self._find_chances(batch).T, rng)
 
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)
 
     def to_fields(self) -> dict[str, Any]:
-        fields = {"states": list(map(write_value, self.states)), **self.design.to_fields()}
-        return (
-            fields
-            | {"softmax": self.coefficients, "stray_share": self.stray_share}
-            | write_bins(self.bins)
-        )
+        fields = write_states(self.states) | {"softmax": self.coefficients}
+        return fields | write_bins(self.bins) | super().to_fields()
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self | None:
         if "softmax" not in fields.content:
             return None
         return cls(
-            design=Design.from_fields(fields),
-            stray_share=fields.number("stray_share"),
-            counts=fields.optional_vector("counts"),
-            states=fields.values("states"),
+            states=fields.states(),
             bins=fields.bins(),
             coefficients=fields.numbers("softmax"),
+            **cls._read_shared(fields),
         )
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
         check_states(name, self.states, self.bins)
-        self._check(name, definition)
-        shape = 1 + self.design.width, len(self.states)
-        if self.coefficients.shape != shape or not np.isfinite(self.coefficients).all():
-            raise ValueError(f"The softmax of {name!r} must be finite, and of shape {shape}.")
+        n_states = len(self.states)
+        self._check(name, definition, n_states, self.design.width * (n_states - 1))
         return self

@@ -1,33 +1,128 @@
-"""Minimising a penalised loss, in coordinates in which it is nearly round."""
+"""Minimising a regression's loss, under ridges that are learned from the same rows."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
 
 from skbn._kernels.jit import Array
+from skbn._nodes.additive.curvature import Curvature
 
-_MOST_STEPS, _TOLERANCE = 100, 1e-6  # the latter of the loss, for one step
-_ROWS_FOR_CURVATURE = 5000
-
-
-def find_whitener(columns: Array, shares: Array, curvature: float, ridges: Array) -> Array:
-    """Return the inverse root of a regression's Hessian, if each row has about that `curvature`."""
-    step = len(columns) // _ROWS_FOR_CURVATURE + 1
-    sample = columns[::step] * np.sqrt(shares[::step] / shares[::step].sum())[:, None]
-    hessian = curvature * sample.T @ sample + np.diag(ridges + 1e-6)
-    return np.linalg.inv(linalg.cholesky(hessian)) if len(ridges) else hessian
+_FEWEST_ROUNDS, _MOST_ROUNDS, _STEPS_PER_ROUND, _LAST_STEPS = 3, 8, 6, 20
+_ROUND_TOLERANCE, _STEP_TOLERANCE = 2.0, 0.02  # in nats
+_PER_PARAMETER = 0.01  # what a rough Hessian adds to both; chance alone gains 0.5
+_N_REVISIONS = 2  # of the ridges, in one round
+# In parameters: how much the usual ridges count for a level, and the level's factor for each group.
+_TRUST_IN_USUAL, _TRUST_IN_LEVEL = 4.0, 0.5
 
 
-def minimise(loss: Callable[[Array], tuple[float, Array]], start: Array, whitener: Array) -> Array:
-    """`loss` also gives its gradient. `whitener` is square, and acts on the rows of `start`."""
+class Prior(NamedTuple):
+    """Each group scales its usual ridges by one factor, which is similar within a level."""
 
-    def whitened(point: Array) -> tuple[float, Array]:
-        value, gradient = loss(start + whitener @ point.reshape(start.shape))
-        return value, (whitener.T @ gradient).ravel()
+    groups: Array  # int64 (parameters,): -1 where the usual ridge is kept
+    levels: Array  # int64 (parameters,)
+    usual: Array  # float64 (parameters,): the ridges
 
-    options = {"maxiter": _MOST_STEPS, "ftol": _TOLERANCE, "gtol": 1e-7}
-    found = optimize.minimize(
-        whitened, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
-    )
-    return start + whitener @ found.x.reshape(start.shape)
+
+class Loss(ABC):
+    """Minus the log-likelihood of the training rows."""
+
+    prior: Prior
+
+    @abstractmethod
+    def differentiate(self, point: Array) -> tuple[float, Array]:
+        """Return its value, which is infinite at a point that is not allowed, and its gradient."""
+
+    @abstractmethod
+    def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
+        """Return the two factors of a `Curvature`: from some of the rows, unless it is final."""
+
+
+def minimise(loss: Loss, point: Array, known: Curvature | None) -> tuple[Array, Curvature]:
+    """Alternate descents with revisions of the ridges. `known` is from a fit to similar rows."""
+    curvature = known
+    if curvature is None:
+        of_rows, of_columns = loss.measure_curvature(point, False)
+        curvature = Curvature(of_rows, of_columns, loss.prior.usual[:: len(of_columns)])
+    for n_rounds in range(1, _MOST_ROUNDS + 1):
+        point, gain = _descend(loss, point, curvature, _STEPS_PER_ROUND)
+        is_settled = n_rounds >= _FEWEST_ROUNDS and gain < _ROUND_TOLERANCE + 3 * _find_slack(
+            curvature
+        )
+        is_final = is_settled or known is not None or n_rounds == _MOST_ROUNDS
+        curvature = Curvature(*loss.measure_curvature(point, is_final), curvature.ridges)
+        curvature = _revise_ridges(loss.prior, point, curvature)
+        if is_final:
+            break
+    return _descend(loss, point, curvature, _LAST_STEPS)[0], curvature
+
+
+def _find_slack(curvature: Curvature) -> float:
+    return _PER_PARAMETER * curvature.size if len(curvature.of_columns) > 1 else 0.0
+
+
+def _revise_ridges(prior: Prior, point: Array, curvature: Curvature) -> Curvature:
+    """Apply MacKay's rule: a ridge is the number of settled parameters over their square sum."""
+    n_columns = len(curvature.of_columns)
+    groups, levels, usual = (field[::n_columns] for field in prior)
+    if (groups < 0).all():
+        return curvature
+    pull = np.zeros(len(point))
+    for _ in range(_N_REVISIONS):
+        point = point + curvature.solve(pull)  # where the last revision has moved the minimum
+        settled = curvature.count_settled()
+        squares = usual * (point.reshape(-1, n_columns) ** 2).sum(axis=1)
+        factors = np.ones(len(usual))
+        for labels, trust in (levels, _TRUST_IN_USUAL), (groups + 1, _TRUST_IN_LEVEL):
+            of_data = np.bincount(labels, settled)[labels], np.bincount(labels, squares)[labels]
+            factors = (of_data[0] + trust) / (of_data[1] + trust / factors)
+        ridges = np.where(groups < 0, usual, usual * factors)
+        pull = (curvature.ridges - ridges).repeat(n_columns) * point
+        curvature = replace(curvature, ridges=ridges)
+    return curvature
+
+
+def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tuple[Array, float]:
+    """Take steps of L-BFGS, which starts from the `curvature`. Also return what they gained."""
+    ridges = curvature.ridges.repeat(len(curvature.of_columns))
+
+    def penalised(at: Array) -> tuple[float, Array]:
+        value, gradient = loss.differentiate(at)
+        return value + ridges @ at**2 / 2, gradient + ridges * at
+
+    value, gradient = penalised(point)
+    first_value, history = value, list[tuple[Array, Array]]()
+    length = 1.0  # a share of the full step, which stays short for a while after one that failed
+    for _ in range(n_steps):
+        step = -_apply_inverse(gradient, history, curvature)
+        if -step @ gradient / 2 < _STEP_TOLERANCE + _find_slack(curvature):
+            break
+        length = min(3 * length, 1.0)
+        step *= length
+        while True:
+            new_value, new_gradient = penalised(point + step)
+            promised = -step @ gradient
+            if new_value <= value - 0.01 * promised:
+                break
+            if not promised > 1e-3 * _STEP_TOLERANCE:
+                return point, first_value - value
+            step, length = step / 4, length / 4
+        if (change := new_gradient - gradient) @ step > 0:
+            history.append((step, change))
+        point, value, gradient = point + step, new_value, new_gradient
+    return point, first_value - value
+
+
+def _apply_inverse(
+    gradient: Array, history: list[tuple[Array, Array]], curvature: Curvature
+) -> Array:
+    """`history` holds each step so far, and the change of the gradient over it."""
+    overlaps = []
+    for step, change in reversed(history):
+        overlaps.append(step @ gradient / (step @ change))
+        gradient = gradient - overlaps[-1] * change
+    direction = curvature.solve(gradient)
+    for (step, change), overlap in zip(history, reversed(overlaps), strict=True):
+        direction += (overlap - change @ direction / (step @ change)) * step
+    return direction

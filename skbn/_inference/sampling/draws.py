@@ -1,0 +1,231 @@
+"""Completions of rows: a particle filter along the graph, and Gibbs sweeps that move them."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._inference.sampling.gaps import Gaps, Layout
+from skbn._inference.sampling.luck import Luck
+from skbn._kernels.jit import Array
+from skbn._nodes.base import Batch, Outcomes
+
+_FINENESS = 2  # of the outcomes that a number is drawn from
+_CELLS_AT_ONCE, _MOST_AT_ONCE, _USUAL_BINS = 2**21, 4096, 50
+_LOOSENESS, _N_PROPOSALS = 0.03, 4
+_FILLING, _RESAMPLING, _SWEEPING = range(3)  # the uses of luck
+
+
+class Weighed(NamedTuple):
+    """A variable's distribution in some draws, given its parents and some of its children."""
+
+    draws: Array  # their numbers
+    outcomes: Outcomes  # given the parents alone
+    shares: Array  # float64 (outcomes, draws); NaN in a draw that is impossible
+    log_totals: Array  # float64 (draws,): the children's likelihood
+
+
+class Draws:
+    """Each row has some islands of draws, which know nothing of each other.
+
+    The draws of an island are numbered together, and then the islands of a row.
+    """
+
+    def __init__(
+        self, layout: Layout, rows: Batch, gaps: Gaps, luck: Luck, n_islands: int, n_each: int
+    ) -> None:
+        self.layout, self.gaps, self._luck = layout, gaps, luck
+        self._n_islands, self._n_each, self.per_row = n_islands, n_each, n_islands * n_each
+        cells = {name: column.repeat(self.per_row) for name, column in rows.cells.items()}
+        self.batch = Batch(cells, rows.n_states, rows.n_rows * self.per_row)
+        # The mean weight of an island estimates the likelihood of the families with open values.
+        self.log_weights = np.zeros((rows.n_rows * n_islands, n_each))
+        self._founders = np.arange(self.batch.n_rows)  # the first draw that each descends from
+        self._open = np.flatnonzero(gaps.is_open.any(axis=1)).tolist()
+        self._n_sweeps = 0
+
+    def _list_draws(self, is_chosen: Array) -> Array:
+        return np.flatnonzero(is_chosen.repeat(self.per_row))
+
+    def _spread_luck(self, draws: Array, *use: int) -> Array:
+        return self._luck.spread(use, len(draws) // self.per_row, self._n_islands, self._n_each)
+
+    def _take_parents(self, place: int, draws: Array) -> Batch:
+        return self.batch.take(draws, self.layout.nodes[place].parents)
+
+    def _cells(self, place: int) -> Array:
+        return self.batch.cells[self.layout.names[place]]
+
+    def _weigh(self, place: int, draws: Array) -> Array:
+        node = self.layout.nodes[place]
+        return node.log_density(self._cells(place)[draws], self._take_parents(place, draws))
+
+    def _list_heard(self, place: int) -> dict[int, Array]:
+        """Return, for each child, the rows in which it has a value."""
+        is_observed, is_open = self.gaps
+        return {c: is_observed[c] | is_open[c] for c in self.layout.children[place]}
+
+    def _weigh_outcomes(
+        self, place: int, heard: dict[int, Array], fineness: int, is_loose: bool = False
+    ) -> Iterator[Weighed]:
+        """Go through the draws in which it is open. `heard` marks the rows of each child."""
+        names, nodes, n_states = self.layout.names, self.layout.nodes, self.batch.n_states
+        n_outcomes = n_states.get(names[place], _USUAL_BINS * fineness)
+        n_scores = max([16, *(n_states.get(names[child], 0) for child in heard)])
+        step = min(_CELLS_AT_ONCE // (n_outcomes * n_scores) + 1, _MOST_AT_ONCE)
+        chosen = self._list_draws(self.gaps.is_open[place])
+        for start in range(0, len(chosen), step):
+            draws = chosen[start : start + step]
+            outcomes = nodes[place].list_outcomes(self._take_parents(place, draws), fineness)
+            assert outcomes is not None
+            log_weights = outcomes.log_masses.copy()
+            if is_loose:
+                has_open = self.gaps.is_open[self.layout.parents[place]].any(axis=0)
+                floors = np.where(has_open, np.log(_LOOSENESS / len(log_weights)), -np.inf)
+                log_weights = np.maximum(log_weights, floors[draws // self.per_row])
+            for child, is_heard in heard.items():
+                members = np.flatnonzero(is_heard[draws // self.per_row])
+                if not len(members):
+                    continue
+                cells, given = self._cells(child), self._take_parents(child, draws[members])
+                found = nodes[child].weigh_parent(
+                    names[place], outcomes.cells, cells[draws[members]], given
+                )
+                log_weights[:, members if len(members) < len(draws) else slice(None)] += found
+            yield Weighed(draws, outcomes, *normalise(log_weights))
+
+    def sum_over(self, fineness: int) -> Iterator[tuple[int, Weighed]]:
+        """Yield each variable's distribution in the rows in which it is the only open one."""
+        for place in self._open:
+            for weighed in self._weigh_outcomes(place, self._list_heard(place), fineness):
+                yield place, weighed
+
+    def _redraw(
+        self, place: int, heard: dict[int, Array], *use: int, is_loose: bool = False
+    ) -> Iterator[tuple[Weighed, Array]]:
+        """Draw it from its outcomes. Yield their weights, and the one that each draw took."""
+        chosen = self._list_draws(self.gaps.is_open[place])
+        luck = self._spread_luck(chosen, *use, place)
+        for weighed in self._weigh_outcomes(place, heard, _FINENESS, is_loose):
+            first, second = luck[:, chosen.searchsorted(weighed.draws)]
+            picks = (weighed.shares.cumsum(axis=0)[:-1] <= first).sum(axis=0)
+            cells, _, draw_within = weighed.outcomes
+            values = draw_within(picks, second) if draw_within else cells[picks]
+            self._cells(place)[weighed.draws] = values
+            yield weighed, picks
+
+    def fill(self, is_guided: bool) -> None:
+        """Draw each open value given its parents, and weigh it by the observed children.
+
+        If `is_guided`, those children also steer the draw, and heavy draws replace light ones.
+        """
+        (is_observed, is_open), log_weights = self.gaps, self.log_weights.ravel()
+        for place in self._open:
+            heard = {}  # a child is heard when its last open parent is drawn
+            for child in self.layout.children[place]:
+                later = [parent for parent in self.layout.parents[child] if parent > place]
+                is_heard = is_open[place] & is_observed[child] & ~is_open[later].any(axis=0)
+                if is_heard.any():
+                    heard[child] = is_heard
+            needs_outcomes = self._luck.shared or (is_guided and heard)
+            if needs_outcomes and self.layout.lists_outcomes(place, self.batch):
+                for weighed, picks in self._redraw(place, heard, _FILLING):
+                    taken = picks, np.arange(len(picks))
+                    ratios = weighed.outcomes.log_masses[taken] - np.log(weighed.shares[taken])
+                    log_weights[weighed.draws] += np.nan_to_num(ratios, nan=-np.inf, neginf=-np.inf)
+            else:
+                draws = self._list_draws(is_open[place])
+                self._cells(place)[draws] = self.layout.nodes[place].sample(
+                    self._take_parents(place, draws), self._luck.stream(_FILLING, place)
+                )
+            for child, is_heard in heard.items():
+                draws = self._list_draws(is_heard)
+                log_weights[draws] += self._weigh(child, draws)
+            if is_guided and heard:
+                self._resample(np.asarray(np.any([*heard.values()], axis=0)), place, 0.5)
+
+    def _resample(self, is_chosen: Array, use: int, least_worth: float) -> None:
+        """Even out the weights in those islands of some rows whose draws are worth too little."""
+        islands, n_each = np.flatnonzero(is_chosen.repeat(self._n_islands)), self._n_each
+        offsets = self._luck.spread((_RESAMPLING, use), is_chosen.sum(), self._n_islands, 1)[0]
+        shares, log_totals = normalise(self.log_weights[islands].T)
+        is_uneven = 1 / (shares**2).sum(axis=0) < least_worth * n_each
+        islands, ends = islands[is_uneven], shares[:, is_uneven].cumsum(axis=0)
+        n_before = np.ceil(n_each * ends / ends[-1] - offsets[is_uneven]).astype(np.int64)
+        draws = (n_each * islands[:, None] + np.arange(n_each)).ravel()
+        sources = draws.repeat(np.diff(n_before, axis=0, prepend=0).T.ravel())
+        for column in self._founders, *map(self._cells, self._open):
+            column[draws] = column[sources]
+        self.log_weights[islands] = log_totals[is_uneven, None] - np.log(n_each)
+
+    def even_out(self) -> None:
+        """Give all the draws of an island the same weight."""
+        self._resample(self.gaps.is_open.any(axis=0), len(self.layout.names), np.inf)
+
+    def pull_back(self) -> None:
+        """Sweep from the children to the parents, with each value less bound to its open parents.
+
+        Near-copies that were all drawn far from an observed descendant would never reach it, since
+        none can move without the others. This is no Gibbs sweep, so some should follow.
+        """
+        for place in reversed(self._open):
+            if self.layout.lists_outcomes(place, self.batch):
+                heard = self._list_heard(place)
+                deque(self._redraw(place, heard, _SWEEPING, 0, is_loose=True), maxlen=0)
+
+    def sweep(self) -> Iterator[tuple[int, Weighed]]:
+        """Draw the open values again, each given all others, and yield what it was drawn from."""
+        self._n_sweeps += 1
+        for place in self._open:
+            if self.layout.lists_outcomes(place, self.batch):
+                redrawn = self._redraw(place, self._list_heard(place), _SWEEPING, self._n_sweeps)
+                yield from ((place, weighed) for weighed, _ in redrawn)
+            else:
+                for attempt in range(_N_PROPOSALS):
+                    self._propose(
+                        place, self._luck.stream(_SWEEPING, self._n_sweeps, place, attempt)
+                    )
+
+    def stir(self, n_sweeps: int) -> None:
+        for _ in range(n_sweeps):
+            deque(self.sweep(), maxlen=0)
+
+    def _propose(self, place: int, rng: np.random.Generator) -> None:
+        """Take a step of Metropolis and Hastings, with a proposal from the parents."""
+        cells, draws = self._cells(place), self._list_draws(self.gaps.is_open[place])
+        before, gains = cells[draws], np.zeros(self.batch.n_rows)
+        proposed = self.layout.nodes[place].sample(self._take_parents(place, draws), rng)
+        for sign, values in (-1, before), (1, proposed):
+            cells[draws] = values
+            for child, is_heard in self._list_heard(place).items():
+                members = self._list_draws(is_heard & self.gaps.is_open[place])
+                gains[members] += sign * self._weigh(child, members)
+        cells[draws] = np.where(gains[draws] > -rng.exponential(size=len(draws)), proposed, before)
+
+    def count_worth(self) -> Array:
+        """Return how many independent draws those of each row are worth. Copies count as one."""
+        shares = normalise(self.log_weights.reshape(-1, self.per_row).T)[0].T.ravel()
+        of_founders = np.bincount(self._founders, shares, len(shares))
+        return 1 / (of_founders.reshape(-1, self.per_row) ** 2).sum(axis=1)
+
+
+def normalise(log_weights: Array) -> tuple[Array, Array]:
+    """Return the shares within each column, and the logarithm of its total."""
+    largest = log_weights.max(axis=0).clip(-1e300)
+    shares = np.exp(log_weights - largest)
+    totals = shares.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares /= totals
+        return shares, np.log(totals) + largest
+
+
+def weigh_whole_families(layout: Layout, rows: Batch, is_observed: Array) -> Array:
+    """Return each row's log-likelihood in the families of which it lacks no member."""
+    found = np.zeros(rows.n_rows)
+    for place, (name, node) in enumerate(zip(layout.names, layout.nodes, strict=True)):
+        members = np.flatnonzero(is_observed[[place, *layout.parents[place]]].all(axis=0))
+        if len(members):
+            given = rows.take(members, node.parents)
+            found[members] += node.log_density(rows.cells[name][members], given)
+    return found

@@ -1,0 +1,67 @@
+"""Which missing values of each row bear on an answer."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skbn._data.table import find_missing
+from skbn._graphs.dag import sort_topologically
+from skbn._kernels.jit import Array
+from skbn._nodes.base import Batch, Definition
+from skbn._nodes.definition import list_parents
+
+
+class Layout:
+    """A network's variables, numbered with the parents first."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.names = sort_topologically(list_parents(definition))
+        self.places = {name: place for place, name in enumerate(self.names)}
+        self.nodes = [definition[name] for name in self.names]
+        self.parents = [[self.places[parent] for parent in node.parents] for node in self.nodes]
+        self.children: list[list[int]] = [[] for _ in self.names]
+        for child, parents in enumerate(self.parents):
+            for parent in parents:
+                self.children[parent].append(child)
+
+    def lists_outcomes(self, place: int, rows: Batch) -> bool:
+        node = self.nodes[place]
+        return node.list_outcomes(rows.take(np.arange(0), node.parents), 1) is not None
+
+    @cached_property
+    def families(self) -> sparse.csr_array:
+        """Boolean (children, members)."""
+        pairs = [(c, member) for c, parents in enumerate(self.parents) for member in (c, *parents)]
+        return sparse.csr_array((np.ones(len(pairs), bool), tuple(np.transpose(pairs))))
+
+
+class Gaps(NamedTuple):
+    """Both are bool (variables, rows), in the order of a layout."""
+
+    is_observed: Array
+    is_open: Array  # missing, and to be summed over or drawn
+
+    def take(self, rows: Array) -> "Gaps":
+        return Gaps(self.is_observed[:, rows], self.is_open[:, rows])
+
+
+def find_gaps(layout: Layout, rows: Batch, wanted: Iterable[Hashable] | None) -> Gaps:
+    """Open what bears on the `wanted` variables, or if that is None, on the rows' likelihood."""
+    is_observed = ~np.array([find_missing(rows.cells[name]) for name in layout.names])
+    is_wanted = np.zeros_like(is_observed)
+    is_wanted[[layout.places[name] for name in wanted or ()]] = True
+    matters = is_observed | is_wanted  # and the ancestors of those
+    for child in reversed(range(len(layout.names))):
+        matters[layout.parents[child]] |= matters[child]
+    is_open = matters & ~is_observed
+    if wanted is None:
+        return Gaps(is_observed, is_open)
+    # Values that share no family with the wanted ones, directly or by way of others, drop out.
+    is_linked, n_linked = is_wanted & is_open, 0
+    while is_linked.sum() > n_linked:
+        n_linked = is_linked.sum()
+        is_linked = (layout.families.T @ ((layout.families @ is_linked) & matters)) & is_open
+    return Gaps(is_observed, is_linked)

@@ -1,0 +1,201 @@
+"""The losses of the two additive kinds, summed over blocks of the training rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import expit
+
+from skbn._kernels.additive.columns import add_at_ends
+from skbn._kernels.additive.links import apply_softmax, bound_sharpness, differentiate_bins
+from skbn._kernels.jit import Array
+from skbn._kernels.vectors import as_vectors, pad_to_vectors
+from skbn._nodes.additive.design import Design, Level
+from skbn._nodes.additive.solver import Loss, Prior
+from skbn._nodes.base import Family
+
+_BLOCK_CELLS, _KEPT_CELLS = 2**17, 2**22  # of the columns: at once, and from pass to pass
+_ROWS_FOR_CURVATURE = 4000
+_MOST_EXACT = 240  # parameters of a softmax whose whole Hessian is computed
+_TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
+_FLOOR = 1e-9  # added to each probability, so that no row has a boundless loss
+DISTANT = 1e9  # stands for an infinite threshold
+
+# The usual ridges, by `Level`.
+_OF_LOCATION = 0.02, 1.0, 3.0, 30.0
+_OF_SHARPNESS = 0.02, 500.0, 500.0, 500.0
+_OF_SOFTMAX = 0.02, 2.0, 5.0, 30.0
+
+
+class TrainingBlocks:
+    """Each block is an even sample of the rows, padded with rows of no weight."""
+
+    def __init__(self, family: Family, design: Design, codes: Array) -> None:
+        table, self._design = family.table, design
+        self.total_weight, n_cells = table.total_weight, table.n_rows * design.width
+        n_blocks = -(-table.n_rows // max(_BLOCK_CELLS // design.width, 256))
+        self._blocks, self._kept = [], []
+        for first in range(n_blocks):
+            rows = np.arange(first, table.n_rows, n_blocks)
+            cells = [table.cells(parent)[rows] for parent in family.parents]
+            padded = pad_to_vectors(codes[rows].astype(np.int64))
+            self._blocks.append((cells, len(rows), padded, pad_to_vectors(table.weights_of(rows))))
+            if first * n_cells < _KEPT_CELLS * n_blocks:
+                self._kept.append(design.expand(cells, len(rows)))
+        self._n_sampled = min(-(-_ROWS_FOR_CURVATURE * n_blocks // table.n_rows), n_blocks)
+
+    def visit(self, is_all: bool = True) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield columns, codes and weights. Those of only some blocks stand for all the rows."""
+        blocks = self._blocks if is_all else self._blocks[: self._n_sampled]
+        factor = 1.0 if is_all else self.total_weight / sum(block[-1].sum() for block in blocks)
+        for place, (cells, n_rows, codes, weights) in enumerate(blocks):
+            is_kept = place < len(self._kept)
+            columns = self._kept[place] if is_kept else self._design.expand(cells, n_rows)
+            yield columns, codes, factor * weights
+
+
+class OrderedLoss(Loss):
+    """A point holds the thresholds, and the slopes of the location and of the sharpness."""
+
+    def __init__(self, blocks: TrainingBlocks, design: Design, n_cuts: int) -> None:
+        self._blocks, self._n_features, self._n_cuts = blocks, design.n_features, n_cuts
+        self._location = slice(n_cuts, n_cuts + design.width - 1)
+        self._sharpness = slice(self._location.stop, None)
+        of_cuts = np.full(n_cuts, -1), np.zeros(n_cuts, np.int64), np.full(n_cuts, 1e-6)
+        of_location = [field[1:] for field in design.find_prior(_OF_LOCATION)]
+        groups, levels, usual = (f[1 : design.n_features] for f in design.find_prior(_OF_SHARPNESS))
+        of_sharpness = groups + design.width, levels + len(Level), usual
+        self.prior = Prior(
+            *map(np.concatenate, zip(of_cuts, of_location, of_sharpness, strict=True))
+        )
+
+    def _predict(self, point: Array, columns: Array, codes: Array) -> tuple[Array, ...]:
+        """Return the ends of each row's bin, its location, and the score of its sharpness."""
+        ends = np.concatenate([[-DISTANT], point[: self._n_cuts], [DISTANT]])
+        location = point[self._location] @ columns[1:]
+        sharpness = point[self._sharpness] @ columns[1 : self._n_features]
+        return ends[codes], ends[1:][codes], location, sharpness
+
+    def differentiate(self, point: Array) -> tuple[float, Array]:
+        cuts, gradient = slice(self._n_cuts), np.zeros(len(point))
+        if not ((gaps := np.diff(point[cuts])) > 0).all():
+            return np.inf, gradient
+        value = -_TRACE * np.log(-np.expm1(-gaps)).sum()
+        gradient[cuts] = np.diff(_TRACE / np.expm1(gaps.clip(max=100)), prepend=0, append=0)
+        for columns, codes, weights in self._blocks.visit():
+            by_low, by_high, _, by_sharpness = arrays = self._predict(point, columns, codes)
+            lows, highs, locations, scores = map(as_vectors, arrays)
+            value += differentiate_bins(lows, highs, locations, scores, as_vectors(weights), _FLOOR)
+            gradient[cuts] += np.bincount(codes, by_low, self._n_cuts + 1)[1:]
+            gradient[cuts] += np.bincount(codes, by_high, self._n_cuts + 1)[:-1]
+            gradient[self._location] -= columns[1:] @ (by_low + by_high)
+            gradient[self._sharpness] += columns[1 : self._n_features] @ by_sharpness
+        return value, gradient
+
+    def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
+        """Gauss and Newton's: a row adds a square each for its bin's two ends and its width."""
+        n_bins = self._n_cuts + 1
+        location, sharpness = self._location, self._sharpness
+        hessian = np.zeros((len(point),) * 2)
+        to_location = np.zeros((n_bins + 1, location.stop - location.start))
+        to_sharpness = np.zeros((n_bins + 1, self._n_features - 1))
+        at_lows, at_highs, between = np.zeros((3, n_bins))
+        for columns, codes, weights in self._blocks.visit(is_final):
+            lows, highs, centres, sharp = self._predict(point, columns, codes)
+            bound_sharpness(as_vectors(sharp), as_vectors(slopes := np.empty(len(sharp))))
+            low, high = (((end - centres) * sharp).clip(-40, 40) for end in (lows, highs))
+            below, within = expit(low), expit(high)
+            weights = weights * (within - below) / (within - below + _FLOOR)
+            inverse = 1 / np.expm1((high - low).clip(1e-9))
+            of_low, of_high = weights * below * (1 - below), weights * within * (1 - within)
+            of_width = weights * inverse * (1 + inverse) * (codes > 0) * (codes < n_bins - 1)
+            # Each end's log odds move with the score of the sharpness by these factors.
+            low, high = low * slopes, high * slopes
+            wider = of_width * (high - low)
+
+            features = columns[1 : self._n_features]
+            hessian[location, location] += _sum_squares(columns[1:], sharp**2 * (of_low + of_high))
+            hessian[sharpness, sharpness] += _sum_squares(
+                features, of_low * low**2 + of_high * high**2 + wider * (high - low)
+            )
+            crossed = features * (sharp * (of_low * low + of_high * high))
+            hessian[location, sharpness] -= columns[1:] @ crossed.T
+            add_at_ends(
+                codes, -(sharp**2) * of_low, -(sharp**2) * of_high, columns[1:], to_location
+            )
+            at_low, at_high = sharp * (of_low * low - wider), sharp * (of_high * high + wider)
+            add_at_ends(codes, at_low, at_high, features, to_sharpness)
+            for sums, terms in (at_lows, of_low), (at_highs, of_high), (between, of_width):
+                sums += np.bincount(codes, sharp**2 * terms, n_bins)
+
+        cuts = np.arange(self._n_cuts)
+        inverse = 1 / np.expm1(np.diff(point[cuts]).clip(max=100))
+        between[1:-1] += _TRACE * inverse * (1 + inverse)
+        hessian[cuts, cuts] = (at_lows + between)[1:] + (at_highs + between)[:-1]
+        hessian[cuts[:-1], cuts[1:]] = -between[1:-1]
+        hessian[cuts, location], hessian[cuts, sharpness] = to_location[1:-1], to_sharpness[1:-1]
+        return np.triu(hessian) + np.triu(hessian, 1).T, np.ones((1, 1))
+
+
+class SoftmaxLoss(Loss):
+    """A point holds a row of slopes for each column, which `contrasts` turn into the states'."""
+
+    def __init__(
+        self, blocks: TrainingBlocks, design: Design, contrasts: Array, offsets: Array
+    ) -> None:
+        self._blocks, self._contrasts, self._offsets = blocks, contrasts, offsets
+        self.prior = Prior(*(f.repeat(len(contrasts)) for f in design.find_prior(_OF_SOFTMAX)))
+
+    def _predict(self, point: Array, columns: Array, codes: Array) -> tuple[Array, Array]:
+        """Return the probabilities (states, rows), and that of each row's state."""
+        coefficients = point.reshape(len(columns), -1) @ self._contrasts
+        coefficients[0] += self._offsets
+        probabilities = coefficients.T @ columns
+        apply_softmax(as_vectors(probabilities), len(self._offsets))
+        return probabilities, probabilities[codes, np.arange(len(codes))]
+
+    def differentiate(self, point: Array) -> tuple[float, Array]:
+        value, gradient = 0.0, np.zeros(len(point))
+        for columns, codes, weights in self._blocks.visit():
+            errors, chances = self._predict(point, columns, codes)
+            value -= weights @ np.log(chances + _FLOOR)
+            errors[codes, np.arange(len(codes))] -= 1
+            errors *= weights * chances / (chances + _FLOOR)
+            gradient += (columns @ errors.T @ self._contrasts.T).ravel()
+        return value, gradient
+
+    def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
+        contrasts, size = self._contrasts, len(self._contrasts)
+        is_exact = size > 1 and len(point) <= _MOST_EXACT
+        of_rows = np.zeros((len(point) if is_exact else len(point) // size,) * 2)
+        of_columns = np.zeros((size, size))
+        for columns, codes, weights in self._blocks.visit(is_final):
+            probabilities, chances = self._predict(point, columns, codes)
+            weights = weights * chances / (chances + _FLOOR)
+            means = contrasts @ probabilities
+            if is_exact:
+                of_rows += _sum_exactly(columns, contrasts, probabilities, weights)
+                continue
+            variances = (contrasts**2).sum(axis=0) @ probabilities - (means**2).sum(axis=0)
+            of_rows += _sum_squares(columns, weights * variances.clip(0))
+            of_columns += _sum_squares(contrasts, probabilities @ weights)
+            of_columns -= _sum_squares(means, weights)
+        if is_exact:
+            return of_rows, np.ones((1, 1))
+        return of_rows, of_columns / max(of_columns.trace(), 1e-300)
+
+
+def _sum_exactly(columns: Array, contrasts: Array, probabilities: Array, weights: Array) -> Array:
+    """Return the Hessian of a softmax regression, with the contrasts changing fastest."""
+    size, means = len(contrasts), contrasts @ probabilities
+    hessian = np.empty((len(columns), size, len(columns), size))
+    for first, second in zip(*np.triu_indices(size), strict=True):
+        covariances = (contrasts[first] * contrasts[second]) @ probabilities
+        covariances -= means[first] * means[second]
+        block = (columns * (weights * covariances)) @ columns.T
+        hessian[:, first, :, second] = hessian[:, second, :, first] = block
+    return hessian.reshape(len(columns) * size, -1)
+
+
+def _sum_squares(columns: Array, weights: Array) -> Array:
+    scaled = columns * np.sqrt(weights)
+    return scaled @ scaled.T
