@@ -9,7 +9,9 @@ from skbn._estimators.classifier import BayesianNetworkClassifier
 from skbn._estimators.fixed import FixedStructureEstimator
 from skbn._estimators.genetic import AESLGAStructureEstimator, EKGABNStructureEstimator
 from skbn._estimators.hill_climbing import HillClimbStructureEstimator, MMHCStructureEstimator
+from skbn._estimators.imputer import BayesianNetworkImputer
 from skbn._estimators.k2 import K2StructureEstimator
+from skbn._estimators.regressor import BayesianNetworkRegressor
 from skbn._estimators.selector import MarkovBlanketSelector
 from skbn._estimators.trees import MWSTStructureEstimator, TANStructureEstimator
 from skbn._network.network import BayesianNetwork
@@ -21,6 +23,8 @@ __all__ = [
     "AESLGAStructureEstimator",
     "BayesianNetwork",
     "BayesianNetworkClassifier",
+    "BayesianNetworkImputer",
+    "BayesianNetworkRegressor",
     "BootstrapStructureEstimator",
     "ClassConditionalICA",
     "ConditionalGaussianNetwork",

@@ -66,6 +66,10 @@ def check_flag(name: str, value: Any) -> None:
         raise _refuse(name, value, "True or False", ())
 
 
+class UnknownNameError(ValueError):
+    name: Any = None
+
+
 def check_names(parameter: str, used: Iterable[Any], names: Sequence[Hashable]) -> None:
     known = set(names)
     for name in used:
@@ -76,9 +80,11 @@ def check_names(parameter: str, used: Iterable[Any], names: Sequence[Hashable]) 
             hint = f"They {verb} {names[:_MOST_LISTED]}."
             if close:
                 hint = f"Did you mean {by_text[close[0]]!r}?"
-            raise ValueError(
+            error = UnknownNameError(
                 f"{parameter} names {name!r}, which is not among the variables. {hint}"
             )
+            error.name = name
+            raise error
 
 
 def check_reusable(parameter: str, value: Any) -> None:

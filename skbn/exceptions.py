@@ -8,6 +8,7 @@
 
 __all__ = [
     "ApproximationWarning",
+    "EffectWarning",
     "IdentifierWarning",
     "MeasurementWarning",
     "PortabilityWarning",
@@ -24,6 +25,10 @@ class SkbnWarning(UserWarning):
 
 class ApproximationWarning(SkbnWarning):
     """An exact answer was out of reach, and the result is an estimate."""
+
+
+class EffectWarning(SkbnWarning):
+    """An effect rests on something that the data do not settle."""
 
 
 class IdentifierWarning(SkbnWarning):

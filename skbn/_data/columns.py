@@ -20,16 +20,17 @@ class Columns(NamedTuple):
     labelled: bool
     target: Hashable | None = None  # the last name, if that column came from `y`
     weights: Array | None = None  # all positive
+    is_class: bool = True  # whether the target is one, and not a number
 
     @property
     def n_rows(self) -> int:
         return len(self.values[0])
 
-    def with_target(self, y: Any) -> "Columns":
-        """Append `y`, under its own name if it has one that is free, or else as "class"."""
+    def with_target(self, y: Any, is_class: bool = True) -> "Columns":
+        """Append `y`, under its name if it has one that is free, or else as "class" or "target"."""
         name = getattr(y, "name", None)
         if not isinstance(name, str) or not name or name in self.names:
-            name = "class"
+            name = "class" if is_class else "target"
             while name in self.names:
                 name += "_"
         values = read_vector(y)
@@ -39,7 +40,9 @@ class Columns(NamedTuple):
                 f"its shape is {values.shape}."
             )
         flat = values if values.ndim == 1 else values[:, 0]
-        return Columns((*self.names, name), [*self.values, flat], True, name, self.weights)
+        return Columns(
+            (*self.names, name), [*self.values, flat], True, name, self.weights, is_class
+        )
 
     def with_weights(self, sample_weight: Any) -> "Columns":
         """Attach the weights. A row of weight zero is as good as absent, and so is left out."""
@@ -64,8 +67,8 @@ def read_columns(X: Any) -> Columns:
     if sparse.issparse(X):
         raise TypeError(
             "X is a sparse matrix, but a dense table with one column per variable is required: "
-            "one-hot encodings are not supported. Pass the columns as they were: measurements need "
-            'no KBinsDiscretizer, and if you use one it must have encode="ordinal".'
+            "one-hot encodings are not supported. Pass the columns as they were, since the learner "
+            "reads text, and bins continuous columns by its n_bins."
         )
     if (frame := split_frame(X)) is not None:
         columns = Columns(tuple(map(plain, frame[0])), frame[1], True)

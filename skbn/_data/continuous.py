@@ -24,10 +24,11 @@ def _has_fractions(values: Array) -> bool:
 
 def read_numbers(name: Hashable, values: Any, encoding: Encoding) -> Array | None:
     """Return the column as numbers if it is to stay so."""
-    if name in encoding.binned or name in encoding.declared or name == encoding.target:
+    is_named = name in encoding.measurements
+    is_class = name == encoding.target and not is_named
+    if name in encoding.binned or name in encoding.declared or is_class:
         return None
     is_plain = isinstance(values, np.ndarray) and values.dtype == float
-    is_named = name in encoding.measurements
     if is_plain and (is_named or (encoding.guess and _has_fractions(values))):
         measurements.reject_infinite(name, values)
         numbers = values

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import gammaln, xlogy
 
 from skbn._kernels.jit import Array
 
@@ -20,6 +20,7 @@ _SPIKE = 10  # times the weight of a typical value
 _LEEWAY = 0.05  # the share of a bin that a cut may give up to land on a rounder figure
 _NATS_OF_LEEWAY = 0.5  # and what a cut between classes may
 _MOST_DIGITS = 17
+_MOST_CODES, _NATS_FOR_CODES, _PRIOR_ROWS = 1000, 5.0, (0.25, 1, 4, 16)
 # Against a class, values are cut only between this many groups. More are finer, and slower.
 _MOST_GROUPS, _MOST_GROUP_CELLS = 4096, 2**20
 
@@ -154,4 +155,20 @@ def cut_by_class(values: Array, places: Array, classes: Array, weights: Array) -
         )
         for part in (start, best), (best, stop):
             splits[part] = _find_best_split(counts, *part)
-    return np.unique(np.array(cuts, float))
+    chosen = np.unique(np.array(cuts, float))
+    if len(values) > _MOST_CODES or (values % 1).any():
+        return chosen
+    # Whole numbers may be codes, whose order means nothing. Then each needs its own bin.
+    by_value = np.bincount(places * n_classes + classes, weights, len(values) * n_classes)
+    by_value = by_value.reshape(-1, n_classes)
+    by_bin = np.add.reduceat(by_value, np.unique(np.append(0, values.searchsorted(chosen))))
+    return values[1:] if _weigh(by_value) > _weigh(by_bin) + _NATS_FOR_CODES else chosen
+
+
+def _weigh(counts: Array) -> float:
+    """Return the evidence of the counts (groups, classes), under the best of some priors."""
+    counts = counts[:, counts.any(axis=0)]
+    priors = np.outer(_PRIOR_ROWS, counts.sum(axis=0) / counts.sum())[:, None]
+    of_cells = (gammaln(counts + priors) - gammaln(priors)).sum(axis=2)
+    of_groups = gammaln((counts + priors).sum(axis=2)) - gammaln(priors.sum(axis=2))
+    return float((of_cells - of_groups).sum(axis=1).max())

@@ -47,8 +47,10 @@ class Encoding:
             )
         else:
             bin_rules = dict.fromkeys(names, _read_bin_rule("n_bins", n_bins))
+        if not columns.is_class:
+            measurements |= {columns.target}
         for name in measurements:
-            if name in declared or name == columns.target:
+            if name in declared or (name == columns.target and columns.is_class):
                 reason = "categories lists its states" if name in declared else "it is the class"
                 raise ValueError(f"continuous or n_bins names {name!r}, but {reason}.")
         binned = frozenset(n_bins if isinstance(n_bins, Mapping) else ())

@@ -1,6 +1,6 @@
 """Taking the columns out of each library's frames, and putting some back, without changing them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -51,6 +51,23 @@ def select_as_frame(X: Any, columns: list[Any], places: list[int]) -> Any:
     if isinstance(frame, nw.DataFrame) and frame.implementation.is_polars():
         return frame[:, places].to_native()
     return _join(columns, places)
+
+
+def with_columns(X: Any, names: Sequence[Hashable], columns: list[pd.Series]) -> Any:
+    """Return a frame like `X` with other values. Only polars does not give way to pandas."""
+    frame = pd.concat(columns, axis=1)
+    if isinstance(X, pd.DataFrame):
+        return frame.set_axis(X.columns, axis=1).set_axis(X.index)
+    given = nw.from_native(X, pass_through=True)
+    if not (isinstance(given, nw.DataFrame) and given.implementation.is_polars()):
+        return frame.set_axis(list(names), axis=1)
+    filled = []
+    for old, new in zip(given.iter_columns(), columns, strict=True):
+        if old.null_count() or (old.dtype.is_float() and old.is_nan().any()):
+            cells = new.astype(object).where(new.notna(), None).tolist()
+            dtype = None if old.dtype == nw.Unknown else old.dtype  # as is a column of nulls alone
+            filled.append(nw.new_series(old.name, cells, dtype, backend="polars"))
+    return given.with_columns(filled).to_native()
 
 
 def join_as_array(columns: list[Any], places: list[int]) -> np.ndarray:

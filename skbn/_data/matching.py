@@ -13,7 +13,7 @@ import pandas as pd
 
 from skbn._data.cells import NUMBER_TEXT, Cells, factorize, is_number, to_number
 from skbn._data.columns import plain
-from skbn._data.measurements import quote_some, reject_fractions, reject_infinite
+from skbn._data.measurements import has_fractions, quote_some, reject_fractions, reject_infinite
 from skbn._data.table import MISSING, States, Variable
 from skbn._kernels.jit import Array
 from skbn._validation import warn
@@ -101,9 +101,10 @@ def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array) -> Array
             f"{quote_some(respelt.values())}; spell them as in the training data.",
             UnseenValueWarning,
         )
-    if bins is None and not cells.is_categorical and not any(isinstance(s, float) for s in states):
-        reject_fractions(name, unseen)
-
+    if complexes := [value for value in unseen if isinstance(value, complex)]:
+        reject_fractions(name, complexes)
+    numbers = np.array([to_number(value) for value in unseen])
+    reject_infinite(name, numbers)
     kinds = {is_number(state) for state in states if state is not None}
     of_other_kind = [value for value in unseen if is_number(value) not in kinds]
     if bins is not None and unseen:
@@ -112,6 +113,8 @@ def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array) -> Array
         problem = f"holds {quote_some(ambiguous)}, which could each mean several of its states"
     elif of_other_kind:
         problem = f"holds {quote_some(of_other_kind)}, but its states are of another type"
+    elif has_fractions(numbers) and not any(isinstance(state, float) for state in states):
+        problem = f"holds {quote_some(unseen)}, but was read as categories, and not as continuous"
     elif counts[codes == MISSING].sum() > counts.sum() / 2:
         problem = f"mostly holds values that fit never saw: {quote_some(unseen)}"
     else:

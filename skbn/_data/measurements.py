@@ -55,9 +55,8 @@ def reject_fractions(name: Hashable, values: Iterable[Any]) -> None:
         if is_number(value) and value != int(value):
             raise ValueError(
                 f"Column {name!r} holds {value}, which is not a whole number, but is read as "
-                "categories. If it is a measurement, name it in continuous when fitting, or put "
-                'KBinsDiscretizer(encode="ordinal") first. If the values are labels, give the '
-                "column the 'category' dtype."
+                "categories. If it is a measurement, name it in continuous when fitting. If the "
+                "values are labels, give the column the 'category' dtype."
             )
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skbn._data.columns import Columns, read_columns
 from skbn._data.fitted import read_fitted_columns, remember_columns
+from skbn._data.frames import read_vector
 from skbn._io import pgmpy_bridge
 from skbn._kernels.jit import Array
 from skbn._learning.fitting import fit_nodes
@@ -20,7 +21,7 @@ from skbn._learning.learn import learn
 from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
 from skbn._search.problem import Outcome
-from skbn._validation import RandomState, all_or_nothing, make_rng
+from skbn._validation import RandomState, UnknownNameError, all_or_nothing, make_rng
 
 _HISTORY_COLUMNS = pd.Index(["best_fitness", "mean_fitness", "elapsed"])
 
@@ -49,8 +50,23 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         columns = given = read_columns(X)
         with all_or_nothing(self):
             if y is not None and self._takes_class_from_y():
-                columns = given.with_target(y)
-            return self._fit_plan(self._plan(columns), columns.with_weights(sample_weight), given)
+                plan, columns = self._plan_with_target(given, y, is_class=True)
+            else:
+                plan = self._plan(given)
+            return self._fit_plan(plan, columns.with_weights(sample_weight), given)
+
+    def _plan_with_target(self, features: Columns, y: Any, is_class: bool) -> tuple[Plan, Columns]:
+        """The parameters may call `y` by its name, or by the one that it has when that is lost."""
+        columns = features.with_target(y, is_class)
+        try:
+            return self._plan(columns), columns
+        except UnknownNameError as error:
+            unnamed = features.with_target(read_vector(y), is_class)
+            if str(error.name) != unnamed.target:
+                if columns.target == unnamed.target:
+                    error.add_note(f"y has no name here, so it is called {unnamed.target!r}.")
+                raise
+        return self._plan(unnamed), unnamed
 
     @abstractmethod
     def _plan(self, columns: Columns) -> Plan:
@@ -96,21 +112,49 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         check_is_fitted(self)
         return pgmpy_bridge.to_dag(self.network_.parents)
 
-    def score_samples(self, X: Any) -> Array:
-        """Return the log-likelihood of each row, with missing and unseen values summed out.
+    def score_samples(self, X: Any, *, unseen: str = "marginalize") -> Array:
+        """Return the log-likelihood of each row, with missing values summed out.
 
         A continuous variable counts by its density, so fits with different bins can be compared.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_variables)
+            Rows with the columns seen in `fit`.
+        unseen : {"marginalize", "rare"}, default="marginalize"
+            Whether a category that `fit` never saw is summed out too, or counts as rarer than any
+            that it saw. Choose "rare" to find odd rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The natural logarithms.
         """
         columns = self._read_rows(X, None)
-        return self.network_._rows.score(columns)
+        return self.network_._rows.score(columns, unseen)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the mean, or weighted mean, of `score_samples`.
+        """Return the mean of `score_samples`, with unseen categories counted as rare.
 
-        `y` counts only if the network took its class from `y` in `fit`.
+        Summed out, they would favour the model that has seen the fewest.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_variables)
+            Rows with the columns seen in `fit`.
+        y : array of shape (n_samples,), default=None
+            It counts only if the network took its class from `y` in `fit`.
+        sample_weight : array of shape (n_samples,), default=None
+            The weights of the mean.
+
+        Returns
+        -------
+        float
+            The mean log-likelihood of a row.
         """
         columns = self._read_rows(X, y).with_weights(sample_weight)
-        return float(np.average(self.network_._rows.score(columns), weights=columns.weights))
+        scores = self.network_._rows.score(columns, "rare")
+        return float(np.average(scores, weights=columns.weights))
 
     def _read_rows(self, X: Any, y: Any) -> Columns:
         check_is_fitted(self)

@@ -1,20 +1,20 @@
 """Classification with a learned Bayesian network."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
-from skbn._data.columns import Columns, plain
-from skbn._data.fitted import read_fitted_columns
-from skbn._estimators.wrapper import SupervisedWrapper
+from skbn._data.columns import plain
+from skbn._estimators.predictor import Predictor
+from skbn._inference.base import Rows
 from skbn._kernels.jit import Array
 from skbn._validation import RandomState, all_or_nothing, check_flag
 
 
-class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
+class BayesianNetworkClassifier(ClassifierMixin, Predictor):
     """Predict a class with a Bayesian network learned over it and the features.
 
     The columns may hold text or numbers. Missing and unseen values are summed out.
@@ -22,8 +22,8 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator`. Its constraints may name the class by
-        the name of `y`, or else as "class".
+        The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"``. Its
+        constraints may name the class by the name of `y`, or as "class".
     augmented : bool, default=True
         Whether the class is a parent of every feature, as in naive Bayes, so that the learner only
         adds edges between features. It counts towards ``max_parents``, and gives way to the
@@ -66,25 +66,49 @@ class BayesianNetworkClassifier(ClassifierMixin, SupervisedWrapper):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the network over `X` and the class `y`. A weight of 2 is two rows."""
+        """Learn the network over `X` and `y`.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            Categories, numbers and missing values.
+        y : array of shape (n_samples,)
+            The classes.
+        sample_weight : array of shape (n_samples,), default=None
+            A weight of 2 is two rows.
+
+        Returns
+        -------
+        self : object
+            The fitted classifier.
+        """
         with all_or_nothing(self):
             check_flag("augmented", self.augmented)
-            self.classes_ = self._fit_structure(X, y, sample_weight, self.augmented)
+            columns = self._fit_classes(X, y, sample_weight, self.augmented)
+            self.classes_ = np.unique(np.asarray(columns.values[-1], np.asarray(y).dtype))
             self.network_ = self.structure_.network_
         return self
 
+    def _weigh_classes(self, rows: Rows) -> Array:
+        engine, target = self.network_._rows, self.network_.nodes[-1]
+        weights = engine.weigh_target(rows, engine.discrete.index[target])
+        place = {state: index for index, state in enumerate(self.network_.states[target])}
+        return log_softmax(weights[:, [place[plain(label)] for label in self.classes_]], axis=1)
+
+    def _make_gauge(self, rows: Rows) -> Callable[[Rows], Array]:
+        best = self._weigh_classes(rows).argmax(axis=1)
+        is_best = best[:, None] == np.arange(len(self.classes_))
+
+        def find_log_odds(given: Rows) -> Array:
+            weights = self._weigh_classes(given)
+            # With one class there are no odds, and so no changes.
+            return weights[is_best] - logsumexp(np.where(is_best, -1e300, weights), axis=1)
+
+        return find_log_odds
+
     def predict_log_proba(self, X: Any) -> Array:
         """Return the log probability of each class, of shape (n_samples, n_classes)."""
-        check_is_fitted(self)
-        network, (*features, target) = self.network_, self.network_.nodes
-        columns = read_fitted_columns(self, X)
-        # New values in a column without edges, such as an identifier, are worth no warning.
-        linked = {name for edge in network.edges for name in edge}
-        used = [place for place, name in enumerate(features) if name in linked] or [0]
-        names, values = tuple(features[i] for i in used), [columns.values[i] for i in used]
-        weights = network._rows.weigh_states(Columns(names, values, labelled=True), target)
-        place = {state: index for index, state in enumerate(network.states[target])}
-        return log_softmax(weights[:, [place[plain(label)] for label in self.classes_]], axis=1)
+        return self._weigh_classes(self._encode(X))
 
     def predict_proba(self, X: Any) -> Array:
         """Return the probability of each class, of shape (n_samples, n_classes)."""

@@ -3,27 +3,34 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.stats import chi2_contingency
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from skbn._data.columns import Columns
 from skbn._data.fitted import make_header, read_fitted_columns
 from skbn._data.frames import join_as_array, select_as_frame
 from skbn._estimators.wrapper import SupervisedWrapper
 from skbn._kernels.jit import Array
-from skbn._validation import RandomState, all_or_nothing
+from skbn._validation import RandomState, all_or_nothing, check_integer, warn
+from skbn.exceptions import SkbnWarning
+
+_LEVELS = 0.2, 0.4, 0.6, 0.8  # at which a continuous feature is cut, to be ranked
 
 
 class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
     """Keep the features that are parents, children or spouses of the class.
 
-    Given these, the others say nothing more about the class. If the class has no edges, no
-    feature is kept.
+    Given these, the others say nothing more about the class.
 
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator`. Its constraints may name the class by
-        the name of `y`, or else as "class".
+        The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"``. Its
+        constraints may name the class by the name of `y`, or as "class".
+    min_features : int, default=1
+        If the blanket has fewer features, those that depend most on the class make up the number,
+        with a warning. A later step of a pipeline would fail on none.
     random_state : int, RandomState, Generator or None, default=None
         Replaces the learner's own, unless None.
 
@@ -52,18 +59,50 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
     ['smoke', 'either', 'dysp']
     """
 
-    def __init__(self, structure: Any = None, *, random_state: RandomState = None) -> None:
+    def __init__(
+        self, structure: Any = None, *, min_features: int = 1, random_state: RandomState = None
+    ) -> None:
         self.structure = structure
+        self.min_features = min_features
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn a network over the columns of `X` and the class `y`, and find the blanket."""
         with all_or_nothing(self):
-            self._fit_structure(X, y, sample_weight, augmented=False)
+            check_integer("min_features", self.min_features, 0)
+            columns = self._fit_classes(X, y, sample_weight, augmented=False)
             *features, target = self.structure_.network_.nodes
             blanket = set(self.structure_.network_.markov_blanket(target))
             self.support_ = np.array([name in blanket for name in features])
+            if len(blanket) < min(self.min_features, len(features)):
+                ranks = np.lexsort((-self._measure_dependence(columns), ~self.support_))
+                added = ranks[len(blanket) : self.min_features]
+                self.support_[added] = True
+                warn(
+                    f"The class's Markov blanket has {len(blanket)} features, so "
+                    f"{[features[place] for place in added]} are kept only to reach min_features. "
+                    "They may be noise.",
+                    SkbnWarning,
+                )
         return self
+
+    def _measure_dependence(self, columns: Columns) -> Array:
+        """Return how many deviations each feature's chi-squared with the class is above chance."""
+        engine = self.structure_.network_._rows
+        batch, found = engine.as_batch(engine.discrete, engine.encode(columns)), []
+        classes = batch.cells[columns.target]
+        for name in columns.names[:-1]:
+            cells = batch.cells[name]
+            if name in engine.index:
+                cells = np.nanquantile(cells, _LEVELS).searchsorted(cells)
+            groups = np.unique(cells, return_inverse=True)[1]
+            counts = np.zeros((groups.max() + 1, classes.max() + 1))
+            np.add.at(counts, (groups, classes), 1 if columns.weights is None else columns.weights)
+            test = chi2_contingency(counts[:, counts.any(axis=0)], correction=False)
+            found.append(
+                (test.statistic - test.dof) / np.sqrt(2 * test.dof) if test.dof else -np.inf
+            )
+        return np.round(found, 9)
 
     def transform(self, X: Any) -> Any:
         """Return the selected columns of `X`, with their values as they are."""

@@ -1,18 +1,16 @@
 """Nested parameters for estimators whose `structure` may be left at its default."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from skbn._data.columns import read_columns
+from skbn._data.columns import Columns, read_columns
 from skbn._data.fitted import remember_columns
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._estimators.genetic import EKGABNStructureEstimator
-from skbn._kernels.jit import Array
 from skbn._validation import RandomState
 
 
@@ -21,19 +19,23 @@ class StructureWrapper(BaseEstimator):
 
     structure: Any
     random_state: RandomState
+    _DEFAULTS: ClassVar[tuple[tuple[str, Any], ...]] = ()  # the default learner's parameters
+
+    def _make_default(self) -> EKGABNStructureEstimator:
+        return EKGABNStructureEstimator(**dict(self._DEFAULTS))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; if `deep`, also those of the structure learner."""
         parameters = super().get_params(deep)
         if deep and self.structure is None:
-            nested = EKGABNStructureEstimator().get_params()
+            nested = self._make_default().get_params()
             parameters |= {f"structure__{name}": value for name, value in nested.items()}
         return parameters
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of the structure learner."""
         if params.get("structure", self.structure) is None:
-            default = EKGABNStructureEstimator()
+            default = self._make_default()
             defaults = {f"structure__{name}": value for name, value in default.get_params().items()}
             # Restating a default changes nothing, so that set_params(**get_params()) is neutral.
             params = {k: v for k, v in params.items() if k not in defaults or v is not defaults[k]}
@@ -48,7 +50,7 @@ class StructureWrapper(BaseEstimator):
                 "structure must be one of skbn's structure estimators, such as "
                 f"EKGABNStructureEstimator(), or None; got {self.structure!r}."
             )
-        structure = EKGABNStructureEstimator() if self.structure is None else clone(self.structure)
+        structure = self._make_default() if self.structure is None else clone(self.structure)
         if self.random_state is not None and "random_state" in structure.get_params(deep=False):
             structure.set_params(random_state=self.random_state)
         return structure
@@ -66,30 +68,37 @@ class StructureWrapper(BaseEstimator):
 
 
 class SupervisedWrapper(StructureWrapper):
-    """Fits `structure` on the features and the class together."""
+    """Fits `structure` on the features and the target together."""
 
-    def _fit_structure(self, X: Any, y: Any, sample_weight: Any, augmented: bool) -> Array:
-        """Set ``structure_``, and return the classes."""
-        structure, features = self._clone_structure(), read_columns(X)
+    _DEFAULTS: ClassVar[tuple[tuple[str, Any], ...]] = (("continuous", "numeric"),)
+
+    def _read_target(self, y: Any) -> pd.Series:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        labels = column_or_1d(y, warn=True)
-        if pd.isna(labels).any():
-            raise ValueError(
-                "y has missing values (NaN or None). Drop the rows that have no class."
-            )
-        assert_all_finite(labels, input_name="y")
-        check_classification_targets(labels)
-        columns = features.with_target(pd.Series(labels, name=getattr(y, "name", None)))
-        columns = columns.with_weights(sample_weight)
-        plan = structure._plan(columns).with_target(columns.target, augmented)
+        values = column_or_1d(y, warn=True)
+        if pd.isna(values).any():
+            raise ValueError("y has missing values (NaN or None). Drop the rows that lack it.")
+        assert_all_finite(values, input_name="y")
+        return pd.Series(values, name=getattr(y, "name", None))
+
+    def _fit_classes(self, X: Any, y: Any, sample_weight: Any, augmented: bool) -> Columns:
+        target = self._read_target(y)
+        check_classification_targets(target.to_numpy())
+        return self._fit_structure(X, target, sample_weight, augmented)
+
+    def _fit_structure(self, X: Any, y: pd.Series, weights: Any, augmented: bool | None) -> Columns:
+        """Set ``structure_``, and return its columns. `augmented` is None if `y` is no class."""
+        structure, features = self._clone_structure(), read_columns(X)
+        plan, columns = structure._plan_with_target(features, y, is_class=augmented is not None)
+        plan, columns = (
+            plan.with_target(columns.target, bool(augmented)),
+            columns.with_weights(weights),
+        )
         self.structure_ = structure._fit_plan(plan, columns, columns)
         remember_columns(self, features, plan.encoding.never_missing)
-        return np.unique(
-            labels if sample_weight is None else np.asarray(columns.values[-1], labels.dtype)
-        )
+        return columns
 
     def __sklearn_is_fitted__(self) -> bool:
         return "structure_" in vars(self)

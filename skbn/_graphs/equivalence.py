@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any, Protocol, runtime_checkable
 
 from skbn._graphs.dag import Edge, Parents, list_edges, sort_topologically
+from skbn._graphs.reading import find_learner
 
 
 @runtime_checkable
@@ -16,7 +17,7 @@ class _StatesEdges(Protocol):
 
 def list_stated(graph: Any) -> list[Edge]:
     """Return the edges of a learner or its network whose direction the user gave."""
-    network = getattr(graph, "network_", graph)
+    network = getattr(find_learner(graph, "graph"), "network_", graph)
     return network._stated_edges if isinstance(network, _StatesEdges) else []
 
 

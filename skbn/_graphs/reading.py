@@ -17,6 +17,23 @@ def split_partly_directed(graph: Any) -> tuple[list[Edge], list[Any]] | None:
     return None
 
 
+def find_learner(estimator: Any, parameter: str) -> Any:
+    """Look into a search, a pipeline's last step and a wrapper. What is no estimator stays."""
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
+        return estimator
+    if hasattr(estimator, "steps"):
+        return find_learner(estimator.steps[-1][1], f"The last step of {parameter}")
+    for attribute in "best_estimator_", "structure_":
+        if hasattr(estimator, attribute):
+            return find_learner(getattr(estimator, attribute), parameter)
+    if not hasattr(estimator, "network_"):
+        raise ValueError(
+            f"{parameter} is an estimator that is not fitted, or that learns no network, so it has "
+            "no graph."
+        )
+    return estimator
+
+
 def read_graph(graph: Any, parameter: str) -> dict[Any, list[Any]]:
     """Accept a fitted learner, a network, a pgmpy or networkx graph, or a list of edges."""
     arcs, pairs = split_partly_directed(graph) or ([], [])
@@ -27,10 +44,7 @@ def read_graph(graph: Any, parameter: str) -> dict[Any, list[Any]]:
         )
     if hasattr(graph, "directed"):
         graph = arcs
-    if hasattr(graph, "fit") and hasattr(graph, "get_params"):
-        if not hasattr(graph, "network_"):
-            raise ValueError(f"{parameter} is an estimator that is not fitted, so it has no graph.")
-        graph = graph.network_
+    graph = getattr(find_learner(graph, parameter), "network_", graph)
     if hasattr(graph, "edges") and hasattr(graph, "nodes"):
         edges = graph.edges() if callable(graph.edges) else graph.edges
         parents = from_edges(edges, graph.nodes)

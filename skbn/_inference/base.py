@@ -2,22 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_softmax, softmax
 
 from skbn._data.columns import Columns
 from skbn._data.matching import encode_numbers
 from skbn._data.table import MISSING
 from skbn._inference.discrete.rows import RowModel, decode_rows
+from skbn._inference.forecasts import Forecast
 from skbn._inference.imputation import impute_discrete, refuse_impossible, with_numbers
 from skbn._inference.situation import Situation, pin_bins, read_situation
 from skbn._kernels.jit import Array
-from skbn._nodes.base import Definition, Node
+from skbn._nodes.base import Batch, Definition, Node
+from skbn._validation import check_option
 
 SUMMARY = pd.Index(["mean", "std"])
 CELLS_AT_ONCE = 2**22
+_SLICES = 64  # of each bin, for its spread and its quantiles
 
 
 class Rows(NamedTuple):
@@ -32,7 +37,7 @@ class Fillers(NamedTuple):
     """Each takes the numbers of some rows first."""
 
     weigh: Callable[[Array, int], Array]  # the log weights of one coded variable's states
-    find_means: Callable[[Array, list[Hashable]], Array]  # (rows, those continuous variables)
+    find_numbers: Callable[[Array, list[Hashable]], Array]  # (rows, those continuous variables)
 
 
 def summarise(name: Hashable, mean: float, variance: float) -> pd.Series:
@@ -84,8 +89,10 @@ class Inference(ABC):
         """Return an engine for one of many draws of the parameters, which may be less precise."""
         return type(self)(definition)
 
-    def find_means(self, rows: Rows, wanted: Sequence[int]) -> Array:
-        """Return (rows, wanted): the means of such variables; NaN in a row that is impossible."""
+    def fill_numbers(
+        self, rows: Rows, wanted: Sequence[int], rng: np.random.Generator | None
+    ) -> Array:
+        """Return (rows, wanted): their means, or with `rng` a draw; NaN in an impossible row."""
         raise NotImplementedError
 
     def find_bounds(
@@ -119,36 +126,85 @@ class Inference(ABC):
                 values[:, self.index[name]] = encode_numbers(name, column)
         return Rows(self.discrete.encode(columns), values)
 
-    def score(self, columns: Columns) -> Array:
+    def as_batch(self, model: RowModel, rows: Rows) -> Batch:
+        cells = dict(zip([*model.index, *self.index], [*rows.codes, *rows.values.T], strict=True))
+        n_states = {variable.name: len(variable.states) for variable in model.variables}
+        return Batch(cells, n_states, len(rows.values))
+
+    def is_numeric(self, name: Hashable) -> bool:
+        """Say whether it is continuous, be it binned or not."""
+        variable = self.definition[name].as_variable(name)
+        return variable is None or variable.bins is not None
+
+    @cached_property
+    def n_training_rows(self) -> float:
+        """That of the family which had the most; 0 if the network was not learned."""
+        counts = (node.counts for node in self.definition.values())
+        return max((float(each.sum()) for each in counts if each is not None), default=0.0)
+
+    def score(self, columns: Columns, unseen: str) -> Array:
         """Return the log density of each row."""
+        check_option("unseen", unseen, ["marginalize", "rare"])
         rows = self.encode(columns)
-        return self.weigh(rows) - self.discrete.sum_log_widths(rows.codes)
+        scores = self.weigh(rows) - self.discrete.sum_log_widths(rows.codes)
+        for name, values in zip(columns.names, columns.values, strict=True):
+            if unseen == "rare" and not self.is_numeric(name):
+                target = self.discrete.index[name]
+                chosen = np.flatnonzero((rows.codes[target] == MISSING) & ~pd.isna(values))
+                chosen = chosen[scores[chosen] > -np.inf]
+                if len(chosen):
+                    scores[chosen] += self._charge_for_unseen(rows.take(chosen), target)
+        return scores
 
-    def weigh_states(self, columns: Columns, name: Hashable) -> Array:
-        return self.weigh_target(self.encode(columns), self.discrete.index[name])
+    def _charge_for_unseen(self, rows: Rows, target: int) -> Array:
+        """It is half as likely as the row's least likely state, or as one more training row."""
+        of_states = log_softmax(self.weigh_target(rows, target), axis=1)
+        least = np.where(of_states > -np.inf, of_states, 0).min(axis=1)
+        return np.minimum(least, -np.log1p(self.n_training_rows)) - np.log(2)
 
-    def _make_fillers(self, rows: Rows, names: list[Hashable]) -> Fillers:
+    def forecast(self, rows: Rows, name: Hashable, levels: Array) -> Forecast:
+        """Describe a continuous or a binned variable that all the rows lack."""
+        if name in self.index:
+            return self._forecast_number(rows, name, levels)
+        bins = self.discrete.variables[target := self.discrete.index[name]].bins
+        assert bins is not None
+        cells, parts = bins.average_slices(_SLICES)[:, None], []
+        step = CELLS_AT_ONCE // len(cells) + 1
+        for start in range(0, len(rows.values), step):
+            weights = self.weigh_target(rows.take(slice(start, start + step)), target)
+            shares = softmax(weights[:, : len(bins.intervals)], axis=1).T / _SLICES
+            parts.append(Forecast.from_shares(cells, shares.repeat(_SLICES, axis=0), levels))
+        return Forecast.join(parts)
+
+    def _forecast_number(self, rows: Rows, name: Hashable, levels: Array) -> Forecast:
+        raise NotImplementedError
+
+    def _make_fillers(
+        self, rows: Rows, names: list[Hashable], rng: np.random.Generator | None
+    ) -> Fillers:
         """`names` are the variables to fill in. Codes are written into `rows` as they are found."""
+
+        def find_numbers(chosen: Array, asked: list[Hashable]) -> Array:
+            return self.fill_numbers(rows.take(chosen), [self.index[name] for name in asked], rng)
+
         return Fillers(
-            lambda chosen, target: self.weigh_target(rows.take(chosen), target),
-            lambda chosen, asked: self.find_means(
-                rows.take(chosen), [self.index[n] for n in asked]
-            ),
+            lambda chosen, target: self.weigh_target(rows.take(chosen), target), find_numbers
         )
 
-    def impute(self, columns: Columns) -> pd.DataFrame:
+    def impute(self, columns: Columns, rng: np.random.Generator | None = None) -> pd.DataFrame:
+        """Fill in the best guesses or, with `rng`, one draw for each row."""
         rows = self.encode(columns)
-        fillers = self._make_fillers(rows, list(columns.names))
-        filled = impute_discrete(self.definition, self.discrete, columns, rows.codes, fillers.weigh)
+        weigh, find_numbers = self._make_fillers(rows, list(columns.names), rng)
+        filled = impute_discrete(self.definition, self.discrete, columns, rows.codes, weigh, rng)
         gaps = {name: filled[name].isna().to_numpy() for name in filled if name in self.index}
         gaps = {name: is_missing for name, is_missing in gaps.items() if is_missing.any()}
         if gaps:
             places = np.flatnonzero(np.any([*gaps.values()], axis=0))
-            means = fillers.find_means(places, list(gaps))
-            refuse_impossible(places[np.isnan(means).any(axis=1)])
-            for (name, is_missing), found in zip(gaps.items(), means.T, strict=True):
-                numbers = found[is_missing[places]]
-                filled[name] = with_numbers(filled[name], np.flatnonzero(is_missing), numbers)
+            numbers = find_numbers(places, list(gaps))
+            refuse_impossible(places[np.isnan(numbers).any(axis=1)])
+            for (name, is_missing), found in zip(gaps.items(), numbers.T, strict=True):
+                chosen = np.flatnonzero(is_missing)
+                filled[name] = with_numbers(filled[name], chosen, found[is_missing[places]])
         return pd.DataFrame(filled)
 
     def most_probable(self, situation: Situation) -> dict[Hashable, Any]:

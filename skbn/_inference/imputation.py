@@ -28,10 +28,12 @@ def impute_discrete(
     columns: Columns,
     codes: Array,
     weigh: Callable[[Array, int], Array],
+    rng: np.random.Generator | None,
 ) -> dict[Hashable, pd.Series]:
     """Return all columns, with those of `model` filled in, as `codes` is too.
 
-    `weigh` gives the log posterior weights of some rows for the states of one variable.
+    `weigh` gives the log posterior weights of some rows for the states of one variable. With
+    `rng` the values are drawn.
     """
     filled = {
         name: pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None)
@@ -47,10 +49,15 @@ def impute_discrete(
             continue
         weights = weigh(rows, target)
         refuse_impossible(rows[weights.max(axis=1) == -np.inf])
+        if rng is not None:  # the greatest of these is a draw
+            weights = weights + rng.gumbel(size=weights.shape)
+        codes[target, rows] = weights.argmax(axis=1)
         if bins is None:
-            codes[target, rows] = weights.argmax(axis=1)
             values = [states[code] for code in codes[target, rows]]
             filled[node] = _with_values(filled[node], rows, values)
+        elif rng is not None:
+            numbers = bins.values_at(codes[target, rows], rng.random(len(rows)))
+            filled[node] = with_numbers(filled[node], rows, numbers)
         else:
             codes[target, rows], medians = _find_medians(bins, softmax(weights, axis=1))
             filled[node] = with_numbers(filled[node], rows, medians)

@@ -18,6 +18,7 @@ from skbn._inference.situation import intervene
 from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
 from skbn._kernels.jit import Array
+from skbn._network.effects import Experiment
 from skbn._network.questions import Query, find_posteriors, pose_question, read_levels
 from skbn._network.typed_coefficients import read_typed_nodes
 from skbn._nodes.base import Definition, Listing, Node
@@ -255,10 +256,7 @@ class BayesianNetwork:
             ``upper``.
         """
         asked, is_single = self._read_variables(variables)
-        if interval is not None:
-            check_level("interval", interval)
-            if not self._is_learned:
-                raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
+        self._check_interval(interval)
         return Query(asked, is_single, evidence, do, interval, read_levels(quantiles)).answer(
             self._engines
         )
@@ -346,6 +344,44 @@ class BayesianNetwork:
         # The user has taken every edge for a cause, which settles its direction.
         return self._of({name: amend(node, stated=node.parents) for name, node in changed.items()})
 
+    def effect(
+        self,
+        outcome: Hashable,
+        treatment: Hashable,
+        values: Sequence[Any],
+        evidence: Values | None = None,
+        *,
+        interval: float | None = None,
+    ) -> pd.DataFrame:
+        """Return how the outcome changes if the treatment is set to one value, and not another.
+
+        This is a causal effect only under the assumptions of `do`. An `EffectWarning` tells of
+        what the data leave open: a missing path, an undecided direction, or a rare value.
+
+        Parameters
+        ----------
+        outcome, treatment : variable
+            What responds, and what is set.
+        values : pair
+            The baseline state or value of the treatment, and then the one to compare with it.
+        evidence : dict, default=None
+            What is known of the rows in question, as in `query`.
+        interval : float, default=None
+            A level such as 0.95. The bounds allow for the fitted parameters, and take the graph as
+            given.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column ``effect``, and with `interval` also ``lower`` and ``upper``. A continuous
+            outcome has the one row ``"mean"``, and a category has a row for the probability of
+            each state. A sampled answer has its Monte Carlo error in ``attrs["standard_error"]``.
+        """
+        if not pd.api.types.is_list_like(values, allow_sets=False) or len(values) != 2:
+            raise ValueError(f"values must be a pair, with the baseline first; got {values!r}.")
+        difference = np.array([[-1.0, 1.0]])
+        return self._compare(outcome, treatment, list(values), evidence, difference, interval)
+
     def sample(
         self,
         n_samples: int = 1,
@@ -391,21 +427,41 @@ class BayesianNetwork:
         blanket = dag.markov_blanket(self.parents, node)
         return [other for other in self.nodes if other in blanket]
 
-    def score_samples(self, X: Any) -> Array:
-        """Return the log-likelihood of each row.
+    def score_samples(self, X: Any, *, unseen: str = "marginalize") -> Array:
+        """Return the log-likelihood of each row. A continuous variable counts by its density.
 
-        A frame's columns are matched by label, and an array's by position. Absent columns and
-        missing or unseen values are summed out. A continuous variable counts by its density, which
-        for a binned one is the probability of its bin, divided by the bin's width.
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_variables)
+            A frame's columns are matched by label, and an array's by position. Absent columns and
+            missing values are summed out.
+        unseen : {"marginalize", "rare"}, default="marginalize"
+            Whether a category that is none of the states is summed out too, or counts as rarer
+            than any of them. Choose "rare" to find odd rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The natural logarithms.
         """
-        return self._rows.score(self._read(X))
+        return self._rows.score(self._read(X), unseen)
 
     def impute(self, X: Any) -> pd.DataFrame:
-        """Return `X` as a frame, with each missing cell filled in.
+        """Fill in each missing value from the rest of its row.
 
-        A category gets its most probable state, a binned variable its median, and a Gaussian one
-        its mean. Discrete cells are filled first and parents first, each given the observed and
-        already filled cells of its row, so that the completed row is always possible.
+        A category gets its most probable state, a binned variable its median, and any other its
+        mean. Where the network has tables, discrete cells are filled first and parents first, each
+        given those before, so that the completed row is always possible.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_variables)
+            The rows, as in `score_samples`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows with their missing values filled in.
         """
         frame = self._rows.impute(self._read(X))
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
@@ -490,6 +546,29 @@ class BayesianNetwork:
     @property
     def _is_learned(self) -> bool:
         return any(node.counts is not None for node in self._definition.values())
+
+    def _check_interval(self, interval: float | None) -> None:
+        if interval is not None:
+            check_level("interval", interval)
+            if not self._is_learned:
+                raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
+
+    def _compare(
+        self,
+        outcome: Hashable,
+        treatment: Hashable,
+        values: Sequence[Any],
+        evidence: Values | None,
+        weights: Array,
+        interval: float | None,
+    ) -> pd.DataFrame:
+        check_names("outcome", [outcome], self.nodes)
+        check_names("treatment", [treatment], self.nodes)
+        if outcome == treatment or not values:
+            raise ValueError("The outcome and the treatment must differ, and values not be empty.")
+        self._check_interval(interval)
+        experiment = Experiment(outcome, treatment, values, evidence)
+        return experiment.compare(self._engines, weights, interval)
 
     @property
     def _stated_edges(self) -> list[tuple[Hashable, Hashable]]:

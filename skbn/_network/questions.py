@@ -11,13 +11,11 @@ from skbn._graphs.dag import find_ancestors
 from skbn._inference.base import SUMMARY, Inference
 from skbn._inference.situation import Situation, read_assignment
 from skbn._kernels.jit import Array
-from skbn._nodes.definition import list_parents
+from skbn._nodes.definition import draw_parameters, list_parents
 from skbn._validation import check_level
 
 
-def _list_touched(
-    engine: Inference, asked: list[Hashable], evidence: Any, do: Any
-) -> set[Hashable]:
+def list_touched(engine: Inference, asked: list[Hashable], evidence: Any, do: Any) -> set[Hashable]:
     observed = read_assignment("evidence", evidence, engine.definition)
     return {*asked, *observed, *read_assignment("do", do, engine.definition)}
 
@@ -27,7 +25,7 @@ def pose_question(
 ) -> tuple[Inference, Situation]:
     engine = engines[-1]
     if len(engines) > 1:
-        touched = _list_touched(engine, asked, evidence, do)
+        touched = list_touched(engine, asked, evidence, do)
         engine = next(other for other in engines if other.definition.keys() >= touched)
     situation = engine.read_situation(evidence, do)
     if not asked or len(set(asked)) < len(asked) or not all(map(situation.is_open, asked)):
@@ -62,7 +60,7 @@ class Query:
         else:
             answer = self._bound(engine, situation, estimates, self.level)
         if replicas := engine.list_replicas(situation, self.asked):
-            errors = _find_errors([self._estimate(replica, situation) for replica in replicas])
+            errors = find_errors([self._estimate(replica, situation) for replica in replicas])
             answer.attrs["standard_error"] = errors.tolist()
         return answer
 
@@ -106,7 +104,7 @@ class Query:
         def ask(drawn: Inference) -> Array:
             return self._estimate(drawn, drawn.read_situation(self.evidence, self.do))
 
-        touched = _list_touched(engine, self.asked, self.evidence, self.do)
+        touched = list_touched(engine, self.asked, self.evidence, self.do)
         bounds = bound_by_redrawing(engine, touched, ask, estimates, level)
         return bounds.clip(0, 1) if self._is_joint(engine) else bounds
 
@@ -124,11 +122,7 @@ def bound_by_redrawing(
     nodes = {name: node for name, node in engine.definition.items() if name in needed}
     rng, answers = np.random.default_rng(0), []  # so that a question always gets one answer
     for _ in range(engine.n_redraws):
-        drawn = {
-            name: node if node.counts is None else node.draw_parameters(rng)
-            for name, node in nodes.items()
-        }
-        answers.append(ask(engine.for_redraw(drawn)))
+        answers.append(ask(engine.for_redraw(draw_parameters(nodes, rng))))
     # If the answers are drawn, they all have the same luck, and so share most of their error.
     shared_error = ask(engine.for_redraw(nodes)) - estimates
     return np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0) - shared_error
@@ -158,7 +152,7 @@ def _find_quantiles(
     return bins.values_at(codes, 1 - (ends[codes] - levels) / probabilities[codes])
 
 
-def _find_errors(replicated: list[Any]) -> Array:
+def find_errors(replicated: list[Any]) -> Array:
     return np.std(replicated, axis=0, ddof=1) / np.sqrt(len(replicated))
 
 
@@ -168,6 +162,6 @@ def find_posteriors(engine: Inference, evidence: Any, do: Any) -> dict[Hashable,
     if replicas := engine.list_replicas(situation, engine.definition):
         replicated = [replica.find_posteriors(situation) for replica in replicas]
         for name, posterior in posteriors.items():
-            errors = _find_errors([answers[name] for answers in replicated])
+            errors = find_errors([answers[name] for answers in replicated])
             posterior.attrs["standard_error"] = errors.tolist()
     return posteriors

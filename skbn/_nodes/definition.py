@@ -4,6 +4,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from skbn._graphs.dag import sort_topologically
 from skbn._limits import MAX_PARENTS, check_size
 from skbn._nodes.base import Definition, Node
@@ -54,3 +56,11 @@ def check_definition(definition: Mapping[Hashable, _Kind]) -> dict[Hashable, _Ki
         check_size(name, n_entries)
     sort_topologically(list_parents(definition), "The network")
     return checked
+
+
+def draw_parameters(definition: Definition, rng: np.random.Generator) -> Definition:
+    """Return the network with a draw of the parameters of each node that was learned."""
+    return {
+        name: node if node.counts is None else node.draw_parameters(rng)
+        for name, node in definition.items()
+    }

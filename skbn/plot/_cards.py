@@ -51,7 +51,7 @@ def _name_number(number: float, digits: int) -> str:
     return f"{number:.0f}" if needs_no_decimals else f"{number:.{digits}g}"
 
 
-def _name_state(state: Any, digits: int = 4) -> str:
+def name_state(state: Any, digits: int = 4) -> str:
     if state is None:
         return "(blank)"
     if not isinstance(state, pd.Interval) or state.closed != "left":
@@ -60,7 +60,7 @@ def _name_state(state: Any, digits: int = 4) -> str:
         return str(state)
     left, right = _name_number(state.left, digits), _name_number(state.right, digits)
     if left == right and digits < 17:
-        return _name_state(state, digits + 1)
+        return name_state(state, digits + 1)
     if np.isinf(state.left):
         return "any" if np.isinf(state.right) else f"< {right}"
     return f"≥ {left}" if np.isinf(state.right) else f"{left} – {right}"
@@ -71,7 +71,7 @@ def _list_bars(posterior: pd.Series) -> tuple[tuple[str, float], ...]:
     labels, chances = list(posterior.index), posterior.to_numpy()
     n_shown = len(labels) if len(labels) <= _MOST_BARS else _MOST_BARS - 1
     shown = np.sort(np.argsort(-chances, kind="stable")[:n_shown])
-    bars = [(_shorten(_name_state(labels[place])), float(chances[place])) for place in shown]
+    bars = [(_shorten(name_state(labels[place])), float(chances[place])) for place in shown]
     if n_shown < len(labels):
         bars.append((f"({len(labels) - n_shown:,} others)", float(np.delete(chances, shown).sum())))
     return tuple(bars)
@@ -96,5 +96,5 @@ def write_posterior_cards(network: BayesianNetwork, evidence: Any, do: Any) -> d
             role = "set" if node in settings else "observed"
             value = (observed | settings)[node]
             value = None if pd.isna(value) is True else value
-            cards[node] = Card(f"{wrap(node)}\n{wrap(f'= {_name_state(value)}')}", role)
+            cards[node] = Card(f"{wrap(node)}\n{wrap(f'= {name_state(value)}')}", role)
     return cards

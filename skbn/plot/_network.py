@@ -10,6 +10,7 @@ import pandas as pd
 
 from skbn._graphs.dag import Edge, Parents
 from skbn._graphs.equivalence import find_reversible, list_stated
+from skbn._graphs.reading import find_learner
 from skbn._network.network import BayesianNetwork
 from skbn._validation import check_flag, check_names
 from skbn.plot._axes import get_axes, require_matplotlib
@@ -97,12 +98,12 @@ class NetworkDisplay:
 
         `options` are the class's other parameters.
         """
-        strengths, learner = {}, getattr(estimator, "structure_", estimator)
+        strengths, learner = {}, find_learner(estimator, "estimator")
         if hasattr(learner, "edge_strength_"):
             for row in learner.edge_strength_.itertuples():
                 strengths[row.source, row.target] = strengths[row.target, row.source] = row.strength
         options.setdefault("strengths", strengths)
-        return cls(estimator, reference=reference, **options).plot(ax)
+        return cls(learner, reference=reference, **options).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or else on a new figure sized to the network."""

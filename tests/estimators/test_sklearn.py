@@ -24,6 +24,8 @@ ESTIMATORS = [
     skbn.FixedStructureEstimator([]),
     skbn.BayesianNetworkClassifier(),
     skbn.MarkovBlanketSelector(),
+    skbn.BayesianNetworkRegressor(),
+    skbn.BayesianNetworkImputer(),
     *KERNEL_TRANSFORMERS,
     skbn.KernelICA(3, contrast="hsic", eigen_solver="low_rank"),
     skbn.ClassConditionalICA(),
@@ -43,7 +45,7 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("transformer", KERNEL_TRANSFORMERS)
+@pytest.mark.parametrize("transformer", [*KERNEL_TRANSFORMERS, skbn.BayesianNetworkImputer()])
 @pytest.mark.parametrize(
     "check",
     [
@@ -86,7 +88,13 @@ def test_a_discretiser_feeds_a_structure_learner():
 
 @pytest.mark.parametrize(
     "wrapper",
-    [skbn.BayesianNetworkClassifier, skbn.MarkovBlanketSelector, skbn.BootstrapStructureEstimator],
+    [
+        skbn.BayesianNetworkClassifier,
+        skbn.MarkovBlanketSelector,
+        skbn.BootstrapStructureEstimator,
+        skbn.BayesianNetworkRegressor,
+        skbn.BayesianNetworkImputer,
+    ],
 )
 def test_nested_parameters_work_on_the_default_structure(wrapper):
     assert wrapper().get_params()["structure__max_parents"] == "auto"

@@ -11,6 +11,7 @@ from skbn import _limits as limits
 from skbn._inference.base import CELLS_AT_ONCE, Inference, Rows, summarise
 from skbn._inference.discrete.answers import draw_codes
 from skbn._inference.discrete.row_weights import log_likelihood, log_posterior_weights
+from skbn._inference.forecasts import Forecast
 from skbn._inference.gaussian.model import GaussianModel
 from skbn._inference.gaussian.particles import Budget, Mixture, enumerate_states, mix
 from skbn._inference.situation import Situation, refuse_evidence
@@ -39,13 +40,24 @@ class GaussianInference(Inference):
         parts = self._mix_rows(rows)
         return np.concatenate([part.particles.sum_by_row(part.log_weights) for part in parts])
 
-    def find_means(self, rows: Rows, wanted: Sequence[int]) -> Array:
+    def fill_numbers(
+        self, rows: Rows, wanted: Sequence[int], rng: np.random.Generator | None
+    ) -> Array:
         parts = []
-        for particles, _, means, log_weights in self._mix_rows(rows, wanted):
+        for particles, starts, means, log_weights in self._mix_rows(rows, wanted):
             with np.errstate(invalid="ignore"):
-                weighted = particles.normalise(log_weights)[:, None] * means[:, wanted]
-            parts.append(np.add.reduceat(weighted, particles.firsts))
+                shares = particles.normalise(log_weights)
+            numbers = np.add.reduceat(shares[:, None] * means[:, wanted], particles.firsts)
+            if rng is not None and not np.isnan(shares).any():
+                chosen = particles.choose(shares, rng)
+                drawn, _ = self._model.condition(starts[chosen], particles.rows.values[chosen], rng)
+                numbers = drawn[:, wanted]
+            parts.append(numbers)
         return np.concatenate(parts)
+
+    def _forecast_number(self, rows: Rows, name: Hashable, levels: Array) -> Forecast:
+        mixtures = self._mix_rows(rows, [place := self.index[name]])
+        return Forecast.join([_forecast(self._model, part, place, levels) for part in mixtures])
 
     def _model_of(self, situation: Situation) -> GaussianModel:
         if situation.is_changed:
@@ -69,19 +81,7 @@ class GaussianInference(Inference):
 
     def find_quantiles(self, situation: Situation, name: Hashable, levels: Array) -> Array:
         place = self.index[name]
-        model, (particles, starts, means, log_weights) = self._mix(situation, [place])
-        shares, each = softmax(log_weights), np.arange(len(log_weights))[:, None]
-        ones = np.ones(len(shares))
-        (variances,) = model.sum_covariances(starts, particles.rows.values, ones, [[place]], each)
-        means, deviations = means[:, place], np.sqrt(variances.ravel())
-        # Each quantile of a mixture lies between those of its parts.
-        of_parts = means + np.outer(ndtri(levels), deviations)
-        low, high = of_parts.min(axis=1), of_parts.max(axis=1)
-        for _ in range(_BISECTIONS if (low < high).any() else 0):
-            middle = (low + high) / 2
-            is_below = ndtr((middle[:, None] - means) / deviations) @ shares < levels
-            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-        return high
+        return _forecast(*self._mix(situation, [place]), place, levels).quantiles[0]
 
     def find_joint(self, situation: Situation, names: Sequence[Hashable]) -> Array:
         places, row = [self.discrete.index[name] for name in names], self.as_row(situation)
@@ -163,6 +163,25 @@ class GaussianInference(Inference):
         for child in model.packed.order[~is_above[0, model.packed.order]].tolist():
             values[:, child] = model.regressions[child].sample(Batch(cells, {}, n_rows), rng)
         return Rows(codes, values)
+
+
+def _forecast(model: GaussianModel, mixture: Mixture, place: int, levels: Array) -> Forecast:
+    particles, starts, all_means, log_weights = mixture
+    shares, each = particles.normalise(log_weights), np.arange(len(log_weights))[:, None]
+    ones, firsts, owners = np.ones(len(shares)), particles.firsts, particles.owners
+    (variances,) = model.sum_covariances(starts, particles.rows.values, ones, [[place]], each)
+    centres, spreads = all_means[:, place], np.sqrt(variances.ravel())
+    means = np.add.reduceat(shares * centres, firsts)
+    squares = np.add.reduceat(shares * (spreads**2 + (centres - means[owners]) ** 2), firsts)
+    # Each quantile of a mixture lies between those of its parts.
+    of_parts = centres[:, None] + np.outer(spreads, ndtri(levels))
+    low, high = np.minimum.reduceat(of_parts, firsts), np.maximum.reduceat(of_parts, firsts)
+    for _ in range(_BISECTIONS if (low < high).any() else 0):
+        middle = (low + high) / 2
+        below = ndtr((middle[owners] - centres[:, None]) / spreads[:, None])
+        is_below = np.add.reduceat(shares[:, None] * below, firsts) < levels
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    return Forecast(means, np.sqrt(squares), high)
 
 
 def _sum_moments(

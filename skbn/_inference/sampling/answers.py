@@ -11,10 +11,11 @@ import pandas as pd
 from skbn._data.table import MISSING
 from skbn._inference.base import Fillers, Inference, Rows, summarise
 from skbn._inference.discrete.rows import RowModel
+from skbn._inference.forecasts import Forecast
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
 from skbn._inference.sampling.luck import Luck
-from skbn._inference.sampling.rows import find_marginals, weigh_rows
+from skbn._inference.sampling.rows import complete_rows, find_marginals, weigh_rows
 from skbn._inference.situation import Situation, refuse_evidence
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Batch, Definition
@@ -22,7 +23,7 @@ from skbn._scores.moments import group_rows
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
-_N_ISLANDS, _ISLAND_DRAWS, _ROUGH_DRAWS = 20, 1000, 200
+_N_ISLANDS, _ISLAND_DRAWS, _ROUGH_DRAWS = 20, 1000, 100
 _FINENESS = 16  # of a sum
 # Draws that are worth less than these shares of the usual number are replaced by guided ones,
 # and those by several times as many.
@@ -60,21 +61,16 @@ class SampledInference(Inference):
         engine._is_rough = True
         return engine
 
-    def _as_batch(self, model: RowModel, rows: Rows) -> Batch:
-        cells = dict(zip([*model.index, *self.index], [*rows.codes, *rows.values.T], strict=True))
-        n_states = {variable.name: len(variable.states) for variable in model.variables}
-        return Batch(cells, n_states, len(rows.values))
-
     def _as_rows(self, model: RowModel, batch: Batch) -> Rows:
         values = np.reshape([batch.cells[n] for n in self.index], (len(self.index), batch.n_rows))
         return Rows(batch.stack_codes(list(model.index)).astype(np.int16), values.T)
 
     def weigh(self, rows: Rows) -> Array:
-        return weigh_rows(self._layout, self._as_batch(self.discrete, rows))
+        return weigh_rows(self._layout, self.as_batch(self.discrete, rows))
 
     def _summarise_gaps(self, rows: Rows, names: list[Hashable]) -> dict[Hashable, Array]:
         """Return each variable's log probabilities (rows, states), or its means, where missing."""
-        batch = self._as_batch(self.discrete, rows)
+        batch = self.as_batch(self.discrete, rows)
         found = {
             name: np.zeros((batch.n_rows, batch.n_states[name]))
             if name in batch.n_states
@@ -94,17 +90,40 @@ class SampledInference(Inference):
         codes[target] = MISSING
         return self._summarise_gaps(Rows(codes, rows.values), [name])[name]
 
-    def _make_fillers(self, rows: Rows, names: list[Hashable]) -> Fillers:
+    def _forecast_number(self, rows: Rows, name: Hashable, levels: Array) -> Forecast:
+        marginals = find_marginals(self._layout, self.as_batch(self.discrete, rows), [name])
+        parts, numbers = [], []
+        for _, members, cells, shares in marginals:
+            parts.append(Forecast.from_shares(cells, shares, levels))
+            numbers.append(members)
+        order = np.concatenate(numbers).argsort()
+        return Forecast(*(field[order] for field in Forecast.join(parts)))
+
+    def _draw_gaps(self, rows: Rows, names: list[Hashable], seed: int) -> dict[Hashable, Array]:
+        """Return one joint draw, in the form of `_summarise_gaps`."""
+        batch = complete_rows(self._layout, self.as_batch(self.discrete, rows), names, seed)
+        found = {name: batch.cells[name] for name in names}
+        for name in found.keys() & batch.n_states:
+            is_drawn = found[name][:, None] == np.arange(batch.n_states[name])
+            found[name] = np.where(is_drawn, 0.0, -np.inf)
+        return found
+
+    def _make_fillers(
+        self, rows: Rows, names: list[Hashable], rng: np.random.Generator | None
+    ) -> Fillers:
         """All values of a row come from one set of draws, and none is given those filled before."""
-        found, variables = self._summarise_gaps(rows, names), self.discrete.variables
+        if rng is None:
+            found = self._summarise_gaps(rows, names)
+        else:
+            found = self._draw_gaps(rows, names, int(rng.integers(2**62)))
         return Fillers(
-            lambda chosen, target: found[variables[target].name][chosen],
+            lambda chosen, target: found[self.discrete.variables[target].name][chosen],
             lambda chosen, wanted: np.column_stack([found[name][chosen] for name in wanted]),
         )
 
     def _pose(self, situation: Situation, wanted: Iterable[Hashable]) -> tuple[Layout, Batch, Gaps]:
         layout = Layout(situation.definition) if situation.is_changed else self._layout
-        row = self._as_batch(situation.model, self.as_row(situation))
+        row = self.as_batch(situation.model, self.as_row(situation))
         gaps = find_gaps(layout, row, wanted)
         if weigh_whole_families(layout, row, gaps.is_observed)[0] == -np.inf:
             raise refuse_evidence(situation.evidence)

@@ -1,7 +1,8 @@
 """Completions of rows: a particle filter along the graph, and Gibbs sweeps that move them."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -143,7 +144,7 @@ class Draws:
                 draws = self._list_draws(is_heard)
                 log_weights[draws] += self._weigh(child, draws)
             if is_guided and heard:
-                self._resample(np.asarray(np.any([*heard.values()], axis=0)), place, 0.5)
+                self._resample(reduce(np.logical_or, heard.values()), place, 0.5)
 
     def _resample(self, is_chosen: Array, use: int, least_worth: float) -> None:
         """Even out the weights in those islands of some rows whose draws are worth too little."""
@@ -161,7 +162,7 @@ class Draws:
 
     def even_out(self) -> None:
         """Give all the draws of an island the same weight."""
-        self._resample(self.gaps.is_open.any(axis=0), len(self.layout.names), np.inf)
+        self._resample(self.gaps.is_open.max(axis=0), len(self.layout.names), np.inf)
 
     def pull_back(self) -> None:
         """Sweep from the children to the parents, with each value less bound to its open parents.
@@ -220,10 +221,13 @@ def normalise(log_weights: Array) -> tuple[Array, Array]:
         return shares, np.log(totals) + largest
 
 
-def weigh_whole_families(layout: Layout, rows: Batch, is_observed: Array) -> Array:
-    """Return each row's log-likelihood in the families of which it lacks no member."""
+def weigh_whole_families(
+    layout: Layout, rows: Batch, is_observed: Array, children: Iterable[int] | None = None
+) -> Array:
+    """Return each row's log-likelihood in those of the families of which it lacks no member."""
     found = np.zeros(rows.n_rows)
-    for place, (name, node) in enumerate(zip(layout.names, layout.nodes, strict=True)):
+    for place in range(len(layout.names)) if children is None else children:
+        name, node = layout.names[place], layout.nodes[place]
         members = np.flatnonzero(is_observed[[place, *layout.parents[place]]].all(axis=0))
         if len(members):
             given = rows.take(members, node.parents)

@@ -8,13 +8,13 @@ import numpy as np
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
 from skbn._inference.sampling.luck import Luck
+from skbn._inference.sampling.sums import sum_out
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Batch
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
 _LUCK = Luck(0, shared=True)
-_FINENESS = 4  # of a sum
 _LIKELIHOOD_DRAWS, _FEWEST_WORTH = 128, 2.0
 _ISLAND_DRAWS, _N_SWEEPS = 8, 2  # each row has two islands, whose difference shows the error
 _BLIND_DRAWS = 256  # in an island, if a node lists no outcomes to steer by
@@ -40,8 +40,8 @@ def _start(
     rows: Batch,
     gaps: Gaps,
     is_chosen: Array,
-    n_islands: int = 1,
-    n_each: int = 1,
+    n_islands: int,
+    n_each: int,
     luck: Luck = _LUCK,
 ) -> Iterator[tuple[Array, Draws]]:
     """Yield the numbers of some of the chosen rows, and their draws, which are not yet filled."""
@@ -53,13 +53,13 @@ def _start(
 
 
 def _sort_rows(layout: Layout, rows: Batch, gaps: Gaps) -> tuple[Array, Array, Array]:
-    """Mark the rows with one value to sum over, those to draw, and those to draw blindly."""
+    """Mark the rows to sum over, those to draw, and those to draw blindly."""
     is_blind = np.zeros(rows.n_rows, bool)
     for place in np.flatnonzero(gaps.is_open.any(axis=1)).tolist():
         if not layout.lists_outcomes(place, rows):
             is_blind |= gaps.is_open[place]
     n_open = gaps.is_open.sum(axis=0)
-    return (n_open == 1) & ~is_blind, (n_open > 1) & ~is_blind, is_blind
+    return (n_open > 0) & (n_open <= 2) & ~is_blind, (n_open > 2) & ~is_blind, is_blind
 
 
 def weigh_rows(layout: Layout, rows: Batch) -> Array:
@@ -67,9 +67,9 @@ def weigh_rows(layout: Layout, rows: Batch) -> Array:
     gaps, n_unsure = find_gaps(layout, rows, None), 0
     found = weigh_whole_families(layout, rows, gaps.is_observed)
     is_summed, is_drawn, is_blind = _sort_rows(layout, rows, gaps)
-    for part, draws in _start(layout, rows, gaps, is_summed):
-        for _, weighed in draws.sum_over(_FINENESS):
-            found[part[weighed.draws]] += weighed.log_totals
+    for summed in sum_out(layout, rows, gaps, is_summed):
+        if summed.log_totals is not None:
+            found[summed.rows] += summed.log_totals
     for is_chosen, n_each in (is_drawn, _LIKELIHOOD_DRAWS), (is_blind, 2 * _BLIND_DRAWS):
         for part, draws in _start(layout, rows, gaps, is_chosen, 1, n_each):
             draws.fill(is_guided=True)
@@ -89,11 +89,7 @@ def complete_rows(layout: Layout, rows: Batch, wanted: Sequence[Hashable], seed:
     gaps, luck = find_gaps(layout, rows, wanted), Luck(seed, shared=False)
     completed = rows.take(np.arange(rows.n_rows), layout.names)
     is_summed, is_drawn, is_blind = _sort_rows(layout, rows, gaps)
-    for is_chosen, n_each in (
-        (is_summed, 1),
-        (is_drawn, 2 * _ISLAND_DRAWS),
-        (is_blind, _BLIND_DRAWS),
-    ):
+    for is_chosen, n_each in (is_summed | is_drawn, 2 * _ISLAND_DRAWS), (is_blind, _BLIND_DRAWS):
         for part, draws in _start(layout, rows, gaps, is_chosen, 1, n_each, luck):
             draws.fill(is_guided=True)
             draws.even_out()
@@ -110,9 +106,9 @@ def find_marginals(layout: Layout, rows: Batch, wanted: Sequence[Hashable]) -> I
     """Yield the distribution of each wanted variable in the rows that lack it, some at a time."""
     gaps = find_gaps(layout, rows, wanted)
     is_summed, is_drawn, is_blind = _sort_rows(layout, rows, gaps)
-    for part, draws in _start(layout, rows, gaps, is_summed):
-        for place, (numbers, outcomes, shares, _) in draws.sum_over(_FINENESS):
-            yield Marginal(layout.names[place], part[numbers], outcomes.cells[:, None], shares)
+    for place, numbers, cells, shares, _ in sum_out(layout, rows, gaps, is_summed):
+        if layout.names[place] in wanted:
+            yield Marginal(layout.names[place], numbers, cells[:, None], shares)
 
     doubts = {name: np.zeros(2) for name in wanted}
     for is_chosen, n_each in (is_drawn, _ISLAND_DRAWS), (is_blind, _BLIND_DRAWS):

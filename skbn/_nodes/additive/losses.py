@@ -1,5 +1,6 @@
 """The losses of the two additive kinds, summed over blocks of the training rows."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,7 +15,7 @@ from skbn._nodes.additive.solver import Loss, Prior
 from skbn._nodes.base import Family
 
 _BLOCK_CELLS, _KEPT_CELLS = 2**17, 2**22  # of the columns: at once, and from pass to pass
-_ROWS_FOR_CURVATURE = 4000
+_ROWS_FOR_CURVATURE, _SHARE = 4000, 0.1  # the fewest that it is estimated from
 _MOST_EXACT = 240  # parameters of a softmax whose whole Hessian is computed
 _TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
 _FLOOR = 1e-9  # added to each probability, so that no row has a boundless loss
@@ -41,7 +42,7 @@ class TrainingBlocks:
             self._blocks.append((cells, len(rows), padded, pad_to_vectors(table.weights_of(rows))))
             if first * n_cells < _KEPT_CELLS * n_blocks:
                 self._kept.append(design.expand(cells, len(rows)))
-        self._n_sampled = min(-(-_ROWS_FOR_CURVATURE * n_blocks // table.n_rows), n_blocks)
+        self._n_sampled = math.ceil(n_blocks * max(_ROWS_FOR_CURVATURE / table.n_rows, _SHARE))
 
     def visit(self, is_all: bool = True) -> Iterator[tuple[Array, Array, Array]]:
         """Yield columns, codes and weights. Those of only some blocks stand for all the rows."""

@@ -1,0 +1,146 @@
+"""Filling in missing values with a learned Bayesian network."""
+
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skbn._data.columns import read_columns
+from skbn._data.fitted import read_fitted_columns, remember_columns
+from skbn._data.frames import join_as_array, with_columns
+from skbn._estimators.wrapper import StructureWrapper
+from skbn._inference.choice import list_engines
+from skbn._nodes.definition import draw_parameters
+from skbn._validation import RandomState, all_or_nothing, check_flag, make_rng, warn
+from skbn.exceptions import SkbnWarning
+
+
+class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWrapper):
+    """Fill in missing numbers and categories from the rest of their rows.
+
+    Observed cells stay as they are, and a frame keeps its columns, index and types. The values are
+    taken to be missing at random, given the observed ones.
+
+    Parameters
+    ----------
+    structure : structure estimator, default=None
+        The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"`` and
+        ``continuous_model="additive"``.
+    sample_posterior : bool, default=False
+        If false, a number gets its mean and a category its likeliest state. If true, each call of
+        `transform` draws the parameters and then the values anew, as multiple imputation needs.
+    random_state : int, RandomState, Generator or None, default=None
+        Replaces the learner's own, unless None. It also seeds the series of draws.
+
+    Attributes
+    ----------
+    structure_ : structure estimator
+        The fitted learner.
+    network_ : BayesianNetwork
+        The network that it learned.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their labels, if all are strings.
+
+    References
+    ----------
+    Rubin (1987). Multiple Imputation for Nonresponse in Surveys. Wiley.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skbn import BayesianNetworkImputer
+    >>> flowers = load_iris(as_frame=True).frame
+    >>> imputer = BayesianNetworkImputer(random_state=0).fit(flowers)
+    >>> imputer.transform(flowers.iloc[[0, 149]].assign(target=None))["target"].tolist()
+    [0, 2]
+    """
+
+    _DEFAULTS = (("continuous", "numeric"), ("continuous_model", "additive"))
+
+    def __init__(
+        self,
+        structure: Any = None,
+        *,
+        sample_posterior: bool = False,
+        random_state: RandomState = None,
+    ) -> None:
+        self.structure = structure
+        self.sample_posterior = sample_posterior
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn a network over the columns of `X`.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            Categories, numbers and missing values.
+        y : None
+            Ignored, so that no label leaks into the features.
+        sample_weight : array of shape (n_samples,), default=None
+            A weight of 2 is two rows.
+
+        Returns
+        -------
+        self : object
+            The fitted imputer.
+        """
+        with all_or_nothing(self):
+            check_flag("sample_posterior", self.sample_posterior)
+            structure, columns = self._clone_structure(), read_columns(X)
+            plan = structure._plan(columns)
+            self.structure_ = structure._fit_plan(
+                plan, columns.with_weights(sample_weight), columns
+            )
+            self.network_ = self.structure_.network_
+            self._seeds = make_rng(structure._seed()).spawn(1)[0]
+            remember_columns(self, columns, plan.encoding.never_missing)
+            if empty := [
+                name for name, states in self.network_.states.items() if states == (None,)
+            ]:
+                warn(
+                    f"The columns {empty} have no values, so they cannot be filled in.", SkbnWarning
+                )
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return `X` with its missing values filled in.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            The rows, with the columns seen in `fit`.
+
+        Returns
+        -------
+        frame or ndarray of shape (n_samples, n_features)
+            A frame if both `X` and the training data are. A column of an integer type gets the
+            nearest whole numbers.
+        """
+        check_is_fitted(self)
+        columns, engine, rng = read_fitted_columns(self, X), self.network_._rows, None
+        if self.sample_posterior:
+            rng = self._seeds.spawn(1)[0]
+            engine = list_engines(draw_parameters(engine.definition, rng))[-1]
+        filled = engine.impute(columns._replace(names=tuple(self.network_.nodes)), rng)
+        completed = [
+            column.round().astype(given.dtype) if pd.api.types.is_integer_dtype(given) else column
+            for (_, column), given in zip(filled.items(), columns.values, strict=True)
+        ]
+        if columns.labelled and self._column_labels is not None:
+            return with_columns(X, columns.names, completed)
+        array = join_as_array(completed, list(range(len(completed))))
+        return array.astype(X.dtype) if getattr(X, "dtype", None) == "float32" else array
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "structure_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.non_deterministic = bool(self.sample_posterior)
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

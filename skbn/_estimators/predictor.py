@@ -1,0 +1,75 @@
+"""What the classifier and the regressor share: reading rows, and explaining predictions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skbn._data.columns import Columns
+from skbn._data.fitted import read_fitted_columns
+from skbn._data.table import MISSING
+from skbn._estimators.wrapper import SupervisedWrapper
+from skbn._inference.base import Rows
+from skbn._kernels.jit import Array
+from skbn._network.network import BayesianNetwork
+
+
+class Predictor(SupervisedWrapper, ABC):
+    """Predicts the last variable of its network from the others."""
+
+    network_: BayesianNetwork
+
+    @abstractmethod
+    def _make_gauge(self, rows: Rows) -> Callable[[Rows], Array]:
+        """Return what measures the prediction for these rows, also once a column is hidden."""
+
+    def _list_linked(self) -> dict[int, Hashable]:
+        """Return the features that have edges, by their places."""
+        linked = {name for edge in self.network_.edges for name in edge}
+        return {
+            place: name for place, name in enumerate(self.network_.nodes[:-1]) if name in linked
+        }
+
+    def _encode(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        values = read_fitted_columns(self, X).values
+        # New values in a column without edges, such as an identifier, are worth no warning.
+        used = self._list_linked() or {0: self.network_.nodes[0]}
+        columns = Columns(tuple(used.values()), [values[place] for place in used], labelled=True)
+        return self.network_._rows.encode(columns)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return how far each cell moves its row's prediction, against leaving it missing.
+
+        For a classifier that is the change in the log odds of the predicted class, and for a
+        regressor the change in the mean. The changes need not add up to anything: two columns that
+        say the same thing each move the prediction little.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            The rows to explain.
+
+        Returns
+        -------
+        pandas.DataFrame of shape (n_samples, n_features)
+            The changes, with the index and the columns of `X`. A missing value has 0.
+        """
+        rows, engine = self._encode(X), self.network_._rows
+        gauge, changes = self._make_gauge(rows), np.zeros((len(rows.values), self.n_features_in_))
+        with_all = gauge(rows)
+        for place, name in self._list_linked().items():
+            codes, values = rows.codes.copy(), rows.values.copy()
+            if name in engine.index:
+                values[:, engine.index[name]] = np.nan
+            else:
+                states = engine.discrete.variables[engine.discrete.index[name]].states
+                codes[engine.discrete.index[name]] = (
+                    states.index(None) if None in states else MISSING
+                )
+            changes[:, place] = with_all - gauge(Rows(codes, values))
+        labels = pd.Index(self.network_.nodes[:-1], tupleize_cols=False)
+        return pd.DataFrame(changes, X.index if isinstance(X, pd.DataFrame) else None, labels)

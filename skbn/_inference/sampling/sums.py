@@ -1,0 +1,78 @@
+"""Exact answers for the rows that have one or two open values."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
+from skbn._inference.sampling.gaps import Gaps, Layout
+from skbn._inference.sampling.luck import Luck
+from skbn._kernels.jit import Array
+from skbn._nodes.base import Batch
+
+_FINENESS, _PAIR_FINENESS = 4, 2
+_ROWS_AT_ONCE = 2**14
+
+
+class Sum(NamedTuple):
+    """The distribution of one variable in some rows."""
+
+    place: int
+    rows: Array  # their numbers
+    cells: Array  # (outcomes,), rising
+    shares: Array  # float64 (outcomes, rows); NaN in a row that is impossible
+    # float64 (rows,): the likelihood of the families with open values; for one of a pair, None
+    log_totals: Array | None
+
+
+def sum_out(layout: Layout, rows: Batch, gaps: Gaps, is_chosen: Array) -> Iterator[Sum]:
+    """Each of the chosen rows must have one or two open values, whose nodes list outcomes."""
+    n_open, firsts = gaps.is_open.sum(axis=0), gaps.is_open.argmax(axis=0)
+    for part in _split(np.flatnonzero(is_chosen & (n_open == 1)), 1):
+        for found in _sum_one(layout, rows.take(part, layout.names), gaps.take(part), _FINENESS):
+            yield found._replace(rows=part[found.rows])
+    is_pair = is_chosen & (n_open == 2)
+    for first in np.unique(firsts[is_pair]).tolist():
+        n_outcomes = rows.n_states.get(layout.names[first], 100)
+        for part in _split(np.flatnonzero(is_pair & (firsts == first)), n_outcomes):
+            for found in _sum_two(layout, rows.take(part, layout.names), gaps.take(part), first):
+                yield found._replace(rows=part[found.rows])
+
+
+def _split(numbers: Array, n_copies: int) -> Iterator[Array]:
+    step = _ROWS_AT_ONCE // n_copies + 1
+    return (numbers[start : start + step] for start in range(0, len(numbers), step))
+
+
+def _sum_one(layout: Layout, rows: Batch, gaps: Gaps, fineness: int) -> Iterator[Sum]:
+    for place, weighed in Draws(layout, rows, gaps, Luck(0, True), 1, 1).sum_over(fineness):
+        yield Sum(place, weighed.draws, weighed.outcomes.cells, weighed.shares, weighed.log_totals)
+
+
+def _sum_two(layout: Layout, rows: Batch, gaps: Gaps, first: int) -> Iterator[Sum]:
+    """Copy each row for every outcome of its `first` open variable, and sum over the second."""
+    outcomes = layout.nodes[first].list_outcomes(rows, _PAIR_FINENESS)
+    assert outcomes is not None
+    n_copies, everyone = len(outcomes.cells), np.arange(rows.n_rows)
+    copies, left = (
+        rows.take(everyone.repeat(n_copies), layout.names),
+        gaps.take(everyone.repeat(n_copies)),
+    )
+    copies.cells[layout.names[first]] = np.tile(outcomes.cells, rows.n_rows)
+    left.is_observed[first], left.is_open[first] = True, False
+    log_weights = outcomes.log_masses.T.flatten()
+    log_weights += weigh_whole_families(layout, copies, left.is_observed, layout.children[first])
+
+    parts: dict[int, list[Sum]] = {}
+    for found in _sum_one(layout, copies, left, _PAIR_FINENESS):
+        log_weights[found.rows] += found.log_totals
+        parts.setdefault(found.place, []).append(found)
+    shares, log_totals = normalise(log_weights.reshape(-1, n_copies).T)
+    yield Sum(first, everyone, outcomes.cells, shares, log_totals)
+    for second, sums in parts.items():
+        members = np.flatnonzero(gaps.is_open[second])
+        given = np.hstack([np.nan_to_num(found.shares) for found in sums])
+        given = given.reshape(-1, len(members), n_copies)
+        mixed = np.einsum("orc,cr->or", given, shares[:, members])
+        yield Sum(second, members, sums[0].cells, mixed, None)
