@@ -1,6 +1,7 @@
 """Draw the manual's pictures of networks and of kernel features."""
 
 import argparse
+import re
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,14 @@ def draw_survey(folder: Path) -> None:
     display.figure_.savefig(folder / "vote.png")
 
 
+def draw_answers(folder: Path) -> None:
+    """Run the manual's own code, so that its pictures cannot drift from it."""
+    for page, name in ("effects", "effect"), ("prediction", "evidence"):
+        text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text("utf-8")
+        exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+        pyplot.savefig(folder / f"{name}.png")
+
+
 def draw_features(folder: Path) -> None:
     X, y = make_circles(900, noise=0.08, factor=0.55, random_state=0)
     X = X @ [[1, 0.8], [0.4, 1]]
@@ -66,4 +75,5 @@ if __name__ == "__main__":
     output.mkdir(parents=True, exist_ok=True)
     draw_networks(output)
     draw_survey(output)
+    draw_answers(output)
     draw_features(output)

@@ -23,6 +23,7 @@ EXAMPLES = {
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
     "additive": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.9"),
+    "questions": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.[2-6].*iris \| [01]\."),
     "gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
     "inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
     "peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),
@@ -60,6 +61,14 @@ CLAIMS = {
     "additive": (
         r"0\.05 +\d+.*0\.95 +[23]\d\d.*\n15\d\.\d+ 0\.\d+\n$",
         lambda page: not (page.network.sample(50, 0)["target"] % 1).any(),
+    ),
+    "prediction": (
+        r"^0\.[89]\d+\n26\.\d+ 0\.\d+\n",
+        lambda page: page.changes.abs().mean().idxmax() in ("bmi", "s5"),
+    ),
+    "effects": (
+        r"mean +-1\.\d+ +-1\.\d+ +-[01]\.\d+",
+        lambda page: ("percent_paid", "visits") in page.network.edges,
     ),
     "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
     "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),

@@ -1,6 +1,6 @@
 """Classification with a learned Bayesian network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from skbn._data.columns import plain
 from skbn._estimators.predictor import Predictor
 from skbn._inference.base import Rows
 from skbn._kernels.jit import Array
+from skbn._learning.plan import Plan
 from skbn._validation import RandomState, all_or_nothing, check_flag
 
 
@@ -84,10 +85,13 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
         """
         with all_or_nothing(self):
             check_flag("augmented", self.augmented)
-            columns = self._fit_classes(X, y, sample_weight, self.augmented)
+            columns = self._fit_structure(X, self._read_classes(y), sample_weight)
             self.classes_ = np.unique(np.asarray(columns.values[-1], np.asarray(y).dtype))
             self.network_ = self.structure_.network_
         return self
+
+    def _aim(self, plan: Plan, target: Hashable) -> Plan:
+        return plan.with_target(target, self.augmented)
 
     def _weigh_classes(self, rows: Rows) -> Array:
         engine, target = self.network_._rows, self.network_.nodes[-1]

@@ -1,6 +1,7 @@
 """Regression with a learned Bayesian network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +13,11 @@ from skbn._estimators.predictor import Predictor
 from skbn._inference.base import Rows
 from skbn._inference.forecasts import Forecast
 from skbn._kernels.jit import Array
+from skbn._learning.models import AdditiveModel
+from skbn._learning.plan import Plan
 from skbn._network.questions import read_levels
-from skbn._validation import RandomState, all_or_nothing, check_flag
+from skbn._search.trees import TreeSearch
+from skbn._validation import RandomState, all_or_nothing, check_flag, check_option
 
 
 class BayesianNetworkRegressor(RegressorMixin, Predictor):
@@ -26,6 +30,10 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
     structure : structure estimator, default=None
         The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"`` and
         ``continuous_model="additive"``. Its constraints may name `y` by its name, or as "target".
+    target_last : bool or "auto", default="auto"
+        Whether the target is barred from having children other than required ones, so that it is
+        one regression on the features that the search chooses. "auto" does so for an additive
+        network, where it predicts better, unless that is a tree or an order names the target.
     random_state : int, RandomState, Generator or None, default=None
         Replaces the learner's own, unless None.
 
@@ -57,8 +65,15 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
 
     _DEFAULTS = (("continuous", "numeric"), ("continuous_model", "additive"))
 
-    def __init__(self, structure: Any = None, *, random_state: RandomState = None) -> None:
+    def __init__(
+        self,
+        structure: Any = None,
+        *,
+        target_last: bool | str = "auto",
+        random_state: RandomState = None,
+    ) -> None:
         self.structure = structure
+        self.target_last = target_last
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -81,9 +96,20 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         with all_or_nothing(self):
             target = self._read_target(y)
             numbers = check_array(target, ensure_2d=False, dtype=float, input_name="y")
-            self._fit_structure(X, pd.Series(numbers, name=target.name), sample_weight, None)
+            self._fit_structure(X, pd.Series(numbers, name=target.name), sample_weight)
             self.network_ = self.structure_.network_
         return self
+
+    def _aim(self, plan: Plan, target: Hashable) -> Plan:
+        plan, is_last = super()._aim(plan, target), self.target_last
+        constraints = plan.constraints
+        if isinstance(is_last, str):
+            check_option("target_last", is_last, ["auto", True, False])
+            is_tree = isinstance(plan.search, TreeSearch)
+            is_placed = target in constraints.tiers or target in constraints.order
+            is_last = isinstance(plan.model, AdditiveModel) and not is_tree and not is_placed
+        check_flag("target_last", is_last)
+        return replace(plan, constraints=replace(constraints, sink=target)) if is_last else plan
 
     def _forecast(self, rows: Rows, levels: Any = ()) -> Forecast:
         return self.network_._rows.forecast(rows, self.network_.nodes[-1], np.array(levels))

@@ -70,7 +70,7 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         """Learn a network over the columns of `X` and the class `y`, and find the blanket."""
         with all_or_nothing(self):
             check_integer("min_features", self.min_features, 0)
-            columns = self._fit_classes(X, y, sample_weight, augmented=False)
+            columns = self._fit_structure(X, self._read_classes(y), sample_weight)
             *features, target = self.structure_.network_.nodes
             blanket = set(self.structure_.network_.markov_blanket(target))
             self.support_ = np.array([name in blanket for name in features])

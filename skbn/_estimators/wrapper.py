@@ -1,9 +1,10 @@
 """Nested parameters for estimators whose `structure` may be left at its default."""
 
+from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -11,6 +12,7 @@ from skbn._data.columns import Columns, read_columns
 from skbn._data.fitted import remember_columns
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._estimators.genetic import EKGABNStructureEstimator
+from skbn._learning.plan import Plan
 from skbn._validation import RandomState
 
 
@@ -83,19 +85,20 @@ class SupervisedWrapper(StructureWrapper):
         assert_all_finite(values, input_name="y")
         return pd.Series(values, name=getattr(y, "name", None))
 
-    def _fit_classes(self, X: Any, y: Any, sample_weight: Any, augmented: bool) -> Columns:
+    def _read_classes(self, y: Any) -> pd.Series:
         target = self._read_target(y)
         check_classification_targets(target.to_numpy())
-        return self._fit_structure(X, target, sample_weight, augmented)
+        return target
 
-    def _fit_structure(self, X: Any, y: pd.Series, weights: Any, augmented: bool | None) -> Columns:
-        """Set ``structure_``, and return its columns. `augmented` is None if `y` is no class."""
+    def _aim(self, plan: Plan, target: Hashable) -> Plan:
+        """Return the learner's plan, made fit for predicting the `target`."""
+        return plan.with_target(target, augmented=False)
+
+    def _fit_structure(self, X: Any, y: pd.Series, sample_weight: Any) -> Columns:
+        """Set ``structure_``, and return the columns that it was fitted on."""
         structure, features = self._clone_structure(), read_columns(X)
-        plan, columns = structure._plan_with_target(features, y, is_class=augmented is not None)
-        plan, columns = (
-            plan.with_target(columns.target, bool(augmented)),
-            columns.with_weights(weights),
-        )
+        plan, columns = structure._plan_with_target(features, y, not is_regressor(self))
+        plan, columns = self._aim(plan, columns.target), columns.with_weights(sample_weight)
         self.structure_ = structure._fit_plan(plan, columns, columns)
         remember_columns(self, features, plan.encoding.never_missing)
         return columns

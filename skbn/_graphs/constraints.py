@@ -30,6 +30,7 @@ class Constraints:
     max_parents: int = MAX_PARENTS
     is_usual: bool = False  # whether each kind of node also keeps to its usual number of parents
     root: Hashable | None = None  # has no parent but the hub
+    sink: Hashable | None = None  # has no children but the required ones
     hub: Hashable | None = None  # a parent of every variable, as far as all the above allow
 
     @classmethod
@@ -119,6 +120,8 @@ class Constraints:
         required = np.zeros_like(allowed)
         for parent, child in self.required:
             required[index[child], index[parent]] = True
+        if self.sink is not None and self.sink in index:
+            allowed[:, index[self.sink]] &= required[:, index[self.sink]]
         if self.hub is not None:
             hub = index[self.hub]
             has_room = required.sum(axis=1) < caps

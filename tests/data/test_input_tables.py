@@ -88,7 +88,9 @@ def test_constant_and_blank_columns_are_isolated(kind, child):
     assert edges(fitted) == edges(plain)
     assert list(fitted.dag_.nodes) == list(frame)
     assert fitted.score_ == pytest.approx(plain.score_)
-    assert fitted.score(frame.assign(blank=1.0)) == pytest.approx(plain.score(child))
+    assert fitted.score_samples(frame.assign(blank=1.0)) == pytest.approx(
+        plain.score_samples(child)
+    )
 
 
 @every_learner
@@ -167,7 +169,7 @@ BAD_TABLES = [
     (pl.DataFrame({"a": [[1], [2]]}), "'a'"),
     (pd.DataFrame({"a": [0, np.inf]}), "'a' holds inf"),
     (pd.DataFrame({"a": [[1], [2]]}), "'a'"),
-    (sparse.eye(2).tocsr(), "KBinsDiscretizer"),
+    (sparse.eye(2).tocsr(), "sparse.*n_bins"),
     (pd.DataFrame({"a": []}), "no rows"),
     (pd.DataFrame(index=[0, 1]), "no columns"),
     (np.zeros(2), "2D array"),

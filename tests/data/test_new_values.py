@@ -85,13 +85,13 @@ def test_what_cannot_be_matched_is_summed_out_with_a_warning(states, given, mess
 
 
 @every_learner
-def test_a_rare_new_value_stays_quiet_and_a_fraction_is_refused(kind, asia):
+def test_a_rare_new_value_stays_quiet_and_a_fraction_does_not(kind, asia):
     numbers = (asia == "yes") * 1
     fitted, first = learner(kind).fit(numbers), numbers.index == 0
     new, blank = (numbers.assign(tub=numbers["tub"].mask(first, cell)) for cell in (7, np.nan))
-    assert fitted.score(new) == fitted.score(blank)
-    with pytest.raises(ValueError, match=r"'tub' holds 0.5.*continuous"):
-        fitted.score(numbers.assign(tub=0.5))
+    assert fitted.score_samples(new)[0] == fitted.score_samples(blank)[0]
+    with pytest.warns(UnseenValueWarning, match=r"'tub' holds 0.5.*continuous"):
+        fitted.score(new.replace(7, 0.5))
 
 
 @every_learner

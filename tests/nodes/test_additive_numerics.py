@@ -109,9 +109,11 @@ def test_the_derivatives_equal_finite_differences(kind, monkeypatch):
 def test_blocks_that_are_not_kept_give_the_same_fit(monkeypatch):
     frame = make_frame(1000)
     expected = fit(frame).score_samples(frame)
-    monkeypatch.setattr(additive.losses, "_BLOCK_CELLS", 1)
-    monkeypatch.setattr(additive.losses, "_KEPT_CELLS", 1)
+    monkeypatch.setattr(additive.blocks, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(additive.blocks, "_KEPT_CELLS", 1)
     np.testing.assert_allclose(fit(frame).score_samples(frame), expected, atol=1e-6)
+    monkeypatch.setattr(additive.blocks, "_SAMPLED_ROWS", 200)  # which are fitted first
+    assert np.abs(fit(frame).score_samples(frame) - expected).mean() < 0.03
 
 
 @pytest.mark.parametrize("n_columns", [1, 3])

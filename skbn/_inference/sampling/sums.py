@@ -11,7 +11,7 @@ from skbn._inference.sampling.luck import Luck
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Batch
 
-_FINENESS, _PAIR_FINENESS = 4, 2
+_FINENESS, _PAIR_FINENESS = 3, 2
 _ROWS_AT_ONCE = 2**14
 
 

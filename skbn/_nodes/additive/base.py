@@ -82,9 +82,9 @@ class AdditiveNode(Node):
         known = [None if other == parent else batch.cells[other] for other in self.parents]
         columns = self.design.expand(known, batch.n_rows)
         slopes = self._slopes_by_parent[parent] @ columns[: self.design.n_features]
-        scores = self.design.bases[self.parents.index(parent)](values) @ slopes
-        scores += (self.coefficients.T @ columns)[:, None]
-        return self._weigh(cells, scores)
+        terms = np.concatenate([(self.coefficients.T @ columns)[:, None], slopes], axis=1)
+        features = self.design.bases[self.parents.index(parent)](values)
+        return self._weigh(cells, np.column_stack([np.ones(len(values)), features]) @ terms)
 
     def draw_parameters(self, rng: np.random.Generator) -> Self:
         return self if self.curvature is None else self._shift(self.curvature.draw(rng))

@@ -1,7 +1,7 @@
 """The losses of the two additive kinds, summed over blocks of the training rows."""
 
-import math
-from collections.abc import Iterator
+import copy
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
@@ -9,13 +9,11 @@ from scipy.special import expit
 from skbn._kernels.additive.columns import add_at_ends
 from skbn._kernels.additive.links import apply_softmax, bound_sharpness, differentiate_bins
 from skbn._kernels.jit import Array
-from skbn._kernels.vectors import as_vectors, pad_to_vectors
+from skbn._kernels.vectors import as_vectors
+from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.design import Design, Level
 from skbn._nodes.additive.solver import Loss, Prior
-from skbn._nodes.base import Family
 
-_BLOCK_CELLS, _KEPT_CELLS = 2**17, 2**22  # of the columns: at once, and from pass to pass
-_ROWS_FOR_CURVATURE, _SHARE = 4000, 0.1  # the fewest that it is estimated from
 _MOST_EXACT = 240  # parameters of a softmax whose whole Hessian is computed
 _TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
 _FLOOR = 1e-9  # added to each probability, so that no row has a boundless loss
@@ -27,34 +25,18 @@ _OF_SHARPNESS = 0.02, 500.0, 500.0, 500.0
 _OF_SOFTMAX = 0.02, 2.0, 5.0, 30.0
 
 
-class TrainingBlocks:
-    """Each block is an even sample of the rows, padded with rows of no weight."""
+class _LossOfBlocks(Loss):
+    _blocks: TrainingBlocks
 
-    def __init__(self, family: Family, design: Design, codes: Array) -> None:
-        table, self._design = family.table, design
-        self.total_weight, n_cells = table.total_weight, table.n_rows * design.width
-        n_blocks = -(-table.n_rows // max(_BLOCK_CELLS // design.width, 256))
-        self._blocks, self._kept = [], []
-        for first in range(n_blocks):
-            rows = np.arange(first, table.n_rows, n_blocks)
-            cells = [table.cells(parent)[rows] for parent in family.parents]
-            padded = pad_to_vectors(codes[rows].astype(np.int64))
-            self._blocks.append((cells, len(rows), padded, pad_to_vectors(table.weights_of(rows))))
-            if first * n_cells < _KEPT_CELLS * n_blocks:
-                self._kept.append(design.expand(cells, len(rows)))
-        self._n_sampled = math.ceil(n_blocks * max(_ROWS_FOR_CURVATURE / table.n_rows, _SHARE))
-
-    def visit(self, is_all: bool = True) -> Iterator[tuple[Array, Array, Array]]:
-        """Yield columns, codes and weights. Those of only some blocks stand for all the rows."""
-        blocks = self._blocks if is_all else self._blocks[: self._n_sampled]
-        factor = 1.0 if is_all else self.total_weight / sum(block[-1].sum() for block in blocks)
-        for place, (cells, n_rows, codes, weights) in enumerate(blocks):
-            is_kept = place < len(self._kept)
-            columns = self._kept[place] if is_kept else self._design.expand(cells, n_rows)
-            yield columns, codes, factor * weights
+    def thin(self) -> Self | None:
+        if (blocks := self._blocks.thin()) is None:
+            return None
+        thinned = copy.copy(self)
+        thinned._blocks = blocks
+        return thinned
 
 
-class OrderedLoss(Loss):
+class OrderedLoss(_LossOfBlocks):
     """A point holds the thresholds, and the slopes of the location and of the sharpness."""
 
     def __init__(self, blocks: TrainingBlocks, design: Design, n_cuts: int) -> None:
@@ -137,7 +119,7 @@ class OrderedLoss(Loss):
         return np.triu(hessian) + np.triu(hessian, 1).T, np.ones((1, 1))
 
 
-class SoftmaxLoss(Loss):
+class SoftmaxLoss(_LossOfBlocks):
     """A point holds a row of slopes for each column, which `contrasts` turn into the states'."""
 
     def __init__(

@@ -22,8 +22,9 @@ from skbn._kernels.additive.links import bound_sharpness, weigh_all_bins, weigh_
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors, pad_to_vectors
 from skbn._nodes.additive.base import AdditiveNode, find_stray_share
+from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.design import Design
-from skbn._nodes.additive.losses import DISTANT, OrderedLoss, TrainingBlocks
+from skbn._nodes.additive.losses import DISTANT, OrderedLoss
 from skbn._nodes.additive.solver import minimise
 from skbn._nodes.base import Batch, Definition, Family, Outcomes
 from skbn._nodes.fields import Fields, write_bins

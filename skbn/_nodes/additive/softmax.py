@@ -14,8 +14,9 @@ from skbn._kernels.additive.links import apply_softmax
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors
 from skbn._nodes.additive.base import AdditiveNode, find_stray_share
+from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.design import Design
-from skbn._nodes.additive.losses import SoftmaxLoss, TrainingBlocks
+from skbn._nodes.additive.losses import SoftmaxLoss
 from skbn._nodes.additive.solver import minimise
 from skbn._nodes.base import Batch, Definition, Family, Outcomes, draw_codes
 from skbn._nodes.categorical import check_states
@@ -77,8 +78,10 @@ class SoftmaxNode(AdditiveNode):
 
     def _weigh(self, cells: Array, scores: Array) -> Array:
         kept, floor = self._mix(len(self.states))
-        chances = self._to_probabilities(scores)[cells, :, np.arange(len(cells))]
-        return np.log(kept * chances.T + floor)
+        _, n_cases, n_padded = scores.shape
+        in_first_case = cells.astype(np.int64) * n_cases * n_padded + np.arange(len(cells))
+        places = n_padded * np.arange(n_cases)[:, None] + in_first_case
+        return np.log(kept * self._to_probabilities(scores).take(places) + floor)
 
     def _find_chances(self, batch: Batch) -> Array:
         kept, floor = self._mix(len(self.states))

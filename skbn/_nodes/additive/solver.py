@@ -31,6 +31,10 @@ class Loss(ABC):
     prior: Prior
 
     @abstractmethod
+    def thin(self) -> "Loss | None":
+        """Return that of a small share of the rows, if that is still many."""
+
+    @abstractmethod
     def differentiate(self, point: Array) -> tuple[float, Array]:
         """Return its value, which is infinite at a point that is not allowed, and its gradient."""
 
@@ -41,13 +45,16 @@ class Loss(ABC):
 
 def minimise(loss: Loss, point: Array, known: Curvature | None) -> tuple[Array, Curvature]:
     """Alternate descents with revisions of the ridges. `known` is from a fit to similar rows."""
-    curvature = known
-    if curvature is None:
+    curvature, fewest_rounds = known, _FEWEST_ROUNDS
+    if curvature is None and (thinned := loss.thin()):
+        point, rough = minimise(thinned, point, None)
+        curvature, fewest_rounds = Curvature(*loss.measure_curvature(point, False), rough.ridges), 2
+    elif curvature is None:
         of_rows, of_columns = loss.measure_curvature(point, False)
         curvature = Curvature(of_rows, of_columns, loss.prior.usual[:: len(of_columns)])
     for n_rounds in range(1, _MOST_ROUNDS + 1):
         point, gain = _descend(loss, point, curvature, _STEPS_PER_ROUND)
-        is_settled = n_rounds >= _FEWEST_ROUNDS and gain < _ROUND_TOLERANCE + 3 * _find_slack(
+        is_settled = n_rounds >= fewest_rounds and gain < _ROUND_TOLERANCE + 3 * _find_slack(
             curvature
         )
         is_final = is_settled or known is not None or n_rounds == _MOST_ROUNDS
