@@ -11,6 +11,7 @@ __all__ = [
     "EffectWarning",
     "IdentifierWarning",
     "MeasurementWarning",
+    "ModelWarning",
     "PortabilityWarning",
     "SkbnWarning",
     "SpellingWarning",
@@ -37,6 +38,10 @@ class IdentifierWarning(SkbnWarning):
 
 class MeasurementWarning(SkbnWarning):
     """A column may be continuous but is read as categories, or has text among its numbers."""
+
+
+class ModelWarning(SkbnWarning):
+    """An answer comes from the model's form or its prior, and not from the rows."""
 
 
 class PortabilityWarning(SkbnWarning):

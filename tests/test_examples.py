@@ -24,6 +24,7 @@ EXAMPLES = {
     ),
     "additive": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.9"),
     "questions": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.[2-6].*iris \| [01]\."),
+    "time_limits": (["--quick"], r"(?s)Alarm.* 0\.[3-9]\d+ \|.*XML"),
     "gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
     "inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
     "peers": (["asia-200", "--only", "skbn hill", "MIIC"], r"pyAgrum MIIC \| \d"),

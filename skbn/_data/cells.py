@@ -62,6 +62,8 @@ def is_number(value: Any) -> bool:
 def to_number(value: Any, read_text: bool = False) -> float:
     if is_number(value) or (read_text and isinstance(value, str) and NUMBER_TEXT.fullmatch(value)):
         try:
+            if isinstance(value, np.float32):
+                return float(_as_typed(np.array(float(value))))
             return float(value)
         except OverflowError:  # an integer of hundreds of digits can only be a label
             return math.nan

@@ -21,6 +21,7 @@ class Columns(NamedTuple):
     target: Hashable | None = None  # the last name, if that column came from `y`
     weights: Array | None = None  # all positive
     is_class: bool = True  # whether the target is one, and not a number
+    is_timed: bool = False  # whether the rows had an index of times
 
     @property
     def n_rows(self) -> int:
@@ -40,9 +41,8 @@ class Columns(NamedTuple):
                 f"its shape is {values.shape}."
             )
         flat = values if values.ndim == 1 else values[:, 0]
-        return Columns(
-            (*self.names, name), [*self.values, flat], True, name, self.weights, is_class
-        )
+        names, arrays = (*self.names, name), [*self.values, flat]
+        return Columns(names, arrays, True, name, self.weights, is_class, self.is_timed)
 
     def with_weights(self, sample_weight: Any) -> "Columns":
         """Attach the weights. A row of weight zero is as good as absent, and so is left out."""
@@ -71,7 +71,8 @@ def read_columns(X: Any) -> Columns:
             "reads text, and bins continuous columns by its n_bins."
         )
     if (frame := split_frame(X)) is not None:
-        columns = Columns(tuple(map(plain, frame[0])), frame[1], True)
+        is_timed = isinstance(getattr(X, "index", None), pd.DatetimeIndex | pd.PeriodIndex)
+        columns = Columns(tuple(map(plain, frame[0])), frame[1], True, is_timed=is_timed)
     else:
         array = _as_array(X)
         columns = Columns(tuple(f"x{i}" for i in range(array.shape[1])), list(array.T), False)

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skbn._data.bins import Bins
 from skbn._data.cells import NUMBER_TEXT, Cells, factorize, is_number, to_number
 from skbn._data.columns import plain
 from skbn._data.measurements import has_fractions, quote_some, reject_fractions, reject_infinite
 from skbn._data.table import MISSING, States, Variable
 from skbn._kernels.jit import Array
 from skbn._validation import warn
-from skbn.exceptions import UnseenValueWarning
+from skbn.exceptions import ModelWarning, UnseenValueWarning
+
+_BY_CHANCE = 1e-3  # that an ordinary column gets a warning for a common new value
 
 
 def _meaning(value: Any) -> Hashable:
@@ -48,13 +51,13 @@ def _differ_only_in_type(value: Any, state: Any) -> bool:
 def encode_value(variable: Variable, value: Any) -> int:
     """Return the code of one piece of evidence, which must be a state, a number to bin or None."""
     name, states, bins = variable
+    number = to_number(value, read_text=True)
     value = None if pd.isna(value) is True else plain(value)
     if value in states:
         return states.index(value)
     if value is None:
         return MISSING
     if bins is not None:
-        number = to_number(value, read_text=True)
         if not np.isfinite(number):
             raise ValueError(f"{name!r} is a measurement, but {value!r} is not a finite number.")
         return int(bins.locate(np.array(number)))
@@ -64,8 +67,11 @@ def encode_value(variable: Variable, value: Any) -> int:
     raise ValueError(f"{value!r} is not a state of {name!r}, which has {states[:20]}.")
 
 
-def encode_values(variable: Variable, values: Any) -> Array:
-    """Return the codes of a column of new rows. What matches no state becomes MISSING."""
+def encode_values(variable: Variable, values: Any, n_trained: float) -> Array:
+    """Return the codes of a column of new rows. What matches no state becomes MISSING.
+
+    `n_trained` is the number of training rows, or 0 if that is not known.
+    """
     cells, states = factorize(variable.name, values), variable.states
     if variable.bins is not None:
         numbers = cells.to_numbers(read_text=True)
@@ -77,11 +83,11 @@ def encode_values(variable: Variable, values: Any) -> Array:
     for place in np.flatnonzero(codes == MISSING).tolist():
         codes[place] = index.get(cells.distinct[place], MISSING)
     if (codes == MISSING).any() and states != (None,):
-        codes = _match_unseen(variable, cells, codes)
+        codes = _match_unseen(variable, cells, codes, n_trained)
     return cells.translate(codes, index.get(None, MISSING))
 
 
-def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array) -> Array:
+def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array, n_trained: float) -> Array:
     """Return the codes with lookalikes matched too, and warn of whatever seems a mistake."""
     name, states, bins = variable
     codes, counts = exact_codes.copy(), cells.tally()
@@ -117,6 +123,8 @@ def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array) -> Array
         problem = f"holds {quote_some(unseen)}, but was read as categories, and not as continuous"
     elif counts[codes == MISSING].sum() > counts.sum() / 2:
         problem = f"mostly holds values that fit never saw: {quote_some(unseen)}"
+    elif common := _list_too_common(cells, counts * (codes == MISSING), n_trained):
+        problem = f"often holds {quote_some(common)}, which fit never saw"
     else:
         return codes
     warn(
@@ -125,6 +133,33 @@ def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array) -> Array
         UnseenValueWarning,
     )
     return codes
+
+
+def _list_too_common(cells: Cells, counts: Array, n_trained: float) -> list[Any]:
+    """Return the new values of which chance would hardly have left all rows out of training."""
+    log_chances = -counts * np.log1p(n_trained / len(cells.indices))
+    is_common = (counts > 2) & (log_chances < np.log(_BY_CHANCE / len(counts)))
+    return [cells.distinct[place] for place in np.flatnonzero(is_common)]
+
+
+def read_numbers_of_bins(name: Hashable, column: Any) -> Array:
+    """Return a binned column of new rows as numbers, with NaN for whatever is none."""
+    cells = factorize(name, column)
+    return np.append(cells.to_numbers(read_text=True), np.nan)[cells.indices]
+
+
+def warn_of_far_values(name: Hashable, bins: Bins, numbers: Array, n_ranges: float) -> None:
+    """Warn of numbers that lie more than so many times the training range beyond it."""
+    lowest, highest = bins.quantiles[0, 0], bins.quantiles[-1, -1]
+    margin = n_ranges * (bins.edges[-1] - bins.edges[0])
+    far = numbers[(numbers < bins.edges[0] - margin) | (numbers > bins.edges[-1] + margin)]
+    if len(far) and len(bins.edges) > 2:
+        warn(
+            f"{name!r} is {quote_some(np.unique(far).tolist())}, but its training values run from "
+            f"{lowest:g} to {highest:g}. The answer is that for the nearest of those. Check the "
+            "units, or whether this stands for a missing value.",
+            ModelWarning,
+        )
 
 
 def encode_numbers(name: Hashable, column: Any) -> Array:

@@ -1,5 +1,6 @@
 """Finding the states of one training column, and its codes."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
@@ -127,10 +128,10 @@ def _warn_of_placeholders(name: Hashable, states: States) -> None:
 def _warn_of_spellings(name: Hashable, states: States) -> None:
     spellings = defaultdict(list)
     for state in states:
-        spellings[str(state).strip().casefold()].append(state)
+        spellings[unicodedata.normalize("NFKC", str(state)).strip().casefold()].append(state)
     if alike := [group for group in spellings.values() if len(group) > 1]:
         warn(
-            f"Column {name!r} has values that differ only in case, spacing or type: "
+            f"Column {name!r} has values that differ only in case, spacing, Unicode form or type: "
             f"{', '.join(map(str, alike[:5]))}. Each counts as a state of its own.",
             SpellingWarning,
         )

@@ -14,8 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from skbn._data.columns import Columns, read_columns
 from skbn._data.fitted import read_fitted_columns, remember_columns
 from skbn._data.frames import read_vector
+from skbn._data.series import warn_of_series
 from skbn._io import pgmpy_bridge
 from skbn._kernels.jit import Array
+from skbn._learning.cautions import warn_of_barred_edges, warn_of_spikes
 from skbn._learning.fitting import fit_nodes
 from skbn._learning.learn import learn
 from skbn._learning.models import score_families
@@ -89,9 +91,13 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             columns, plan.encoding, constraints.linked, constraints.required
         )
         model.check(searched, plan.criteria)
+        if plan.search is not None:
+            warn_of_series(columns)
         outcome = learn(plan, searched, rng, began=began)
         joined = fit_nodes(plan, searched, outcome.graph, columns.names)
         apart = fit_nodes(plan, isolated, [()] * len(isolated.names), columns.names)
+        warn_of_barred_edges(plan, joined.families)
+        warn_of_spikes(plan, searched, joined.families)
 
         nodes = joined.nodes | apart.nodes
         self.network_ = model.network_class._of({name: nodes[name] for name in columns.names})

@@ -39,7 +39,7 @@ class Predictor(SupervisedWrapper, ABC):
         # New values in a column without edges, such as an identifier, are worth no warning.
         used = self._list_linked() or {0: self.network_.nodes[0]}
         columns = Columns(tuple(used.values()), [values[place] for place in used], labelled=True)
-        return self.network_._rows.encode(columns)
+        return self.network_._rows.encode_evidence(columns)
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Return how far each cell moves its row's prediction, against leaving it missing.

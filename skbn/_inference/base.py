@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax, softmax
 
+from skbn._data.cells import to_number
 from skbn._data.columns import Columns
-from skbn._data.matching import encode_numbers
+from skbn._data.matching import encode_numbers, read_numbers_of_bins, warn_of_far_values
 from skbn._data.table import MISSING
 from skbn._inference.discrete.rows import RowModel, decode_rows
 from skbn._inference.forecasts import Forecast
 from skbn._inference.imputation import impute_discrete, refuse_impossible, with_numbers
-from skbn._inference.situation import Situation, pin_bins, read_situation
+from skbn._inference.situation import Situation, pin_bins, read_assignment, read_situation
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Batch, Definition, Node
 from skbn._validation import check_option
 
 SUMMARY = pd.Index(["mean", "std"])
 CELLS_AT_ONCE = 2**22
+# Times the training range. Among many rows, a heavy tail goes further without being a mistake.
+_FAR_IN_QUESTIONS, _FAR_IN_ROWS = 1, 20
 _SLICES = 64  # of each bin, for its spread and its quantiles
 
 
@@ -111,8 +114,11 @@ class Inference(ABC):
             parts.append(self.weigh(copies).reshape(-1, n_states))
         return np.concatenate(parts)
 
-    def read_situation(self, evidence: Any, do: Any) -> Situation:
-        return read_situation(self.definition, self.discrete, evidence, do)
+    def read_situation(self, evidence: Any, do: Any, is_repeat: bool = False) -> Situation:
+        situation = read_situation(self.definition, self.discrete, evidence, do)
+        if not is_repeat:
+            self.warn_of_far_settings(evidence, do)
+        return situation
 
     def as_row(self, situation: Situation) -> Rows:
         values = [situation.numbers.get(name, np.nan) for name in self.index]
@@ -124,7 +130,29 @@ class Inference(ABC):
         for name, column in zip(columns.names, columns.values, strict=True):
             if name in self.index:
                 values[:, self.index[name]] = encode_numbers(name, column)
-        return Rows(self.discrete.encode(columns), values)
+        return Rows(self.discrete.encode(columns, self.n_training_rows), values)
+
+    def encode_evidence(self, columns: Columns) -> Rows:
+        """As `encode`, for rows that other values are inferred from."""
+        rows = self.encode(columns)
+        for name, column in zip(columns.names, columns.values, strict=True):
+            if bins := self.definition[name].bins:
+                is_kept = name in self.index
+                numbers = (
+                    rows.values[:, self.index[name]]
+                    if is_kept
+                    else read_numbers_of_bins(name, column)
+                )
+                warn_of_far_values(name, bins, numbers, _FAR_IN_ROWS)
+        return rows
+
+    def warn_of_far_settings(self, *assignments: Any) -> None:
+        """Each is valid evidence, or a valid intervention."""
+        for assignment in assignments:
+            for name, value in read_assignment("evidence", assignment, self.definition).items():
+                if bins := self.definition[name].bins:
+                    number = np.array([to_number(value, read_text=True)])
+                    warn_of_far_values(name, bins, number, _FAR_IN_QUESTIONS)
 
     def as_batch(self, model: RowModel, rows: Rows) -> Batch:
         cells = dict(zip([*model.index, *self.index], [*rows.codes, *rows.values.T], strict=True))
@@ -146,7 +174,7 @@ class Inference(ABC):
         """Return the log density of each row."""
         check_option("unseen", unseen, ["marginalize", "rare"])
         rows = self.encode(columns)
-        scores = self.weigh(rows) - self.discrete.sum_log_widths(rows.codes)
+        scores = self.weigh(rows) + self.discrete.sum_log_densities(columns, rows.codes)
         for name, values in zip(columns.names, columns.values, strict=True):
             if unseen == "rare" and not self.is_numeric(name):
                 target = self.discrete.index[name]
@@ -193,7 +221,7 @@ class Inference(ABC):
 
     def impute(self, columns: Columns, rng: np.random.Generator | None = None) -> pd.DataFrame:
         """Fill in the best guesses or, with `rng`, one draw for each row."""
-        rows = self.encode(columns)
+        rows = self.encode_evidence(columns)
         weigh, find_numbers = self._make_fillers(rows, list(columns.names), rng)
         filled = impute_discrete(self.definition, self.discrete, columns, rows.codes, weigh, rng)
         gaps = {name: filled[name].isna().to_numpy() for name in filled if name in self.index}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skbn._data.cells import to_number
+from skbn._data.cells import is_number, to_number
 from skbn._data.columns import plain
 from skbn._data.matching import encode_value
 from skbn._data.table import MISSING, Variable
@@ -54,6 +54,8 @@ def read_assignment(parameter: str, values: Any, nodes: Mapping[Hashable, Any]) 
         raise TypeError(f"{parameter} must be a dict from variable to state; got {values!r}.")
     if any(name not in nodes for name in values.keys()):  # noqa: SIM118 (a Series iterates values)
         check_names(parameter, values.keys(), list(nodes))
+    if isinstance(values, pd.Series) and values.dtype == np.float32:  # items() would widen them
+        return dict(zip(values.index, values.to_numpy(), strict=True))
     return dict(values.items())
 
 
@@ -99,7 +101,7 @@ def pin_bins(variable: Variable, value: Any) -> Variable:
 
 
 def _read_number(name: Hashable, value: Any) -> float:
-    number = to_number(plain(value), read_text=True)
+    number = to_number(value if is_number(value) else plain(value), read_text=True)
     if not np.isfinite(number):
         raise ValueError(f"{name!r} is a measurement, but {value!r} is not one finite number.")
     return number

@@ -28,6 +28,8 @@ def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
         counts = node.counts.reshape(len(node.counts), -1)
         whole = counts.astype(np.int64)
         fields["counts"] = whole if (whole == counts).all() else counts
+    if node.effective_share is not None:
+        fields["effective_share"] = node.effective_share
     if node.stated:
         fields["stated"] = list(map(write_value, node.stated))
     return fields
@@ -50,6 +52,12 @@ def _read_variable(variable: Any, number: int) -> tuple[Hashable, Node]:
         fields = Fields(read_value(variable["name"]), variable)
         for kind in KINDS:
             if node := kind.from_fields(fields):
+                if "effective_share" in variable:
+                    if not 0 < (share := fields.number("effective_share")) <= 1:
+                        raise ValueError(
+                            f"The effective_share of {fields.name!r} must be in (0, 1]."
+                        )
+                    node = amend(node, effective_share=share)
                 return fields.name, amend(node, stated=fields.values("stated"))
     raise ValueError(
         f"Variable number {number} needs a name, a list of states, a list of parents and "
@@ -88,4 +96,13 @@ def read_json(text: str) -> Definition:
         ) from None
     except (RecursionError, OverflowError, TypeError) as error:
         raise ValueError(f"The JSON holds a value that no network has: {error}.") from None
-    return check_definition(definition)
+    return _mark_incomplete(check_definition(definition))
+
+
+def _mark_incomplete(definition: Definition) -> Definition:
+    """A file without effective shares shows missing values only by counts that differ in sum."""
+    totals = [node.counts.sum() for node in definition.values() if node.counts is not None]
+    is_marked = any(node.effective_share is not None for node in definition.values())
+    if is_marked or np.allclose(totals, totals[:1], rtol=1e-9):
+        return definition
+    return {name: amend(node, effective_share=1.0) for name, node in definition.items()}

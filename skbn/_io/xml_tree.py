@@ -17,13 +17,12 @@ def holds(text: str) -> bool:
 
 def parse(content: bytes) -> Element:
     """Return the outermost element. All tags and attributes' names are in lower case."""
-    builder, parser, n_elements = TreeBuilder(), expat.ParserCreate(), 0
+    # Counting the tags is a hundred times as fast as building them. Comments count too.
+    if content.count(b"<") - content.count(b"</") > MAX_XML_ELEMENTS:
+        raise ValueError(f"The XML has more than the limit of {MAX_XML_ELEMENTS:,} elements.")
+    builder, parser = TreeBuilder(), expat.ParserCreate()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal n_elements
-        n_elements += 1
-        if n_elements > MAX_XML_ELEMENTS:
-            raise ValueError(f"The XML has more than the limit of {MAX_XML_ELEMENTS:,} elements.")
         builder.start(tag.lower(), {key.lower(): value for key, value in attributes.items()})
 
     def refuse_entity(name: str, *details: Any) -> NoReturn:

@@ -10,6 +10,7 @@ from skbn._graphs.dag import Graph, list_edges
 from skbn._inference.choice import choose_steps
 from skbn._inference.steps import TO_CONVERGENCE
 from skbn._learning.em import prepare_rows, run_em
+from skbn._learning.missingness import find_effective_shares
 from skbn._learning.plan import Plan
 from skbn._limits import check_size
 from skbn._nodes.base import Family, Node
@@ -37,10 +38,13 @@ def fit_nodes(plan: Plan, table: Table, graph: Graph, names: Sequence[Hashable])
         _warn_of_unobserved_edges(table, graph)
         fitted, completed = _fit_by_em(plan, table, graph)
         scored = plan.model.list_families(completed, graph)
-    nodes, n_stored = {}, 0
+    nodes, n_stored, shares = {}, 0, find_effective_shares(table)
     for name, family, node in zip(table.names, families, fitted, strict=True):
         n_stored += node.size
         check_size(name, n_stored)
+        share = np.fmin.reduce(shares[[family.child, *family.parents]])
+        if not np.isnan(share) and "effective_share" in vars(node):
+            node = amend(node, effective_share=float(share))
         node = node.publish(family)
         stated = tuple(p for p in node.parents if plan.constraints.states_direction(p, name))
         nodes[name] = amend(node, stated=stated) if stated else node

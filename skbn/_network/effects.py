@@ -13,6 +13,7 @@ from skbn._inference.base import Inference
 from skbn._inference.situation import Situation
 from skbn._kernels.jit import Array
 from skbn._network.questions import bound_by_redrawing, find_errors, list_touched, pose_question
+from skbn._network.support import warn_of_few_rows
 from skbn._nodes.definition import list_parents
 from skbn._validation import warn
 from skbn.exceptions import EffectWarning
@@ -48,11 +49,14 @@ class Experiment:
 
         def estimate_anew(drawn: Inference) -> Array:
             settings = ({self.treatment: value} for value in self.values)
-            return estimate(drawn, [drawn.read_situation(self.evidence, do) for do in settings])
+            return estimate(
+                drawn, [drawn.read_situation(self.evidence, do, is_repeat=True) for do in settings]
+            )
 
         estimates = estimate(engine, situations)
         self._warn_of_graph(engines[-1])
         self._warn_of_values(engine, situations)
+        warn_of_few_rows(engine, situations, [self.outcome])
         is_mean = engine.is_numeric(self.outcome)
         labels = pd.Index(["mean"]) if is_mean else engine.discrete.index_states([self.outcome])
         answer = pd.DataFrame(
@@ -121,7 +125,7 @@ class Experiment:
             )
         if not (n_rows := engine.n_training_rows):
             return
-        observed = engine.read_situation(self.evidence, None)
+        observed = engine.read_situation(self.evidence, None, is_repeat=True)
         drawn = engine.draw(observed, _N_ROWS, np.random.default_rng(0))
         rows = engine.as_batch(observed.model, drawn)
         reach = _NEAR * rows.cells[name].std() if name in engine.index else 0

@@ -341,6 +341,7 @@ class BayesianNetwork:
             A new network of the same class.
         """
         changed = intervene(self._definition, "values", values)
+        self._rows.warn_of_far_settings(values)
         # The user has taken every edge for a cause, which settles its direction.
         return self._of({name: amend(node, stated=node.parents) for name, node in changed.items()})
 

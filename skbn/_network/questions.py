@@ -11,6 +11,7 @@ from skbn._graphs.dag import find_ancestors
 from skbn._inference.base import SUMMARY, Inference
 from skbn._inference.situation import Situation, read_assignment
 from skbn._kernels.jit import Array
+from skbn._network.support import warn_of_few_rows
 from skbn._nodes.definition import draw_parameters, list_parents
 from skbn._validation import check_level
 
@@ -55,6 +56,7 @@ class Query:
                 answers[name] = alone.answer(engines)
             return answers
         estimates = self._estimate(engine, situation)
+        warn_of_few_rows(engine, [situation], self.asked)
         if self.level is None:
             answer = self._label(engine, estimates)
         else:
@@ -102,7 +104,9 @@ class Query:
 
     def _redraw(self, engine: Inference, estimates: Array, level: float) -> Array:
         def ask(drawn: Inference) -> Array:
-            return self._estimate(drawn, drawn.read_situation(self.evidence, self.do))
+            return self._estimate(
+                drawn, drawn.read_situation(self.evidence, self.do, is_repeat=True)
+            )
 
         touched = list_touched(engine, self.asked, self.evidence, self.do)
         bounds = bound_by_redrawing(engine, touched, ask, estimates, level)
@@ -123,9 +127,11 @@ def bound_by_redrawing(
     rng, answers = np.random.default_rng(0), []  # so that a question always gets one answer
     for _ in range(engine.n_redraws):
         answers.append(ask(engine.for_redraw(draw_parameters(nodes, rng))))
-    # If the answers are drawn, they all have the same luck, and so share most of their error.
-    shared_error = ask(engine.for_redraw(nodes)) - estimates
-    return np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0) - shared_error
+    bounds = np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    if np.allclose(ask(engine.for_redraw(nodes)), estimates, rtol=1e-9, atol=0):
+        return bounds
+    # The answers are drawn, all with the same luck, and so share most of their error.
+    return bounds + estimates - np.median(answers, axis=0)
 
 
 def read_levels(quantiles: Any) -> Array | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from skbn._data.bins import Bins
 from skbn._data.table import Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_PARENTS
@@ -78,6 +79,10 @@ class Node(ABC):
     rows_per_parent: ClassVar[float] = 0.0  # that a search must leave it
     has_configurations: ClassVar[bool] = False  # parameters for each one of its discrete parents
     format_version: ClassVar[int] = 2  # the first of the JSON format that holds it
+    bins: Bins | None = None  # as a field, if it cuts a continuous variable
+    # What each of the counted rows is worth, if others lacked part of the family. A kind whose
+    # intervals allow for that has it as a field.
+    effective_share: float | None = None
 
     if TYPE_CHECKING:  # a kind has these as fields or as properties
 
@@ -135,6 +140,10 @@ class Node(ABC):
         tiled = batch.take(rows, self.parents)
         tiled.cells[parent] = values.repeat(batch.n_rows)
         return self.log_density(cells[rows], tiled).reshape(len(values), -1)
+
+    def count_rows(self, batch: Batch) -> Array:
+        """Return the training rows of each row's configuration, if it has those and its counts."""
+        raise NotImplementedError
 
     def as_variable(self, name: Hashable) -> Variable | None:
         """Return its states and bins, or None if its cells are numbers."""

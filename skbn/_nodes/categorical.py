@@ -37,6 +37,7 @@ class CategoricalNode(Node):
     bins: Bins | None = None  # of a continuous variable, whose first states are their intervals
     counts: Array | None = None  # float64 (table rows, states): of the training rows, if known
     stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
+    effective_share: float | None = None
 
     label = "discrete"
     usual_max_parents = 4
@@ -99,7 +100,11 @@ class CategoricalNode(Node):
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)
 
-    def find_concentrations(self, had_missing: bool) -> Array:
+    def count_rows(self, batch: Batch) -> Array:
+        assert self.counts is not None
+        return self.counts.sum(axis=1)[self._look_up(batch)]
+
+    def find_concentrations(self) -> Array:
         """Return each configuration's Dirichlet: its counts, and a prior of one row.
 
         The smoothing's own prior is left out, since it was fitted to the same rows. Half of this
@@ -107,12 +112,12 @@ class CategoricalNode(Node):
         """
         counts = self.counts
         assert counts is not None
-        if had_missing:  # the complete rows may be a biased sample, which EM has made up for
-            counts = counts.sum(axis=1, keepdims=True) * self.probabilities
+        if self.effective_share is not None:  # EM has made up for a bias of the complete rows
+            counts = self.effective_share * counts.sum(axis=1, keepdims=True) * self.probabilities
         return counts + (self.probabilities + 1 / len(self.states)) / 2
 
     def draw_parameters(self, rng: np.random.Generator) -> Self:
-        masses = rng.standard_gamma(self.find_concentrations(had_missing=True))
+        masses = rng.standard_gamma(self.find_concentrations())
         return replace(self, probabilities=normalise(np.maximum(masses, 1e-30)))
 
     def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:

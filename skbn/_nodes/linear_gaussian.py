@@ -37,6 +37,7 @@ class GaussianNode(Node):
     stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
     # float64 (regressions, 1 + regressors, regressors): their means, and then their covariances
     design: Array | None = None
+    effective_share: float | None = None
 
     label = "Gaussian"
     has_configurations = True
@@ -68,11 +69,11 @@ class GaussianNode(Node):
         given = tuple(split_parents(family.table, family.parents)[0])
         regressors = tuple(parent for parent in family.parents if parent not in given)
         kept = slice(None) if given else slice(-1, None)
-        moments, listed = measured.filled_up[kept], measured.configurations[: None if given else 0]
+        moments, listed = measured.pooled[kept], measured.configurations[: None if given else 0]
         means = moments[:, :1, 1:-1]
         design = np.hstack([means, moments[:, 1:-1, 1:-1] - means * means.transpose(0, 2, 1)])
         counts = np.append(measured.weights, 0) if given else np.array([family.table.total_weight])
-        coefficients = measured.regressions[kept]
+        coefficients = measured.estimates[kept]
         return cls(
             given, regressors, coefficients, listed, counts if is_counted else None, (), design
         )
@@ -122,6 +123,10 @@ class GaussianNode(Node):
         regressors = (batch.cells[parent] for parent in self.regressors)
         return intercepts + sum(map(np.multiply, slopes, regressors)), variances
 
+    def count_rows(self, batch: Batch) -> Array:
+        assert self.counts is not None
+        return self.counts[self.locate(batch.stack_codes(self.given))]
+
     def log_density(self, cells: Array, batch: Batch) -> Array:
         means, variances = self._predict(batch)
         if not variances.all():  # it has been set
@@ -137,7 +142,9 @@ class GaussianNode(Node):
         if self.counts is None or (self.regressors and self.design is None):
             return super().draw_parameters(rng)
         n_slopes, coefficients = len(self.regressors), self.coefficients.copy()
-        freedom = np.maximum(self.counts - n_slopes - 1, _LEAST_FREEDOM)
+        freedom = np.maximum(
+            (self.effective_share or 1) * self.counts - n_slopes - 1, _LEAST_FREEDOM
+        )
         n_rows = freedom + n_slopes + 1
         coefficients[:, -1] *= n_rows / rng.chisquare(freedom)
         errors = rng.normal(size=(len(coefficients), 1 + n_slopes))

@@ -29,20 +29,63 @@ class FamilyMoments:
         return self.sums[:, 0, 0]
 
     @cached_property
-    def filled_up(self) -> Array:
+    def _added(self) -> Array:
+        """The rows that each configuration is short of."""
+        return np.maximum(ROWS_PER_PARAMETER * self.sums.shape[1] - self.weights, 0)
+
+    @cached_property
+    def _filled_up(self) -> Array:
         """(lines + 1, size, size): the mean products in each configuration; last, of all rows.
 
-        One with few rows is first filled up with the average row, and so falls back on all of them.
+        One with few rows is first filled up with the average row, so that it gains little.
         """
         total, size = self.sums.sum(axis=0), self.sums.shape[1]
-        added = np.maximum(ROWS_PER_PARAMETER * size - self.weights, 0)
-        sums = np.concatenate([self.sums + added[:, None, None] * total / total[0, 0], total[None]])
+        filled = self.sums + self._added[:, None, None] * total / total[0, 0]
+        sums = np.concatenate([filled, total[None]])
         return sums / sums[:, :1, :1] + RIDGE * np.eye(size)
 
     @cached_property
+    def pooled(self) -> Array:
+        """The same, but one with few rows borrows only slopes and spread, and keeps its level.
+
+        The level moves towards that of all rows as far as the levels differ only by chance.
+        """
+        moments, is_thin = self._filled_up.copy(), (self._added > 0) & (self.weights > 1e-9)
+        if len(self.sums) == 1 or not is_thin.any():
+            return moments
+        weights, overall = self.weights.clip(1e-9), moments[-1]
+        means = self.sums[:, 0, 1:] / weights[:, None]
+        scatters = self.sums[:, 1:, 1:] - self.sums[:, 1:, :1] * means[:, None]
+        freedom = np.maximum(weights - 1, 0)
+        borrowed = max(ROWS_PER_PARAMETER * len(overall) - freedom.sum(), 0)
+        within = (scatters.sum(axis=0) + borrowed * centre(overall)) / (freedom.sum() + borrowed)
+        within += RIDGE * np.eye(len(within))
+        contrast = np.append(-np.linalg.solve(within[:-1, :-1], within[:-1, -1]), 1)
+        levels, noise = (means - overall[0, 1:]) @ contrast, contrast @ within @ contrast
+        between = max(np.average(levels**2 - noise / weights, weights=weights.clip(max=1)), 0)
+        lacking = self._added / (self._added + weights)
+        shrinkage = lacking * noise / (noise + between * weights)
+        means[:, -1] -= shrinkage * levels
+        covariances = scatters + self._added[:, None, None] * within
+        covariances /= (freedom + self._added + weights.clip(max=1) * (1 - lacking))[:, None, None]
+        covariances[:, -1, -1] += shrinkage * between  # what is left unsure of the level
+        points = np.column_stack([np.ones(len(means)), means])
+        thin = points[:, :, None] * points[:, None] + RIDGE * np.eye(len(overall))
+        thin[:, 1:, 1:] += covariances
+        moments[:-1][is_thin] = thin[is_thin]
+        return moments
+
+    @cached_property
     def regressions(self) -> Array:
-        """(lines + 1, size): the intercept, slopes and variance of greatest likelihood."""
-        moments = self.filled_up
+        """(lines + 1, size): the intercept, slopes and variance by which the family is scored."""
+        return self._regress(self._filled_up)
+
+    @cached_property
+    def estimates(self) -> Array:
+        """Those that a node gets."""
+        return self._regress(self.pooled)
+
+    def _regress(self, moments: Array) -> Array:
         slopes = np.linalg.solve(moments[:, :-1, :-1], moments[:, :-1, -1:])[..., 0]
         variances = moments[:, -1, -1] - (slopes * moments[:, :-1, -1]).sum(axis=1)
         return np.column_stack([slopes, np.maximum(variances, max(self.least_variance, RIDGE / 2))])

@@ -27,10 +27,8 @@ def find_bounds(model: RowModel, solver: Solver, question: Question, level: floa
     is_relevant = question.find_kinds(network) != IRRELEVANT
     distributions = list(model.definition.values())
     is_drawn = is_relevant & np.array([part.counts is not None for part in distributions])
-    totals = [part.counts.sum() for part in distributions if part.counts is not None]
-    had_missing = not np.allclose(totals, totals[:1], rtol=1e-9)
     drawn = [distributions[place] for place in np.flatnonzero(is_drawn)]
-    lines = [node.find_concentrations(had_missing)[order_configurations(node)] for node in drawn]
+    lines = [node.find_concentrations()[order_configurations(node)] for node in drawn]
     concentrations = np.concatenate([np.empty(0), *(part.ravel() for part in lines)])
     widths = network.n_states[is_drawn].repeat([len(part) for part in lines])
     entries, line_starts = is_drawn.repeat(np.diff(network.entry_starts)), find_starts(widths)[:-1]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.columns import Columns
-from skbn._data.matching import encode_values
+from skbn._data.matching import encode_values, read_numbers_of_bins
 from skbn._data.table import MISSING, OrderedStates, Variable
 from skbn._inference.discrete.engine import TreeEngine
 from skbn._kernels.jit import Array
@@ -40,20 +40,24 @@ class RowModel:
         # A view has a name of its own, which its user may change.
         return levels[0].view() if len(levels) == 1 else pd.MultiIndex.from_product(levels)
 
-    def encode(self, columns: Columns) -> Array:
+    def encode(self, columns: Columns, n_trained: float) -> Array:
         """Return int16 (variables, rows). A variable that has no column is MISSING throughout."""
         codes = np.full((len(self.index), columns.n_rows), MISSING, np.int16)
         for name, values in zip(columns.names, columns.values, strict=True):
             if name in self.index:
-                codes[self.index[name]] = encode_values(self.variables[self.index[name]], values)
+                codes[self.index[name]] = encode_values(
+                    self.variables[self.index[name]], values, n_trained
+                )
         return codes
 
-    def sum_log_widths(self, codes: Array) -> Array:
-        """Return what turns each row's probability into a density."""
+    def sum_log_densities(self, columns: Columns, codes: Array) -> Array:
+        """Return what turns each row's probability into a density: those within its bins."""
         sums = np.zeros(codes.shape[1])
-        for variable, column in zip(self.variables, codes, strict=True):
-            if variable.bins is not None:
-                sums += variable.bins.log_widths(column)
+        for name, values in zip(columns.names, columns.values, strict=True):
+            if name in self.index and (bins := self.variables[self.index[name]].bins):
+                numbers = read_numbers_of_bins(name, values)
+                of_bins = -bins.log_widths(codes[self.index[name]])  # where only the bin is given
+                sums += np.where(np.isnan(numbers), of_bins, bins.log_densities(numbers))
         return sums
 
 

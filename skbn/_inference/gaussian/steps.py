@@ -189,7 +189,7 @@ class MomentSteps(Steps):
     def improve(self, point: Array) -> tuple[Array, float]:
         of_counts, moments, objective = self._expect(point)
         pairs = zip(self._regressions, moments, strict=True)
-        fitted = [sums.regressions[-len(node.coefficients) :] for node, sums in pairs]
+        fitted = [sums.estimates[-len(node.coefficients) :] for node, sums in pairs]
         return self._join(of_counts, fitted), objective
 
     def project(self, point: Array) -> Array:

@@ -22,6 +22,7 @@ from skbn.exceptions import ApproximationWarning
 
 _LEFT_OF_GUESS, _MOST_STEPS = 0.05, 12
 _NEGLIGIBLE, _MOSTLY_MISSING = 0.01, _LEFT_OF_GUESS ** (1 / _MOST_STEPS)  # shares of a column
+_OFTEN_MISSING = 0.3
 _DRIFT = 3.0  # standard errors
 _N_SWEEPS = 2  # before each fit
 _FURTHER_ROWS, _MOST_COMPLETIONS = 3000, 4  # that several completions may add for the last fit
@@ -113,10 +114,15 @@ class SampledSteps(Steps):
         return self._join([self._rows])
 
     def warn_of_approximations(self) -> None:
-        message = "The missing values cannot be summed out exactly, so the fit rests on draws."
-        shares = self._table.missing_shares
-        if sparse := [self._table.names[v] for v in np.flatnonzero(shares > _MOSTLY_MISSING)]:
-            message += f" So few rows have {sparse} that EM may have stopped short for them."
+        names, shares = self._table.names, self._table.missing_shares
+        if not (sparse := [names[v] for v in np.flatnonzero(shares > _OFTEN_MISSING)]):
+            return
+        message = (
+            f"Over {_OFTEN_MISSING:.0%} of the values of {sparse} are missing. They cannot be "
+            "summed out exactly, so the fit rests on draws."
+        )
+        if emptiest := [names[v] for v in np.flatnonzero(shares > _MOSTLY_MISSING)]:
+            message += f" So few rows have {emptiest} that EM may have stopped short for them."
         warn(message, ApproximationWarning)
 
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.gaussian.elimination import factor_in_place
 from skbn._kernels.jit import Array, InOut, Out, helper, lean_kernel
 
 _LOG_TAU = math.log(2 * math.pi)
@@ -25,14 +24,39 @@ class PackedRegressions(NamedTuple):
 
 class Workspace(NamedTuple):
     slots: Array  # int64 (variables,): each hidden one's place among them, else -1
-    factor: Array  # float64 (hidden or more, as many): the Cholesky factor of their precision
-    inverse: Array  # float64 (the same,): the transpose of its inverse
+    factor: Array  # float64 (hidden or more, as many): lower, and L'L is their precision
+    covariances: Array  # float64 (the same,)
     vectors: Array  # float64 (2, as many): the log density's gradient; the precision's diagonal
+    links: Array  # int64 (as many,): the columns in which one row of the factor is not zero
 
 
 def new_workspace(n_variables: int, n_hidden: int) -> Workspace:
-    factor, inverse = np.empty((n_hidden, n_hidden)), np.empty((n_hidden, n_hidden))
-    return Workspace(np.empty(n_variables, np.int64), factor, inverse, np.empty((2, n_hidden)))
+    factor, covariances = np.empty((n_hidden, n_hidden)), np.empty((n_hidden, n_hidden))
+    vectors, links = np.empty((2, n_hidden)), np.empty(n_hidden, np.int64)
+    return Workspace(np.empty(n_variables, np.int64), factor, covariances, vectors, links)
+
+
+@helper
+def _eliminate(work: Workspace, n_hidden: int) -> bool:
+    """Factor the precision, children first, which leaves a sparse graph's zeros as they are.
+
+    Say whether it is far enough from singular.
+    """
+    factor, links = work.factor, work.links
+    for row in range(n_hidden):
+        work.vectors[1, row] = factor[row, row]
+    for row in range(n_hidden - 1, -1, -1):
+        if not factor[row, row] > _LEAST_PIVOT_SHARE * work.vectors[1, row]:
+            return False
+        factor[row, row], n_links = math.sqrt(factor[row, row]), 0
+        for column in range(row):
+            if factor[row, column] != 0:
+                factor[row, column] /= factor[row, row]
+                links[n_links] = column
+                n_links += 1
+                for other in links[:n_links]:
+                    factor[column, other] -= factor[row, column] * factor[row, other]
+    return True
 
 
 @helper
@@ -84,13 +108,7 @@ def _factor_precision(
                 if 0 <= column <= row:
                     slope = -1.0 if other == last else network.parameters[start + 1 + other - first]
                     factor[row, column] += pull * slope
-    for row in range(n_hidden):
-        work.vectors[1, row] = factor[row, row]
-    factor_in_place(factor, n_hidden, 0.0)
-    for row in range(n_hidden):
-        if not factor[row, row] ** 2 > _LEAST_PIVOT_SHARE * work.vectors[1, row]:
-            return -1
-    return n_hidden
+    return n_hidden if _eliminate(work, n_hidden) else -1
 
 
 @lean_kernel
@@ -106,18 +124,16 @@ def condition_rows(
     for row in range(len(values)):
         n_hidden = _factor_precision(network, starts[row], values[row], work)
         total = n_hidden * _LOG_TAU / 2 if n_hidden >= 0 else np.nan
-        for place in range(n_hidden):
-            for earlier in range(place):
-                shift[place] -= factor[place, earlier] * shift[earlier]
-            shift[place] /= factor[place, place]
-            total -= math.log(factor[place, place])
-        if len(noise):
-            for place in range(n_hidden):
-                shift[place] += noise[row, place]
         for place in range(n_hidden - 1, -1, -1):
             shift[place] /= factor[place, place]
             for earlier in range(place):
                 shift[earlier] -= factor[place, earlier] * shift[place]
+            total -= math.log(factor[place, place])
+        for place in range(n_hidden):
+            rest = shift[place] + (noise[row, place] if len(noise) else 0.0)
+            for earlier in range(place):
+                rest -= factor[place, earlier] * shift[earlier]
+            shift[place] = rest / factor[place, place]
         for variable in network.order:
             if starts[row, variable] < 0:
                 continue
@@ -134,6 +150,25 @@ def condition_rows(
         log_densities[row] = total
 
 
+@helper
+def _find_covariances(work: Workspace, n_hidden: int) -> None:
+    """Each row of the factor is a regression on some earlier variables, plus noise."""
+    factor, covariances = work.factor, work.covariances
+    for row in range(n_hidden):
+        found, pivot = covariances[row], factor[row, row]
+        for column in range(row):
+            found[column] = 0.0
+        for linked in range(row):
+            if factor[row, linked] != 0:
+                slope, known = -factor[row, linked] / pivot, covariances[linked]
+                for column in range(row):
+                    found[column] += slope * known[column]
+        found[row] = 1 / pivot**2
+        for column in range(row):
+            found[row] -= factor[row, column] / pivot * found[column]
+            covariances[column, row] = found[column]
+
+
 @lean_kernel
 def add_covariances(
     network: PackedRegressions,
@@ -146,15 +181,8 @@ def add_covariances(
     work: Workspace,
     sums: InOut,  # float64 (any,): gets the weighted covariances within each group
 ) -> None:
-    factor, inverse = work.factor, work.inverse
     for row in range(len(values)):
-        n_hidden = _factor_precision(network, starts[row], values[row], work)
-        for column in range(n_hidden):
-            for place in range(column, n_hidden):
-                rest = 1.0 if place == column else 0.0
-                for earlier in range(column, place):
-                    rest -= factor[place, earlier] * inverse[column, earlier]
-                inverse[column, place] = rest / factor[place, place]
+        _find_covariances(work, _factor_precision(network, starts[row], values[row], work))
         for group in range(places.shape[1]):
             family = members[group_starts[group] : group_starts[group + 1]]
             for first in range(len(family)):
@@ -162,10 +190,7 @@ def add_covariances(
                 if left < 0 or places[row, group] < 0:
                     continue
                 for second in range(len(family)):
-                    right, total = work.slots[family[second]], 0.0
+                    right = work.slots[family[second]]
                     if right >= 0:
-                        for place in range(max(left, right), n_hidden):
-                            total += inverse[left, place] * inverse[right, place]
-                        sums[places[row, group] + first * len(family) + second] += (
-                            weights[row] * total
-                        )
+                        place = places[row, group] + first * len(family) + second
+                        sums[place] += weights[row] * work.covariances[left, right]

@@ -31,6 +31,7 @@ class AdditiveNode(Node):
     curvature: Curvature | None = None  # None if there is nothing to be unsure of
     counts: Array | None = None  # float64 (1,): the training rows that have the whole family
     stated: tuple[Hashable, ...] = ()
+    effective_share: float | None = None
 
     label = "additive"
     format_version = 3
@@ -57,7 +58,9 @@ class AdditiveNode(Node):
         rows = table.find_complete_rows([*family.parents, family.child])
         counts = table.weights_of(rows).sum(keepdims=True)
         if curvature is not None:  # drawn values add nothing to what is known
-            curvature = curvature.for_intervals(counts[0] / table.total_weight)
+            curvature = curvature.for_intervals(
+                (self.effective_share or 1) * counts[0] / table.total_weight
+            )
         return replace(self, design=self.design.publish(table), curvature=curvature, counts=counts)
 
     def _predict(self, batch: Batch) -> Array:

@@ -7,7 +7,7 @@ bounds, a spike at zero and counts.
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -35,7 +35,7 @@ from skbn._scores.smoothing import Smoothing
 class OrderedNode(AdditiveNode):
     """Its two scores are the location, and about the logarithm of the sharpness."""
 
-    bins: Bins
+    bins: Bins = field()
     thresholds: Array  # float64 (bins - 1,), rising
 
     @classmethod

@@ -1,7 +1,7 @@
 """The additive node of a category: a softmax regression."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -29,7 +29,7 @@ class SoftmaxNode(AdditiveNode):
     """It has a score for each state."""
 
     states: States
-    bins: Bins | None
+    bins: Bins | None = field()
 
     @classmethod
     def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
