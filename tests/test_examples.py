@@ -63,6 +63,10 @@ CLAIMS = {
         r"0\.05 +\d+.*0\.95 +[23]\d\d.*\n15\d\.\d+ 0\.\d+\n$",
         lambda page: not (page.network.sample(50, 0)["target"] % 1).any(),
     ),
+    "tables": (
+        r"^\('price_before',\) \('rain_before',\)",
+        lambda page: not page.learner.dag_.has_edge("price", "rain"),
+    ),
     "prediction": (
         r"^0\.[89]\d+\n26\.\d+ 0\.\d+\n",
         lambda page: page.changes.abs().mean().idxmax() in ("bmi", "s5"),

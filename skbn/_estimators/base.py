@@ -1,7 +1,9 @@
 """What all structure estimators share: the way of one fit, and scoring rows."""
 
+import math
 import time
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,13 +20,14 @@ from skbn._data.series import warn_of_series
 from skbn._io import pgmpy_bridge
 from skbn._kernels.jit import Array
 from skbn._learning.cautions import warn_of_barred_edges, warn_of_spikes
-from skbn._learning.fitting import fit_nodes
+from skbn._learning.fitting import fit_nodes, is_slow_to_fit
 from skbn._learning.learn import learn
 from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, UnknownNameError, all_or_nothing, make_rng
 
+_SHARE_OF_THE_SEARCH = 0.6  # of max_time, if fitting the nodes takes long too
 _HISTORY_COLUMNS = pd.Index(["best_fitness", "mean_fitness", "elapsed"])
 
 
@@ -93,8 +96,12 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         model.check(searched, plan.criteria)
         if plan.search is not None:
             warn_of_series(columns)
-        outcome = learn(plan, searched, rng, began=began)
-        joined = fit_nodes(plan, searched, outcome.graph, columns.names)
+        searching, deadline = plan, math.inf  # in a bootstrap, the limit is that of one resample
+        if plan.resampling is None and is_slow_to_fit(plan, searched):
+            searching = replace(plan, max_time=_SHARE_OF_THE_SEARCH * plan.max_time)
+            deadline = began + plan.max_time
+        outcome = learn(searching, searched, rng, began=began)
+        joined = fit_nodes(plan, searched, outcome.graph, columns.names, deadline)
         apart = fit_nodes(plan, isolated, [()] * len(isolated.names), columns.names)
         warn_of_barred_edges(plan, joined.families)
         warn_of_spikes(plan, searched, joined.families)

@@ -71,8 +71,9 @@ _PARAMETERS = {
     ),
     "max_time": (
         "float or None",
-        "Seconds after which the best graph so far is returned. The result then depends on the "
-        "machine's speed.",
+        "Seconds for the whole fit, after which the best graph so far is returned. With missing "
+        "values or the additive model, it may use only some of the rows, with a warning. The "
+        "result then depends on the machine's speed.",
     ),
     "n_jobs": ("int or None", "Threads to use; -1 means all. The result does not depend on it."),
     "random_state": (

@@ -39,10 +39,16 @@ def has_exact_steps(kinds: Sequence[type[Node]]) -> bool:
 
 
 def choose_steps(
-    table: Table, graph: Graph, kinds: Sequence[type[Node]], smoothing: Smoothing, effort: Effort
+    table: Table,
+    graph: Graph,
+    kinds: Sequence[type[Node]],
+    smoothing: Smoothing,
+    effort: Effort,
+    completed: Table | None = None,
 ) -> Steps:
+    """`completed` is an earlier completion, which costly steps may start from."""
     if DiscreteInference.kinds.issuperset(kinds):
         return CountSteps(table, graph, smoothing, effort)
     if has_exact_steps(kinds):
-        return MomentSteps(table, graph, smoothing, effort)
+        return MomentSteps(table, graph, smoothing, effort, completed)
     return SampledSteps(table, graph, kinds, smoothing, effort)

@@ -1,16 +1,21 @@
 """From a graph and a table to the network's nodes and the graph's score."""
 
+import math
+import time
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph, list_edges
-from skbn._inference.choice import choose_steps
-from skbn._inference.steps import TO_CONVERGENCE
+from skbn._inference.choice import choose_steps, has_exact_steps
+from skbn._inference.steps import TO_CONVERGENCE, Steps
 from skbn._learning.em import prepare_rows, run_em
 from skbn._learning.missingness import find_effective_shares
+from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
 from skbn._limits import check_size
 from skbn._nodes.base import Family, Node
@@ -28,40 +33,74 @@ class Fitted(NamedTuple):
     families: list[Family]  # to score by; with missing values, of one completion
 
 
-def fit_nodes(plan: Plan, table: Table, graph: Graph, names: Sequence[Hashable]) -> Fitted:
+class _Attempt(NamedTuple):
+    nodes: Iterable[Node]
+    completed: Table
+    steps: Steps | None = None
+    has_converged: bool = True
+
+
+def is_slow_to_fit(plan: Plan, table: Table) -> bool:
+    """Say whether the nodes take many passes over the rows, and not one."""
+    return bool(table.has_missing.any()) or not has_exact_steps(plan.model.list_kinds(table))
+
+
+def fit_nodes(
+    plan: Plan, table: Table, graph: Graph, names: Sequence[Hashable], deadline: float = math.inf
+) -> Fitted:
     """Fit each variable of `table`, with its parents in the order of `names`."""
     place = {name: index for index, name in enumerate(names)}
     graph = [tuple(sorted(parents, key=lambda p: place[table.names[p]])) for parents in graph]
     families = scored = plan.model.list_families(table, graph)
+    shares, used_share = find_effective_shares(table), 1.0
     fitted: Iterable[Node] = (family.kind.fit(family, plan.smoothing) for family in families)
-    if table.has_missing.any():
-        _warn_of_unobserved_edges(table, graph)
-        fitted, completed = _fit_by_em(plan, table, graph)
-        scored = plan.model.list_families(completed, graph)
-    nodes, n_stored, shares = {}, 0, find_effective_shares(table)
+    if is_slow_to_fit(plan, table):
+        work = partial(_fit_slowly, plan, graph, deadline)
+        attempt, used_share = run_paced(work, table, deadline, "fit the parameters to")
+        fitted, completed = attempt.nodes, attempt.completed
+        if attempt.steps:
+            _warn_of_em(attempt, deadline)
+        if table.has_missing.any():
+            _warn_of_unobserved_edges(table, graph)
+            if used_share < 1:  # the sample stands for all the rows
+                weights = completed.weights_of(np.arange(completed.n_rows)) / used_share
+                completed = replace(completed, weights=weights)
+            scored = plan.model.list_families(completed, graph)
+    nodes, n_stored = {}, 0
     for name, family, node in zip(table.names, families, fitted, strict=True):
         n_stored += node.size
         check_size(name, n_stored)
         share = np.fmin.reduce(shares[[family.child, *family.parents]])
-        if not np.isnan(share) and "effective_share" in vars(node):
-            node = amend(node, effective_share=float(share))
+        if (used_share < 1 or not np.isnan(share)) and "effective_share" in vars(node):
+            node = amend(node, effective_share=float(used_share * np.fmin(share, 1)))
         node = node.publish(family)
         stated = tuple(p for p in node.parents if plan.constraints.states_direction(p, name))
         nodes[name] = amend(node, stated=stated) if stated else node
     return Fitted(nodes, scored)
 
 
-def _fit_by_em(plan: Plan, table: Table, graph: Graph) -> tuple[list[Node], Table]:
+def _fit_slowly(plan: Plan, graph: Graph, deadline: float, table: Table) -> _Attempt:
+    if not table.has_missing.any():
+        families = plan.model.list_families(table, graph)
+        return _Attempt([family.kind.fit(family, plan.smoothing) for family in families], table)
     kinds = plan.model.list_kinds(table)
     steps = choose_steps(prepare_rows(table), graph, kinds, plan.smoothing, TO_CONVERGENCE)
-    if not run_em(steps, np.random.default_rng(_SEED)):
-        warn(
-            "The parameters were still changing when EM stopped: the observed cells hardly "
-            "determine some of them. Allow fewer parents, or drop the emptiest columns.",
-            ApproximationWarning,
+    has_converged = run_em(steps, np.random.default_rng(_SEED), deadline)
+    nodes, completed = steps.list_nodes(), steps.complete(np.random.default_rng(_SEED))
+    return _Attempt(nodes, completed, steps, has_converged)
+
+
+def _warn_of_em(attempt: _Attempt, deadline: float) -> None:
+    assert attempt.steps
+    if not attempt.has_converged:
+        cause = (
+            "the observed cells hardly determine some of them. Allow fewer parents, or drop the "
+            "emptiest columns"
         )
-    steps.warn_of_approximations()
-    return steps.list_nodes(), steps.complete(np.random.default_rng(_SEED))
+        if time.perf_counter() >= deadline:
+            cause = "max_time had run out"
+        warn(f"The parameters were still changing when EM stopped: {cause}.", ApproximationWarning)
+    attempt.steps.warn_of_approximations()
 
 
 def _warn_of_unobserved_edges(table: Table, graph: Graph) -> None:

@@ -8,6 +8,7 @@ Where EM itself would need draws, regressions on all other variables take the ne
 draws favour no graph, so one round is enough.
 """
 
+import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from skbn._inference.sampling.guessing import guess_missing
 from skbn._inference.steps import ROUGHLY
 from skbn._learning.em import prepare_rows, run_em
 from skbn._learning.models import score_families
+from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
 from skbn._learning.posing import make_rules
 from skbn._limits import MAX_PARENTS
@@ -28,6 +30,8 @@ from skbn._nodes.base import Family
 from skbn._scores import support
 from skbn._scores.smoothing import Smoothing
 from skbn._search.problem import Outcome
+from skbn._validation import warn
+from skbn.exceptions import ApproximationWarning
 
 _FIRST_GROWTHS = 2  # of the forest, which cannot hold two causes of one effect
 # More rounds get out of more of the first draws' errors, and each costs a search.
@@ -43,6 +47,7 @@ class Completer:
         self._plan, self._table = plan, prepare_rows(table)
         self._kinds, self._rules = plan.model.list_kinds(table), make_rules(plan, self._table)
         self.uses_source = has_exact_steps(self._kinds)
+        self._last: Table | None = None
 
     def find_first_source(self, rng: np.random.Generator, deadline: float) -> Graph:
         """Return a graph to draw from, found without a search."""
@@ -64,9 +69,12 @@ class Completer:
         """Return the table with its missing values drawn from that graph. Rows change order."""
         if not self.uses_source:
             return guess_missing(self._table, rng, deadline)
-        steps = choose_steps(self._table, source, self._kinds, Smoothing("bdeu"), ROUGHLY)
+        steps = choose_steps(
+            self._table, source, self._kinds, Smoothing("bdeu"), ROUGHLY, self._last
+        )
         run_em(steps, rng, deadline)
-        return steps.complete(rng)
+        self._last = steps.complete(rng)
+        return self._last
 
     def grow(self, graph: Graph, completed: Table, deadline: float) -> Graph:
         """Give each variable the best further parent that draws from `graph` could never show."""
@@ -149,6 +157,22 @@ def search_in_rounds(
     start: Graph | None,
     began: float,
 ) -> Outcome:
+    def search(rows: Table) -> Outcome:
+        # A trial on a sample must leave the generator as it was, for the search of all rows.
+        stream = rng if rows is table else copy.deepcopy(rng)
+        return _run_rounds(learn, plan, rows, stream, start, began)
+
+    return run_paced(search, table, began + plan.max_time, "search")[0]
+
+
+def _run_rounds(
+    learn: Callable[..., Outcome],
+    plan: Plan,
+    table: Table,
+    rng: np.random.Generator,
+    start: Graph | None,
+    began: float,
+) -> Outcome:
     completer, deadline = Completer(plan, table), began + plan.max_time
     source = start or completer.find_first_source(rng, _after_share(_SHARE_OF_THE_DRAWS, deadline))
     best: Outcome | None = None
@@ -156,7 +180,12 @@ def search_in_rounds(
     for n_rounds in range(1, most_rounds + 1):
         completed = completer.draw(source, rng, _after_share(_SHARE_OF_THE_DRAWS, deadline))
         this_round = replace(plan, max_time=_after_share(_SHARE_OF_A_ROUND, deadline) - began)
-        last = best
+        if (last := best) is None and time.perf_counter() >= deadline:
+            warn(
+                "max_time ran out while the missing values were being drawn, so no search "
+                "finished, and the graph may lack most of its edges. Allow more time.",
+                ApproximationWarning,
+            )
         found = learn(this_round, completed, rng, start if last is None else last.graph, began)
         fitness, graph = completer.judge(found.graph, completed)
         best = replace(found, graph=graph)

@@ -8,8 +8,10 @@ import pytest
 from builders import edges, learner, with_holes
 
 from skbn import datasets, metrics
+from skbn._inference.discrete.steps import CountSteps
 from skbn._scores.count_scorer import CountScorer
 from skbn._search.monitor import Monitor
+from skbn.exceptions import ApproximationWarning
 
 ENDLESS = {
     "ekga": {"n_generations": 10**9, "n_iter_no_change": None},
@@ -87,3 +89,38 @@ def test_a_round_that_is_cut_short_does_not_overwrite_a_better_one(share, clock)
     cut, seconds = timed_fit(clock, learner("ekga", max_time=share * full_seconds), holed)
     assert seconds < (share + 0.1) * full_seconds
     assert metrics.cpdag_f1(truth, cut) > metrics.cpdag_f1(truth, full) - 0.1
+
+
+@pytest.fixture
+def slow_rows(clock, monkeypatch):
+    """A step of EM takes ten microseconds a row."""
+    improve = CountSteps.improve
+
+    def timed_improve(self, point):
+        clock.now += 1e-5 * self._table.n_rows
+        return improve(self, point)
+
+    monkeypatch.setattr(CountSteps, "improve", timed_improve)
+    frame, truth = datasets.sample_network("child", 40_000, random_state=0)
+    return with_holes(frame, 0.3), truth
+
+
+def test_the_limit_covers_missing_values_and_the_parameters(slow_rows, clock):
+    frame, truth = slow_rows
+    with pytest.warns(ApproximationWarning, match="max_time") as caught:
+        fitted, seconds = timed_fit(clock, learner("ekga", max_time=8), frame)
+    assert seconds < 8.5
+    assert metrics.cpdag_f1(truth, fitted) > 0.6
+    assert any("of the 40,000 rows" in str(warning.message) for warning in caught)
+    found = fitted.network_.query("Disease")
+    np.testing.assert_allclose(found, truth.query("Disease")[found.index], atol=0.04)
+    assert fitted.score_ / len(frame) == pytest.approx(-12.3, abs=0.5)
+
+
+def test_a_generous_limit_changes_nothing_and_a_hopeless_one_says_so(slow_rows):
+    frame = slow_rows[0][:2500]
+    limited, free = (learner("ekga", max_time=limit).fit(frame) for limit in (1e6, None))
+    assert (edges(limited), limited.score_) == (edges(free), free.score_)
+    with pytest.warns(ApproximationWarning) as caught:
+        learner("ekga", max_time=1e-6).fit(frame)
+    assert any("no search finished" in str(warning.message) for warning in caught)

@@ -32,7 +32,9 @@ def test_samples_reproduce_the_mean_and_the_quantiles(model, shape, seed):
     values = COLUMNS[shape](np.random.default_rng(seed), 5000)
     network = fit(values, model)
     drawn = network.sample(200_000, 0)["x"]
-    assert drawn.mean() == pytest.approx(values.mean(dtype=float), abs=0.015 * values.std(dtype=float))
+    assert drawn.mean() == pytest.approx(
+        values.mean(dtype=float), abs=0.015 * values.std(dtype=float)
+    )
     for level in 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99:
         for found in drawn.quantile(level), network.query("x", quantiles=[level]).item():
             found = np.rint(found) if shape == "counts" else found

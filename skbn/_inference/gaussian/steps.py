@@ -33,7 +33,7 @@ from skbn._scores.moments import (
 )
 from skbn._scores.smoothing import Smoothing
 
-_PARTICLES, _LEAST_CONFIGURATIONS, _N_DRAWS = 2**21, 64, 32  # in all, and for one row
+_PARTICLES, _LEAST_CONFIGURATIONS, _N_DRAWS = 2**21, 256, 32  # in all, and for one row
 _LOG_VARIANCES = np.log(RIDGE / 2), 10.0  # between which a leap must stay
 
 
@@ -43,7 +43,14 @@ class MomentSteps(Steps):
     A particle is *settled* if no parameters can change its part, which is then summed only once.
     """
 
-    def __init__(self, table: Table, graph: Graph, smoothing: Smoothing, effort: Effort) -> None:
+    def __init__(
+        self,
+        table: Table,
+        graph: Graph,
+        smoothing: Smoothing,
+        effort: Effort,
+        completed: Table | None = None,
+    ) -> None:
         self._table, self._graph, self._smoothing, self.effort = table, graph, smoothing, effort
         self._rows = Rows(table.codes, np.ascontiguousarray(table.values.T))
         self._n_coded, first_guess = len(table.coded), replace(smoothing, kind="bdeu")
@@ -54,6 +61,9 @@ class MomentSteps(Steps):
         ]
         self._families = [Family(GaussianNode, table, *pair) for pair in pairs[self._n_coded :]]
         for family in self._families:
+            if completed is not None:
+                nodes.append(GaussianNode.fit(replace(family, table=completed), smoothing))
+                continue
             given = tuple(split_parents(table, family.parents)[0])
             regressors = tuple(parent for parent in family.parents if parent not in given)
             standard = np.append(np.zeros(len(regressors) + 1), 1)[None]
