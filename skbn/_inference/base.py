@@ -24,7 +24,7 @@ from skbn._validation import check_option
 SUMMARY = pd.Index(["mean", "std"])
 CELLS_AT_ONCE = 2**22
 # Times the training range. Among many rows, a heavy tail goes further without being a mistake.
-_FAR_IN_QUESTIONS, _FAR_IN_ROWS = 1, 20
+_FAR_IN_QUESTIONS, _FAR_IN_ROWS = 2, 20
 _SLICES = 64  # of each bin, for its spread and its quantiles
 
 

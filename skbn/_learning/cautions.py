@@ -13,7 +13,9 @@ from skbn._validation import warn
 from skbn.exceptions import ModelWarning
 
 _FALSE_ALARMS = 1e-3  # the chance of any among all the pairs
-_TIED_SHARE, _MOST_ROWS = 0.4, 1000
+_MOST_ROWS = 1000
+# A value is a spike if it fills the first share, or the second and many times a typical value's.
+_LARGE_SHARE, _SMALL_SHARE, _TIMES_TYPICAL = 0.4, 0.15, 20
 
 
 def warn_of_barred_edges(plan: Plan, families: Sequence[Family]) -> None:
@@ -47,6 +49,11 @@ def warn_of_barred_edges(plan: Plan, families: Sequence[Family]) -> None:
         )
 
 
+def _has_spike(weights: np.ndarray) -> bool:
+    share, stands_out = weights.max() / weights.sum(), weights.max() / np.median(weights)
+    return share > _LARGE_SHARE or (share > _SMALL_SHARE and stands_out > _TIMES_TYPICAL)
+
+
 def warn_of_spikes(plan: Plan, table: Table, families: Sequence[Family]) -> None:
     """Name the Gaussian variables of which one value fills much of the column."""
     spiked, rows = [], np.arange(0, table.n_rows, 1 + table.n_rows // _MOST_ROWS)
@@ -57,15 +64,13 @@ def warn_of_spikes(plan: Plan, table: Table, families: Sequence[Family]) -> None
             values, places = np.unique(cells[is_known], return_inverse=True)
             weights = np.bincount(places, table.weights_of(rows[is_known]), 1)
             is_short_scale = name in plan.encoding.measurements and len(values) <= MOST_CATEGORIES
-            is_tied = (
-                weights.max() > _TIED_SHARE * weights.sum() and len(places) > 2 * MOST_CATEGORIES
-            )
-            if is_tied and len(values) > 1 and not is_short_scale:
+            is_judged = len(values) > 1 and len(places) > 2 * MOST_CATEGORIES and not is_short_scale
+            if is_judged and _has_spike(weights):
                 spiked.append(name)
     if spiked:
         warn(
-            f"One value fills over {_TIED_SHARE:.0%} of each of {quote_some(spiked)}. A "
-            "normal distribution cannot follow that, so probabilities can be far off. Use "
+            f"One value fills much of each of {quote_some(spiked)}. A normal "
+            "distribution cannot follow that, so probabilities can be far off. Use "
             'continuous_model="additive", or bin them by naming them in n_bins.',
             ModelWarning,
         )

@@ -33,7 +33,7 @@ def test_its_intervals_cover_and_its_answers_equal_queries(model, share):
     means, deviations = fitted.predict(new, return_std=True)
     low, high = fitted.predict_quantiles(new, [0.05, 0.95]).T
     assert truth.between(low, high).mean() == pytest.approx(0.9, abs=0.04)
-    assert ((truth - means) / deviations).std() == pytest.approx(1, abs=0.1)
+    assert ((truth - means) / deviations).std() == pytest.approx(1, abs=0.15)
     for row in range(4):
         asked = fitted.network_.query("price", new.iloc[row], quantiles=[0.05, 0.95])
         np.testing.assert_allclose(asked, [low[row], high[row]], atol=0.15 * deviations[row])

@@ -65,8 +65,9 @@ def test_a_direction_that_only_the_model_forces_gets_half_the_votes(lives):
     assert vote(temporal_order=[["death"], ["age"]])["direction"] == 1
 
 
-def test_a_gaussian_column_that_one_value_fills_is_named(lives, rng):
-    X = lives[["age"]].assign(debt=np.where(rng.random(1000) < 0.6, 0, rng.lognormal(size=1000)))
+@pytest.mark.parametrize("share", [0.2, 0.6])
+def test_a_gaussian_column_that_one_value_fills_is_named(lives, rng, share):
+    X = lives[["age"]].assign(debt=np.where(rng.random(1000) < share, 0, rng.lognormal(size=1000)))
     classifier = skbn.BayesianNetworkClassifier(learner("ekga", continuous_model="gaussian"))
     with pytest.warns(ModelWarning, match="One value fills .* of 'debt'\\."):
         classifier.fit(X, lives["death"])

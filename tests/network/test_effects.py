@@ -1,12 +1,14 @@
 """Effects of a treatment, their intervals, their warnings and their picture."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from builders import learner
 
 from skbn import FixedStructureEstimator, datasets
-from skbn.exceptions import EffectWarning
+from skbn.exceptions import EffectWarning, ModelWarning
 from skbn.plot import EffectDisplay
 
 pytestmark = pytest.mark.filterwarnings("error::skbn.exceptions.SkbnWarning")
@@ -61,6 +63,7 @@ def test_a_missing_path_and_an_open_direction_are_named():
 
 @every_model
 def test_a_value_that_some_rows_never_get_is_named(model):
+    warnings.simplefilter("ignore", ModelWarning)
     network = fit(make_study(bias=1.0), model)
     with pytest.warns(EffectWarning, match=r"Few such rows have 'treated' at \[False, True\]"):
         network.effect("gain", "treated", (False, True))
@@ -77,6 +80,7 @@ def doses():
 
 @pytest.mark.parametrize("model", ["gaussian", "additive"])
 def test_a_dose_beyond_the_rows_is_named(doses, model):
+    warnings.simplefilter("ignore", ModelWarning)
     with pytest.warns(EffectWarning, match=r"'dose' at \[40\]"):
         fit(doses, model, [("dose", "response")]).effect("response", "dose", (1, 40))
 

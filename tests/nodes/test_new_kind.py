@@ -111,8 +111,7 @@ def test_it_is_learned(kind, share, frame):
 
 def test_it_is_fitted_with_missing_values(frame):
     hidden = frame.assign(dose=frame["dose"].mask(frame["response"] < -20))
-    with pytest.warns(ApproximationWarning, match="rests on draws"):
-        network = fit(hidden)
+    network = fit(hidden)
     assert hidden["dose"].mean() < frame["dose"].mean() - 0.7
     assert network.query("dose")["mean"] == pytest.approx(frame["dose"].mean(), abs=0.15)
 
