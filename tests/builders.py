@@ -2,6 +2,7 @@
 
 import math
 import random
+import warnings
 
 import numba
 import numpy as np
@@ -18,6 +19,7 @@ from skbn._scores.independence import GSquared
 from skbn._search.monitor import Monitor
 from skbn._search.parallel import Threads
 from skbn._search.problem import Problem
+from skbn.exceptions import PortabilityWarning
 
 SMALL = {"population_size": 12, "n_generations": 6}
 LEARNERS = {
@@ -146,6 +148,7 @@ def assert_same(left, right, tolerance=0.0):
 
 def check_fuzzed(text):
     """Damaged copies of a file must give a network or a ValueError, and some must give each."""
+    warnings.simplefilter("ignore", PortabilityWarning)
     rng, n_loaded, n_copies = random.Random(0), 0, 2000
     pieces = [*'{}[]();,|"\\/*-\n 019<>&%=\0', "/*", "1e999", "NaN", "9" * 30, "null", "[]", "{}"]
     pieces += ["default", "table", "normal", "<a/>"]

@@ -7,17 +7,20 @@ in the way that gives the declared number, and later mentions are matched to wha
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from skbn._io import reading
+from skbn._io import noisy_max, reading
 from skbn._io.bif_scanner import Scanner, drop_comments, split_words, unquote
-from skbn._io.spelling import Notes, Spelled, restore
-from skbn._limits import MAX_PARENTS
+from skbn._io.spelling import NEGLIGIBLE, Notes, Spelled, restore
+from skbn._kernels.jit import Array
+from skbn._limits import MAX_PARENTS, check_size
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import SUM_TOLERANCE, CategoricalNode, densify
+from skbn._validation import warn
+from skbn.exceptions import PortabilityWarning
 
 _MOST_EXPANDED_ROWS = 16  # a `default` row in a short file must not unfold into a huge table
 
@@ -29,8 +32,15 @@ class _Variable(NamedTuple):
     notes: Notes
 
 
+@dataclass
+class _Tables:
+    nodes: dict[str, CategoricalNode] = field(default_factory=dict)
+    expanded: list[str] = field(default_factory=list)  # the noisy-max nodes
+    n_entries: int = 0
+
+
 def read_bif(text: str) -> Definition:
-    scanner, variables, tables = Scanner(text), dict[str, _Variable](), dict[str, CategoricalNode]()
+    scanner, variables, tables = Scanner(text), dict[str, _Variable](), _Tables()
     postponed = []  # blocks that come before the declarations of their variables
     while block := scanner.open_block():
         keyword, title = block
@@ -51,10 +61,26 @@ def read_bif(text: str) -> Definition:
         scanner.offset = start
         _read_probability(scanner, _split_family(title, variables), variables, tables)
     for name in variables:
-        if name not in tables:
-            raise scanner.error(f"{name!r} has no probability block; the file may be truncated")
+        if name not in tables.nodes:
+            tables.nodes[name] = _stand_in(scanner, variables[name], tables)
+    if tables.expanded:
+        warn(
+            f"BIF does not define its noisy-max nodes, such as {tables.expanded[0]!r}. Their "
+            "listed rows are kept as they are, and so are taken to include the leak.",
+            PortabilityWarning,
+        )
     notes = {name: variable.notes for name, variable in variables.items()}
-    return restore(Spelled({name: tables[name] for name in variables}, notes))
+    return restore(Spelled({name: tables.nodes[name] for name in variables}, notes))
+
+
+def _stand_in(scanner: Scanner, variable: _Variable, tables: _Tables) -> CategoricalNode:
+    """Files with noisy-max nodes leave out the block of a variable that was never filled in."""
+    problem = f"{variable.name!r} has no probability block; the file may be truncated"
+    if not tables.expanded:
+        raise scanner.error(problem)
+    warn(f"{problem}. It gets no parents, and equally likely states.", PortabilityWarning)
+    n_states = len(variable.codes)
+    return CategoricalNode(tuple(variable.codes), (), np.full((1, n_states), 1 / n_states))
 
 
 def _read_variable(scanner: Scanner, name: str) -> _Variable:
@@ -117,16 +143,21 @@ def _read_probability(
     scanner: Scanner,
     family: list[str],
     variables: Mapping[str, _Variable],
-    tables: dict[str, CategoricalNode],
+    tables: _Tables,
 ) -> None:
     if not 0 < len(family) <= MAX_PARENTS + 1:
         raise scanner.error(f"a probability block takes a variable and up to {MAX_PARENTS} parents")
     for name in family:
         if name not in variables:
             raise scanner.error(f"{name[:60]!r} is not a declared variable")
-    if family[0] in tables:
+    if family[0] in tables.nodes:
         raise scanner.error(f"{family[0]!r} has a second probability block")
-    tables[family[0]] = _Block(scanner, *(variables[name] for name in family)).read()
+    block = _Block(scanner, *(variables[name] for name in family))
+    block.read()
+    tables.nodes[family[0]] = node = block.assemble(tables.n_entries)
+    tables.n_entries += node.size
+    if block.is_noisy_max:
+        tables.expanded.append(family[0])
 
 
 def _compile_configuration(parents: tuple[_Variable, ...]) -> re.Pattern[str]:
@@ -152,7 +183,7 @@ class _Block:
         self.default: list[float] | None = None
         self.properties: list[str] = []
 
-    def read(self) -> CategoricalNode:
+    def read(self) -> None:
         while (token := self.scanner.statement(self.properties)) != "}":
             if token == "(":
                 self._add(self._read_configuration(), self.scanner.numbers())
@@ -162,7 +193,6 @@ class _Block:
                 self.default = self._checked(self.scanner.numbers())
             else:
                 raise self.scanner.unexpected(token, "a row of probabilities or '}'")
-        return self._assemble()
 
     def _read_configuration(self) -> tuple[int, ...]:
         match = self.pattern and self.scanner.match(self.pattern)
@@ -180,7 +210,7 @@ class _Block:
             raise self.scanner.error(
                 f"{self.node!r} has {self.width} states, but {len(row)} values"
             )
-        if min(row) < 0 or not abs(sum(row) - 1) <= SUM_TOLERANCE:
+        if any(row) and not (min(row) > -NEGLIGIBLE and abs(sum(row) - 1) <= SUM_TOLERANCE):
             problem = f"a row of {self.node!r} must be non-negative and sum to 1, not {row[:20]}"
             raise self.scanner.error(problem)
         return row
@@ -201,19 +231,36 @@ class _Block:
         for line, configuration in enumerate(np.ndindex(*self.shape)):
             self._add(configuration, values[line::n_rows])
 
-    def _assemble(self) -> CategoricalNode:
+    @property
+    def is_noisy_max(self) -> bool:
+        is_marked = any(re.fullmatch(r"\s*function\s+max\s*", item) for item in self.properties)
+        return is_marked and bool(self.shape) and len(self.rows) < math.prod(self.shape)
+
+    def _expand(self, n_stored: int) -> Array:
+        check_size(self.node, n_stored + math.prod(self.shape) * self.width)
+        try:
+            return noisy_max.complete_rows(
+                {k: v for k, v in self.rows.items() if any(v)}, self.shape
+            )
+        except KeyError as error:
+            pairs = zip(self.parents, error.args[0], strict=True)
+            lacking = ", ".join(list(parent.codes)[code] for parent, code in pairs)
+            problem = f"{self.node!r} is a noisy-max node, and lacks the row ({lacking})"
+            raise self.scanner.error(problem) from None
+
+    def assemble(self, n_stored: int) -> CategoricalNode:
+        """`n_stored` is the number of probabilities that the network has without it."""
+        states, parents = tuple(self.variable.codes), tuple(item.name for item in self.parents)
+        if self.is_noisy_max:
+            return CategoricalNode(states, parents, self._expand(n_stored))
         n_rows, given = math.prod(self.shape), sorted(self.rows)
         lines, configurations = [self.rows[configuration] for configuration in given], None
         if len(given) < n_rows:
-            if any(re.fullmatch(r"\s*function\s+max\s*", item) for item in self.properties):
-                # The file does not say whether a parent's row includes the leak.
-                raise self.scanner.error(reading.refuse_kind(self.node, "noisy-max"))
             if self.default is None:
                 raise self.scanner.error(f"{self.node!r} has {len(given)} of its {n_rows} rows")
             lines.append(self.default)
             if self.shape:
                 configurations = np.array(given, np.int64).reshape(len(given), len(self.shape))
-        states, parents = tuple(self.variable.codes), tuple(item.name for item in self.parents)
         distribution = CategoricalNode(states, parents, np.array(lines), configurations)
         if configurations is None or n_rows > _MOST_EXPANDED_ROWS:
             return distribution

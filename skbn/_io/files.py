@@ -44,12 +44,17 @@ def peek(content: bytes) -> str:
     return content[:_CHUNK].decode(json.detect_encoding(content), "replace")
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, encoding: str | None = None) -> str:
     try:
-        return content.decode(json.detect_encoding(content))
+        return content.decode(encoding or json.detect_encoding(content))
+    except LookupError:
+        raise ValueError(f"encoding must name a text encoding; got {encoding!r}.") from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"Line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+        raise ValueError(
+            f"Line {line} is not {encoding or 'UTF-8'} text. Pass the file's encoding, such as "
+            'load(path, encoding="latin-1").'
+        ) from None
 
 
 def check_room(tables: Iterable[Array]) -> None:

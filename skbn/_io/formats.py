@@ -23,14 +23,14 @@ class Format(NamedTuple):
     write: Callable[..., str]
     read: Callable[[Any], Definition] | None = None  # from text, or from the root of XML
     opening: str | None = None  # a pattern for the start of such a text
-    root: str | None = None  # or else the outermost tag of such XML
+    roots: Collection[str] = ()  # or else the outermost tags of such XML
     kinds: Collection[type[Node]] | None = (CategoricalNode,)  # that it holds; None for all
     spells_names: bool = True  # as text, so that `write` also takes `portable_names`
 
 
 _NET_GAP = r"(?:\s++|%.*+)*+"
 _NET_OPENING = rf"{_NET_GAP}(?:net|(?:class|node|\w+ +node)\s+\w+){_NET_GAP}\{{"
-_XMLBIF = Format(write_xmlbif, read_xmlbif, root="bif")
+_XMLBIF = Format(write_xmlbif, read_xmlbif, roots=("bif", "network"))
 FORMATS = {
     ".json": Format(write_json, read_json, r"\s*[{\[]", kinds=KINDS, spells_names=False),
     ".bif": Format(write_bif, read_bif),  # any text may open it, so it is what no other fits
@@ -38,7 +38,7 @@ FORMATS = {
     ".bifxml": _XMLBIF,
     ".xml": _XMLBIF,
     ".net": Format(write_net, read_net, _NET_OPENING, kinds=(CategoricalNode, GaussianNode)),
-    ".xdsl": Format(write_xdsl, read_xdsl, root="smile"),
+    ".xdsl": Format(write_xdsl, read_xdsl, roots=("smile",)),
     ".dot": Format(write_dot, kinds=None, spells_names=False),
 }
 _UNREAD_OPENINGS = {
@@ -75,19 +75,21 @@ def save(definition: Definition, path: Path, portable_names: bool) -> None:
         files.write_text(path, chosen.write(definition))
 
 
-def load(path: Path) -> Definition:
+def load(path: Path, encoding: str | None = None) -> Definition:
     try:
-        return read(files.read_bytes(path))
+        return read(files.read_bytes(path), encoding)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from None
 
 
-def read(content: bytes) -> Definition:
+def read(content: bytes, encoding: str | None = None) -> Definition:
     """Read a network in whichever format the content shows."""
+    if encoding is not None:
+        content, encoding = files.decode(content, encoding).encode(), "utf-8"
     if files.peek(content).lstrip().startswith("<"):
-        root = xml_tree.parse(content)  # as bytes, since XML declares its own encoding
+        root = xml_tree.parse(content, encoding)  # as bytes, since XML declares its own encoding
         for candidate in FORMATS.values():
-            if candidate.read and candidate.root == root.tag:
+            if candidate.read and root.tag in candidate.roots:
                 return candidate.read(root)
         raise ValueError(f"It is XML of the kind <{root.tag[:60]}>. {_READABLE}")
     text = files.decode(content)

@@ -16,13 +16,14 @@ from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
 from skbn._nodes.linear_gaussian import GaussianNode, list_configurations
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_COMMENT = re.compile(rf'({_STRING})|(?:%|//)[^\r\n]*+|(")')
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_COMMENT = re.compile(rf'({_STRING})|(?:%|//)[^\n]*+|(")')
 _HEAD = re.compile(r"\s*+([^{};=]++)\{")
 _WITHIN_BIN = r";(?=[-+.\de]++[\[\]])"  # pyAgrum leaves a state such as [0;1[ unquoted
 _ATTRIBUTE = re.compile(rf'\s*+([\w.]++)\s*+=((?:[^;"{{}}]++|{_STRING}|{_WITHIN_BIN})*+);')
 _CLOSING, _END = re.compile(r"\s*+\}\s*+;?"), re.compile(r"\s*+\Z")
 _NODE = re.compile(r"((?:discrete\s+|continuous\s+)?)(node|decision|utility|function)\s+(.+)", re.S)
+_UNROLLED = re.compile(r"\s*+(instance|temporal)\b")
 _POTENTIAL = re.compile(r"potential\s*\((.*)\)", re.S)
 _ITEM = re.compile(rf'{_STRING}|[^\s",]++')
 _NORMAL = re.compile(r"normal\s*+\(([^(),]*+),([^(),]*+)\)")
@@ -51,7 +52,7 @@ def read_net(text: str) -> Definition:
             potentials.append(_Section(potential[1], attributes))
         elif head != "net" and not head.startswith("class"):
             raise ValueError(f"skbn reads nodes and potentials, but not the block {head[:60]!r}.")
-    tables = dict[str, CategoricalNode | GaussianNode]()
+    tables, n_entries = dict[str, CategoricalNode | GaussianNode](), 0
     for family, attributes in potentials:
         name, _, given = (part.strip() for part in family.partition("|"))
         parents = reading.split_names(given, r"\s+", notes)
@@ -60,6 +61,8 @@ def read_net(text: str) -> Definition:
         if name in tables:
             raise ValueError(f"{name!r} has a second potential.")
         tables[name] = _read_potential(name, parents, attributes, states, notes)
+        n_entries += tables[name].size
+        check_size(name, n_entries)
     for name in notes:
         if name not in tables:
             raise ValueError(f"{name!r} has no potential; the file may be truncated.")
@@ -74,10 +77,13 @@ def _list_blocks(text: str) -> Iterator[_Section]:
         return ValueError(f"Line {line}: {problem}.")
 
     def drop_comment(match: re.Match[str]) -> str:
-        if match[2]:
-            raise error("a quotation is never closed", match.start())
+        if match[2] or "\n" in match[0]:
+            spilling.append(match.start())
+        if match[2]:  # a lost mark has shifted all later ones
+            raise error("a quotation is never closed", spilling[0])
         return match[1] or ""
 
+    text, spilling = re.sub(r"\r\n?", "\n", text), list[int]()
     text = _COMMENT.sub(drop_comment, text)
     unclosed, offset = list[_Section](), 0
     while unclosed or not _END.match(text, offset):
@@ -89,13 +95,13 @@ def _list_blocks(text: str) -> Iterator[_Section]:
                 unclosed[-1].attributes[match[1]] = match[2].strip()
         elif unclosed and (match := _CLOSING.match(text, offset)):
             yield unclosed.pop()
+        elif match := _UNROLLED.match(text, offset):
+            kind = "temporal nodes" if match[1] == "temporal" else "instances of other networks"
+            raise error(f"skbn does not model {kind}; unroll the network in Hugin", offset)
         elif may_open and (match := _HEAD.match(text, offset)):
             unclosed.append(_Section(match[1].strip(), {}))
         else:
             rest = text[offset : offset + 1000].strip()
-            if rest.startswith(("instance", "temporal")):
-                kind = "instances of other networks" if rest[0] == "i" else "temporal nodes"
-                raise error(f"skbn does not model {kind}; unroll the network in Hugin", offset)
             raise error(f"the file is truncated or damaged at {rest[:40]!r}", offset)
         offset = match.end()
 
@@ -129,7 +135,7 @@ def _read_potential(
     states: Mapping[str, Sequence[str]],
     nodes: Mapping[str, object],
 ) -> CategoricalNode | GaussianNode:
-    if "data" not in attributes:
+    if "data" not in attributes and (name not in states or "model_data" in attributes):
         held = "an expression in place of" if "model_data" in attributes else "no"
         raise ValueError(f"The potential of {name!r} has {held} data. skbn needs the full table.")
     regressors = [parent for parent in parents if parent in nodes and parent not in states]
@@ -138,6 +144,10 @@ def _read_potential(
         return _read_normals(name, given, regressors, states, attributes["data"])
     if regressors:
         check_edge(regressors[0], name, {regressors[0]: GaussianNode, name: CategoricalNode})
+    if "data" not in attributes:  # rows of zeros are made uniform, with a warning
+        shape = reading.count_lines(name, parents, states), len(states[name])
+        check_size(name, shape[0] * shape[1])
+        return CategoricalNode(tuple(states[name]), tuple(parents), np.zeros(shape))
     numbers = attributes["data"].replace("(", " ").replace(")", " ")
     table = reading.read_table(name, parents, states, numbers)
     # Hugin takes any weights, such as counts, and scales each row.

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 import numpy as np
 
 from skbn._io.spelling import Notes
+from skbn._kernels.jit import Array
 from skbn._limits import MAX_PARENTS, check_size
 from skbn._nodes.categorical import CategoricalNode
 
@@ -57,6 +58,10 @@ def read_table(
 ) -> CategoricalNode:
     """Read a full table, in which the variable's own state changes fastest."""
     shape = count_lines(name, parents, states), len(states[name])
+    return CategoricalNode(tuple(states[name]), tuple(parents), read_rows(name, shape, numbers))
+
+
+def read_rows(name: str, shape: tuple[int, int], numbers: str) -> Array:
     n_wanted = math.prod(shape)
     if not n_wanted:
         raise ValueError(f"{name!r} or one of its parents has no states.")
@@ -66,7 +71,6 @@ def read_table(
         found = "more" if len(words) > n_wanted else len(words)
         raise ValueError(f"The table of {name!r} needs {n_wanted} values, but has {found}.")
     try:
-        lines = np.fromiter(map(float, words), float, n_wanted).reshape(shape)
+        return np.fromiter(map(float, words), float, n_wanted).reshape(shape)
     except ValueError as error:
         raise ValueError(f"The table of {name!r} must hold numbers: {str(error)[:100]}.") from None
-    return CategoricalNode(tuple(states[name]), tuple(parents), lines)

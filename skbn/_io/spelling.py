@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from skbn._data.bins import Bins
+from skbn._data.measurements import quote_some
 from skbn._io import portable
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
@@ -22,6 +23,8 @@ Notes = dict[str, str]  # values hold only letters, digits, spaces and `%+-.:_~`
 _NAME, _STATES = "skbn_name", "skbn_states"  # pairs of a stand-in and what it stands for
 _BINS = "skbn_edges", "skbn_quantiles", "skbn_whole"
 _PIECES = "skbn_pieces"
+_MISSING = "skbn_missing"  # the state that stands for a missing value
+NEGLIGIBLE = 1e-6  # a probability this far below zero is the rounding of single precision
 
 
 class Alphabet(NamedTuple):
@@ -54,13 +57,16 @@ def spell(definition: Definition, alphabet: Alphabet, portable_names: bool) -> S
         name = names[node]
         notes[name] = _note_stand_ins(_NAME, [name], [node])
         if isinstance(distribution, CategoricalNode):
-            _check_distinct(distribution.states, f"the states of {node!r}")
+            named = [state for state in distribution.states if state is not None]
+            _check_distinct(named, f"the states of {node!r}")
             states = portable.choose_labels(distribution.states, is_state_kept, "s", str)
-            notes[name] |= _note_stand_ins(_STATES, states, distribution.states) | _note_bins(
-                distribution.bins
-            )
+            notes[name] |= _note_stand_ins(_STATES, states, distribution.states)
+            notes[name] |= _note_bins(distribution.bins)
+            if None in distribution.states:
+                notes[name][_MISSING] = states[distribution.states.index(None)]
             distribution = replace(distribution, states=tuple(states))
         spelled[name] = distribution.rename(names)
+    _warn_of_constants(definition)
     return Spelled(spelled, notes)
 
 
@@ -70,14 +76,27 @@ def restore(spelled: Spelled) -> Definition:
         name: _read_stand_ins(spelled.notes[name], _NAME).get(name, name)
         for name in spelled.definition
     }
-    definition: dict[Hashable, Node] = {}
+    definition, unfilled = dict[Hashable, Node](), []
     for name, distribution in spelled.definition.items():
         if names[name] in definition:
             raise ValueError(f"{names[name]!r} is declared twice.")
         if isinstance(distribution, CategoricalNode):
             distribution = _restore_states(names[name], distribution, spelled.notes[name])
+            rows = distribution.probabilities
+            rows = np.where((rows < 0) & (rows > -NEGLIGIBLE), 0.0, rows)
+            if (is_empty := ~rows.any(axis=1)).any() and rows.size:
+                rows[is_empty] = 1 / rows.shape[1]
+                unfilled.append(names[name])
+            distribution = replace(distribution, probabilities=rows)
         definition[names[name]] = distribution.rename(names)
-    return check_definition(definition)
+    checked = check_definition(definition)
+    if unfilled:
+        warn(
+            "The file gives no probabilities, or only zeros, for some rows of "
+            f"{quote_some(unfilled)}. In those rows all states are equally likely.",
+            PortabilityWarning,
+        )
+    return checked
 
 
 def get_shown_name(spelled: Spelled, name: str) -> str:
@@ -98,10 +117,14 @@ def warn_unless_portable(spelled: Spelled, format_name: str) -> None:
             "portable_names=True.",
             PortabilityWarning,
         )
+
+
+def _warn_of_constants(definition: Definition) -> None:
+    discrete = select(definition, CategoricalNode)
     if constant := [name for name, node in discrete.items() if len(node.states) == 1]:
         warn(
-            f"{constant[0]!r} has one state. pyAgrum refuses such a variable, and bnlearn drops "
-            "it. For them, fit without that column.",
+            f"{constant[0]!r} has one state. pyAgrum and GeNIe refuse such a variable, and bnlearn "
+            "drops it. For them, fit without that column.",
             PortabilityWarning,
         )
 
@@ -137,7 +160,9 @@ def _note_bins(bins: Bins | None) -> Notes:
 
 
 def _restore_states(name: str, node: CategoricalNode, notes: Notes) -> CategoricalNode:
-    stand_ins = _read_stand_ins(notes, _STATES)
+    stand_ins: dict[str, Any] = _read_stand_ins(notes, _STATES)
+    if _MISSING in notes:
+        stand_ins[notes[_MISSING]] = None
     states = tuple(stand_ins.get(state, state) for state in node.states)
     if notes.keys().isdisjoint(_BINS):
         return replace(node, states=states)

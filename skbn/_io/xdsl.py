@@ -5,19 +5,20 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from skbn._io import reading, writing, xml_tree
+from skbn._io import noisy_max, reading, writing, xml_tree
 from skbn._io.portable import is_identifier
-from skbn._io.spelling import Alphabet, Spelled, get_shown_name, restore, spell
+from skbn._io.spelling import NEGLIGIBLE, Alphabet, Spelled, get_shown_name, restore, spell
 from skbn._io.xml_tree import add, get_text, list_texts
 from skbn._limits import check_size
 from skbn._nodes.base import Definition
-from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.categorical import SUM_TOLERANCE, CategoricalNode
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
 _ALPHABET = Alphabet(is_identifier, is_identifier)
 _PLACE = "skbn_place"  # of a variable in the network, since the file must list parents first
-_KINDS = {"noisymax": "noisy-max", "noisyadder": "noisy-adder", "mau": "multi-attribute utility"}
+_States = Mapping[str, Sequence[str]]
+_KINDS = {"noisyadder": "noisy-adder", "mau": "multi-attribute utility"}
 
 
 def write_xdsl(definition: Definition, portable_names: bool) -> str:
@@ -51,7 +52,7 @@ def read_xdsl(root: Element) -> Definition:
     nodes, states, notes = {}, {}, {}
     for node in root.findall("nodes/*"):
         name = _get_id(node, "Each node")
-        if node.tag not in ("cpt", "deterministic"):
+        if node.tag not in _READERS:
             raise ValueError(f"{reading.refuse_kind(name, _KINDS.get(node.tag, node.tag))}.")
         if name in nodes:
             raise ValueError(f"{name!r} is declared twice.")
@@ -69,12 +70,7 @@ def read_xdsl(root: Element) -> Definition:
             parents.reverse()
         n_entries += reading.count_lines(name, parents, states) * len(states[name])
         check_size(name, n_entries)
-        if nodes[name].tag == "cpt":
-            numbers = get_text(nodes[name], "probabilities", repr(name))
-            definition[name] = reading.read_table(name, parents, states, numbers)
-        else:
-            results = get_text(nodes[name], "resultingstates", repr(name))
-            definition[name] = _read_function(name, parents, states, results)
+        definition[name] = _READERS[nodes[name].tag](nodes[name], name, parents, states)
     if is_agrum and any(len(item.parents) > 1 for item in definition.values()):
         warn(
             "pyAgrum wrote this XDSL file. Its versions 1.17 to 3.3 list parents in the reverse of "
@@ -90,15 +86,45 @@ def _get_id(element: Element, owner: str) -> str:
     return element.attrib["id"]
 
 
+def _read_table(node: Element, name: str, parents: list[str], states: _States) -> CategoricalNode:
+    return reading.read_table(name, parents, states, get_text(node, "probabilities", repr(name)))
+
+
 def _read_function(
-    name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]], results: str
+    node: Element, name: str, parents: list[str], states: _States
 ) -> CategoricalNode:
     """Read a deterministic node, which names its state for each configuration of its parents."""
     n_lines = reading.count_lines(name, parents, states)
     codes = {state: code for code, state in enumerate(states[name])}
-    words = results.split(maxsplit=n_lines)
+    words = get_text(node, "resultingstates", repr(name)).split(maxsplit=n_lines)
     if len(words) != n_lines or not codes.keys() >= set(words):
         raise ValueError(f"The resulting states of {name!r} must be {n_lines} of its own states.")
     lines = np.zeros((n_lines, len(states[name])))
     lines[np.arange(n_lines), [codes[word] for word in words]] = 1
     return CategoricalNode(tuple(states[name]), tuple(parents), lines)
+
+
+def _read_noisy_max(
+    node: Element, name: str, parents: list[str], states: _States
+) -> CategoricalNode:
+    """Its states run from the highest on. It has a row for each parent's state, then the leak's."""
+    sizes = [len(states[parent]) for parent in parents]
+    shape = sum(sizes) + 1, len(states[name])
+    rows = reading.read_rows(name, shape, get_text(node, "parameters", repr(name)))[:, ::-1]
+    if not (rows.min() > -NEGLIGIBLE and np.abs(rows.sum(axis=1) - 1).max() <= SUM_TOLERANCE):
+        raise ValueError(f"Each row of the parameters of {name!r} must be a distribution.")
+    # The strengths say which state of its parent each row is for.
+    strengths = " ".join(list_texts(node, "strengths")).split()
+    causes, start = [], 0
+    for size in sizes:
+        codes = list(map(str, range(size)))
+        order = strengths[start : start + size] if strengths else codes
+        if sorted(order) != sorted(codes) or len(strengths) > sum(sizes):
+            raise ValueError(f"The strengths of {name!r} must list each parent's states once.")
+        causes.append(rows[start + np.argsort(list(map(int, order)))])
+        start += size
+    table = noisy_max.expand_causes(rows[-1], causes)[:, ::-1]
+    return CategoricalNode(tuple(states[name]), tuple(parents), table.copy())
+
+
+_READERS = {"cpt": _read_table, "deterministic": _read_function, "noisymax": _read_noisy_max}

@@ -15,12 +15,15 @@ def holds(text: str) -> bool:
     return _HELD_AS_TEXT.fullmatch(text) is not None
 
 
-def parse(content: bytes) -> Element:
-    """Return the outermost element. All tags and attributes' names are in lower case."""
+def parse(content: bytes, encoding: str | None = None) -> Element:
+    """Return the outermost element. All tags and attributes' names are in lower case.
+
+    An `encoding` takes the place of the one that the XML declares.
+    """
     # Counting the tags is a hundred times as fast as building them. Comments count too.
     if content.count(b"<") - content.count(b"</") > MAX_XML_ELEMENTS:
         raise ValueError(f"The XML has more than the limit of {MAX_XML_ELEMENTS:,} elements.")
-    builder, parser = TreeBuilder(), expat.ParserCreate()
+    builder, parser = TreeBuilder(), expat.ParserCreate(encoding)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         builder.start(tag.lower(), {key.lower(): value for key, value in attributes.items()})
@@ -37,11 +40,25 @@ def parse(content: bytes) -> Element:
     parser.EndElementHandler = lambda tag: builder.end(tag.lower())
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    content = content.lstrip(b" \t\r\n")
     try:
-        parser.Parse(content.lstrip(b" \t\r\n"), True)
+        parser.Parse(content, True)
     except (expat.ExpatError, LookupError) as error:  # the second is an unknown encoding
-        raise ValueError(f"The XML is truncated or damaged: {error}.") from None
+        raise ValueError(_explain(error, content, parser.ErrorByteIndex)) from None
     return builder.close()
+
+
+def _explain(error: Exception, content: bytes, offset: int) -> str:
+    nearby = content[max(offset - 4, 0) : offset + 4]
+    if re.search(rb"<!-[^-]", nearby):
+        return (
+            f"The XML has a malformed comment, as pyAgrum 2.1 and 2.2 write them ({error}). Delete "
+            "each '<!- ... ->', or save the file again with a later pyAgrum."
+        )
+    advice = (
+        "" if nearby.isascii() else " If its encoding is not as declared, pass that as encoding."
+    )
+    return f"The XML is truncated or damaged: {error}.{advice}"
 
 
 def list_texts(element: Element, tag: str) -> list[str]:

@@ -32,7 +32,7 @@ def write_xmlbif(definition: Definition, portable_names: bool) -> str:
 
 
 def read_xmlbif(root: Element) -> Definition:
-    networks = root.findall("network")
+    networks = [root] if root.tag == "network" else root.findall("network")
     if len(networks) != 1:
         raise ValueError(f"The file must hold one <NETWORK>, but has {len(networks)}.")
     (network,) = networks

@@ -488,20 +488,23 @@ class BayesianNetwork:
         return write_dot(self._definition)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: str | os.PathLike[str], *, encoding: str | None = None) -> Self:
         """Read a network from a file.
 
         Parameters
         ----------
         path : str or path
             A JSON, BIF, XMLBIF, NET or XDSL file, gzipped or not. Its content tells which.
+        encoding : str, default=None
+            The encoding of its text, such as "latin-1". By default that is UTF-8 or UTF-16, or for
+            XML the one that the file declares.
 
         Returns
         -------
         BayesianNetwork
             `BayesianNetwork.load` gives the narrowest class that holds the nodes.
         """
-        definition = formats.load(Path(path))
+        definition = formats.load(Path(path), encoding)
         if foreign := cls._list_foreign(definition):
             raise ValueError(
                 f"Cannot load {path}. {foreign[0]!r} is {definition[foreign[0]].label}: use "

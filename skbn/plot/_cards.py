@@ -12,6 +12,7 @@ from skbn._network.network import BayesianNetwork
 
 _LINE_LENGTH, _STATE_LENGTH = 24, 20  # in narrow characters
 _MOST_BARS = 8
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _BREAK = re.compile(r"(?<=[\s_/.,;:-])(?![\s_/.,;:-])|(?<=[a-z])(?=[A-Z][a-z])")
 
 
@@ -22,6 +23,12 @@ class Card(NamedTuple):
     is_highlighted: bool = False
 
 
+def as_text(value: Any) -> str:
+    """Write control characters as escapes. No font has them, and an SVG file cannot hold them."""
+    text = str(value).replace("\t", " ")
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
 def _measure(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
@@ -29,7 +36,7 @@ def _measure(text: str) -> int:
 def wrap(name: Any) -> str:
     """Break a long name into lines: between its words, or else anywhere."""
     lines = [""]
-    for word in _BREAK.split(str(name)):
+    for word in _BREAK.split(as_text(name)):
         for piece in [word] if _measure(word) <= _LINE_LENGTH else word:
             if _measure(lines[-1].rpartition("\n")[2] + piece.rstrip()) > _LINE_LENGTH:
                 lines[-1] = lines[-1].rstrip()
@@ -55,7 +62,7 @@ def name_state(state: Any, digits: int = 4) -> str:
     if state is None:
         return "(blank)"
     if not isinstance(state, pd.Interval) or state.closed != "left":
-        return " ".join(str(state).split())
+        return as_text(" ".join(str(state).split()))
     if not pd.api.types.is_number(state.left):
         return str(state)
     left, right = _name_number(state.left, digits), _name_number(state.right, digits)

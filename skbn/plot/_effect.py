@@ -11,7 +11,7 @@ from skbn._graphs.reading import find_learner
 from skbn._network.network import BayesianNetwork
 from skbn._validation import check_names
 from skbn.plot._axes import get_axes
-from skbn.plot._cards import name_state
+from skbn.plot._cards import as_text, name_state
 
 _LEVELS = np.linspace(0.05, 0.95, 10).tolist()  # of the treatment's quantiles
 
@@ -142,6 +142,6 @@ class EffectDisplay:
         if not is_line:
             ax.set_xticks(places, list(map(name_state, curve.index)), parse_math=False)
             ax.set_xlim(-0.5, len(curve) - 0.5)
-        ax.set_xlabel(f"{curve.index.name}, as it is set", parse_math=False)
-        ax.set_ylabel(self.label, parse_math=False)
+        ax.set_xlabel(f"{as_text(curve.index.name)}, as it is set", parse_math=False)
+        ax.set_ylabel(as_text(self.label), parse_math=False)
         return self

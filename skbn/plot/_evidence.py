@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from skbn._data.columns import read_columns
 from skbn._validation import check_integer
 from skbn.plot._axes import get_axes
-from skbn.plot._cards import name_state
+from skbn.plot._cards import as_text, name_state
 
 _FOR, _AGAINST = "#0072B2", "#D55E00"
 _INCHES_PER_BAR = 0.3
@@ -124,9 +124,9 @@ class EvidenceDisplay:
         self.figure_, places = ax.figure, range(len(shown))
         self.bars_ = ax.barh(places, shown, color=np.where(shown > 0, _FOR, _AGAINST))
         ax.axvline(0, color="black", linewidth=0.8)
-        ax.set_yticks(places, list(map(str, shown.index)), parse_math=False)
+        ax.set_yticks(places, list(map(as_text, shown.index)), parse_math=False)
         ax.set_ylim(len(shown) - 0.4, -0.6)
-        ax.set_xlabel(self.label, parse_math=False)
+        ax.set_xlabel(as_text(self.label), parse_math=False)
         return self
 
 

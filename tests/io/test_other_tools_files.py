@@ -110,7 +110,7 @@ FAULTS = {
     "entity 'file'": XMLBIF.replace("<BIF", '<!DOCTYPE BIF [<!ENTITY file SYSTEM "file">]><BIF'),
     "entity 'x'": XMLBIF.replace("<BIF", '<!DOCTYPE BIF SYSTEM "a.dtd"><BIF').replace(">x", ">&x;"),
     "kind <probmodelxml>": "<ProbModelXML/>",
-    "'c' is a noisy-max": XDSL.replace("deterministic", "noisymax"),
+    "'c' is a noisy-adder": XDSL.replace("deterministic", "noisyadder"),
     "'c' is a decision": XDSL.replace("deterministic", "decision"),
     "'c' is an equation": XDSL.replace("deterministic", "equation"),
     "dynamic network": XDSL.replace("</nodes>", "</nodes><dynamic/>"),
@@ -123,7 +123,7 @@ FAULTS = {
     "'c' has no potential": NET[: NET.index("potential (c")],
     "Line 8.*truncated": NET[:-10],
     "Line 5.*quotation": NET.replace('"v"', '"v'),
-    "Row 0 of the table of 'a'": NET.replace("0.25 0.75", "0 0"),
+    "Row 0 of the table of 'a'": NET.replace("0.25 0.75", "-1 2"),
     "'w'.*linear": MIXED_NET.replace("1.5e0 * z", "z * z"),
     "'b' is discrete.*'z'": MIXED_NET.replace("(b |)", "(b | z)"),
 }
