@@ -12,6 +12,7 @@ from skbn._data.columns import plain
 from skbn._data.matching import encode_value
 from skbn._data.table import MISSING, Variable
 from skbn._inference.discrete.rows import RowModel
+from skbn._inference.likelihoods import Likelihoods, read_likelihoods, refuse_as_evidence
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import CategoricalNode
@@ -22,7 +23,7 @@ from skbn.exceptions import MeasurementWarning
 
 @dataclass(frozen=True)
 class _Within:
-    """An observed child with one state, which only some states of `node` can give rise to."""
+    """An observed child with one state, whose table holds the likelihoods of `node`'s states."""
 
     node: Hashable
 
@@ -57,6 +58,23 @@ def read_assignment(parameter: str, values: Any, nodes: Mapping[Hashable, Any]) 
     if isinstance(values, pd.Series) and values.dtype == np.float32:  # items() would widen them
         return dict(zip(values.index, values.to_numpy(), strict=True))
     return dict(values.items())
+
+
+def join_evidence(definition: Definition, evidence: Any, likelihoods: Any) -> Any:
+    """Return the evidence with the `likelihoods` in it."""
+    if likelihoods is None:
+        return evidence
+    joined = read_assignment("evidence", evidence, definition)
+    for name, given in read_assignment("likelihoods", likelihoods, definition).items():
+        if pd.isna(joined.get(name)) is not True:
+            raise ValueError(f"{name!r} is in both evidence and likelihoods. Keep one.")
+        if (variable := definition[name].as_variable(name)) is None:
+            raise ValueError(
+                f"{name!r} is continuous, so it has no states to give likelihoods for. Make the "
+                "uncertain reading a child of it, and observe that; or name it in n_bins."
+            )
+        joined[name] = read_likelihoods(variable, given)
+    return joined
 
 
 def is_set_of_states(variable: Variable, value: Any) -> bool:
@@ -130,9 +148,12 @@ def read_situation(definition: Definition, model: RowModel, evidence: Any, do: A
         if name not in model.index:
             if pd.isna(value) is not True:
                 numbers[name] = _read_number(name, value)
-        elif is_set_of_states(variable := model.variables[model.index[name]], value):
-            likelihoods = mark_states(variable, value).astype(float)[:, None]
-            restrictions[_Within(name)] = CategoricalNode((True,), (name,), likelihoods)
+            continue
+        refuse_as_evidence(variable := model.variables[model.index[name]], value)
+        if not isinstance(value, Likelihoods) and is_set_of_states(variable, value):
+            value = Likelihoods(mark_states(variable, value).astype(float))
+        if isinstance(value, Likelihoods):
+            restrictions[_Within(name)] = CategoricalNode((True,), (name,), value.by_state[:, None])
         else:
             row[model.index[name]] = encode_value(variable, value)
     observed = Situation(definition, model, row, numbers, evidence, is_changed=False, memory={})

@@ -14,7 +14,7 @@ from skbn._data.table import States
 from skbn._graphs import dag
 from skbn._inference.base import Inference
 from skbn._inference.choice import list_engines
-from skbn._inference.situation import intervene
+from skbn._inference.situation import intervene, join_evidence
 from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
 from skbn._kernels.jit import Array
@@ -220,6 +220,7 @@ class BayesianNetwork:
         variables: Any,
         evidence: Values | None = None,
         *,
+        likelihoods: Values | None = None,
         do: Values | None = None,
         interval: float | None = None,
         quantiles: Sequence[float] | None = None,
@@ -236,6 +237,9 @@ class BayesianNetwork:
         evidence : dict, default=None
             The observed state or value of other variables. For a discrete variable, a set or list
             means any of its states. A missing value observes nothing.
+        likelihoods : dict, default=None
+            Soft evidence, such as ``{"xray": {"yes": 0.7, "no": 0.2}}``: how likely what you saw
+            is under each state of a discrete variable. Only the ratios matter.
         do : dict, default=None
             The states or values that other variables are set to from outside, as in `do`.
         interval : float, default=None
@@ -257,12 +261,17 @@ class BayesianNetwork:
         """
         asked, is_single = self._read_variables(variables)
         self._check_interval(interval)
-        return Query(asked, is_single, evidence, do, interval, read_levels(quantiles)).answer(
-            self._engines
-        )
+        evidence = join_evidence(self._definition, evidence, likelihoods)
+        question = Query(asked, is_single, evidence, do, interval, read_levels(quantiles))
+        return question.answer(self._engines)
 
     def covariance(
-        self, variables: Any, evidence: Values | None = None, *, do: Values | None = None
+        self,
+        variables: Any,
+        evidence: Values | None = None,
+        *,
+        likelihoods: Values | None = None,
+        do: Values | None = None,
     ) -> pd.DataFrame:
         """Return the covariance matrix of continuous variables.
 
@@ -270,7 +279,7 @@ class BayesianNetwork:
         ----------
         variables : list of variables
             What to ask about.
-        evidence, do : dict, default=None
+        evidence, likelihoods, do : dict, default=None
             What is observed and what is set, as in `query`.
 
         Returns
@@ -279,6 +288,7 @@ class BayesianNetwork:
             A row and a column for each variable.
         """
         asked, _ = self._read_variables(variables)
+        evidence = join_evidence(self._definition, evidence, likelihoods)
         engine, situation = pose_question(self._engines, asked, evidence, do)
         if coded := [name for name in asked if name not in engine.index]:
             raise ValueError(f"{coded[0]!r} is discrete, so it has no covariance.")
@@ -286,7 +296,11 @@ class BayesianNetwork:
         return pd.DataFrame(engine.find_moments(situation, asked)[1], labels, labels.copy())
 
     def posteriors(
-        self, evidence: Values | None = None, *, do: Values | None = None
+        self,
+        evidence: Values | None = None,
+        *,
+        likelihoods: Values | None = None,
+        do: Values | None = None,
     ) -> dict[Hashable, pd.Series]:
         """Return the distribution of each variable that is neither observed nor set.
 
@@ -294,7 +308,7 @@ class BayesianNetwork:
 
         Parameters
         ----------
-        evidence, do : dict, default=None
+        evidence, likelihoods, do : dict, default=None
             What is observed and what is set, as in `query`.
 
         Returns
@@ -302,10 +316,15 @@ class BayesianNetwork:
         dict
             What `query` says of each variable.
         """
+        evidence = join_evidence(self._definition, evidence, likelihoods)
         return find_posteriors(self._rows, evidence, do)
 
     def most_probable(
-        self, evidence: Values | None = None, *, do: Values | None = None
+        self,
+        evidence: Values | None = None,
+        *,
+        likelihoods: Values | None = None,
+        do: Values | None = None,
     ) -> dict[Hashable, Any]:
         """Return the likeliest joint state of the variables that are neither observed nor set.
 
@@ -313,7 +332,7 @@ class BayesianNetwork:
 
         Parameters
         ----------
-        evidence, do : dict, default=None
+        evidence, likelihoods, do : dict, default=None
             What is observed and what is set, as in `query`.
 
         Returns
@@ -322,6 +341,7 @@ class BayesianNetwork:
             The state of each discrete variable, which for a binned one is its bin, and each
             continuous variable's mean given those states.
         """
+        evidence = join_evidence(self._definition, evidence, likelihoods)
         return self._rows.most_probable(self._rows.read_situation(evidence, do))
 
     def do(self, values: Values) -> Self:
@@ -352,6 +372,7 @@ class BayesianNetwork:
         values: Sequence[Any],
         evidence: Values | None = None,
         *,
+        likelihoods: Values | None = None,
         interval: float | None = None,
     ) -> pd.DataFrame:
         """Return how the outcome changes if the treatment is set to one value, and not another.
@@ -365,7 +386,7 @@ class BayesianNetwork:
             What responds, and what is set.
         values : pair
             The baseline state or value of the treatment, and then the one to compare with it.
-        evidence : dict, default=None
+        evidence, likelihoods : dict, default=None
             What is known of the rows in question, as in `query`.
         interval : float, default=None
             A level such as 0.95. The bounds allow for the fitted parameters, and take the graph as
@@ -380,6 +401,7 @@ class BayesianNetwork:
         """
         if not pd.api.types.is_list_like(values, allow_sets=False) or len(values) != 2:
             raise ValueError(f"values must be a pair, with the baseline first; got {values!r}.")
+        evidence = join_evidence(self._definition, evidence, likelihoods)
         difference = np.array([[-1.0, 1.0]])
         return self._compare(outcome, treatment, list(values), evidence, difference, interval)
 
@@ -389,6 +411,7 @@ class BayesianNetwork:
         random_state: RandomState = None,
         *,
         evidence: Values | None = None,
+        likelihoods: Values | None = None,
         do: Values | None = None,
     ) -> pd.DataFrame:
         """Draw rows from the network.
@@ -399,7 +422,7 @@ class BayesianNetwork:
             The number of rows.
         random_state : int, RandomState, Generator or None, default=None
             Pass an int to get the same rows from every call.
-        evidence, do : dict, default=None
+        evidence, likelihoods, do : dict, default=None
             What is observed and what is set, as in `query`.
 
         Returns
@@ -408,6 +431,7 @@ class BayesianNetwork:
             Categorical columns, and numbers for the continuous and the binned variables.
         """
         check_integer("n_samples", n_samples, 0)
+        evidence = join_evidence(self._definition, evidence, likelihoods)
         situation = self._rows.read_situation(evidence, do)
         return self._rows.sample(situation, n_samples, make_rng(random_state))
 

@@ -96,7 +96,7 @@ def write_posterior_cards(network: BayesianNetwork, evidence: Any, do: Any) -> d
                 f"{wrap(node)}\n{_name_number(mean, digits)} ± {_name_number(spread, 2)}"
             )
         elif node in posteriors:
-            is_restricted = pd.api.types.is_list_like(observed.get(node))
+            is_restricted = pd.isna(observed.get(node)) is not True
             role = "observed" if is_restricted else "plain"
             cards[node] = Card(wrap(node), role, _list_bars(posteriors[node]))
         else:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from skbn._data.matching import encode_value
 from skbn._graphs.reading import find_learner
+from skbn._inference.situation import join_evidence
 from skbn._network.network import BayesianNetwork
 from skbn._validation import check_names
 from skbn.plot._axes import get_axes
@@ -63,6 +64,7 @@ class EffectDisplay:
         values: Sequence[Any] | None = None,
         evidence: Mapping[Hashable, Any] | None = None,
         *,
+        likelihoods: Mapping[Hashable, Any] | None = None,
         state: Any = None,
         interval: float | None = 0.95,
         ax: Any = None,
@@ -78,7 +80,7 @@ class EffectDisplay:
         values : list, default=None
             What the treatment is set to. None means all its states, or ten of its quantiles from
             5% to 95%.
-        evidence : dict, default=None
+        evidence, likelihoods : dict, default=None
             What is known of the rows in question.
         state : state, default=None
             That of a categorical outcome whose probability is drawn. None means the last.
@@ -97,6 +99,7 @@ class EffectDisplay:
             raise TypeError(f"estimator must be a network, or have learned one; got {estimator!r}.")
         check_names("outcome", [outcome], network.nodes)
         check_names("treatment", [treatment], network.nodes)
+        evidence = join_evidence(network._definition, evidence, likelihoods)
         engine, is_continuous = network._rows, network._rows.is_numeric(treatment)
         if values is None and is_continuous:
             values = network.query(treatment, evidence, quantiles=_LEVELS).unique().tolist()

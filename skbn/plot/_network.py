@@ -11,6 +11,7 @@ import pandas as pd
 from skbn._graphs.dag import Edge, Parents
 from skbn._graphs.equivalence import find_reversible, list_stated
 from skbn._graphs.reading import find_learner
+from skbn._inference.situation import join_evidence
 from skbn._network.network import BayesianNetwork
 from skbn._validation import check_flag, check_names
 from skbn.plot._axes import get_axes, require_matplotlib
@@ -35,8 +36,8 @@ class NetworkDisplay:
         Whether to leave the arrow off each edge that could as well point the other way, given the
         data and the learner's tiers, order, and required or forbidden edges. "auto" does so for a
         learned network, unless there is a `reference` or a `do`.
-    evidence, do : dict, default=None
-        As in `DiscreteNetwork.posteriors`. With either, each node shows its posterior as bars; pass
+    evidence, likelihoods, do : dict, default=None
+        As in `BayesianNetwork.posteriors`. With any, each node shows its posterior as bars; pass
         ``evidence={}`` for the marginals. A variable that is set loses the edges from its parents.
     highlight : variable or list of variables, default=None
         The nodes to pick out.
@@ -79,6 +80,7 @@ class NetworkDisplay:
         strengths: Mapping[Edge, float] | None = None,
         equivalence_class: bool | str = "auto",
         evidence: Mapping[Hashable, Any] | None = None,
+        likelihoods: Mapping[Hashable, Any] | None = None,
         do: Mapping[Hashable, Any] | None = None,
         highlight: Any = None,
     ) -> None:
@@ -87,6 +89,7 @@ class NetworkDisplay:
         self.strengths = strengths
         self.equivalence_class = equivalence_class
         self.evidence = evidence
+        self.likelihoods = likelihoods
         self.do = do
         self.highlight = highlight
 
@@ -151,14 +154,15 @@ class NetworkDisplay:
         return is_learned and self.reference is None and self.do is None
 
     def _write_cards(self, nodes: list[Hashable]) -> dict[Hashable, Card]:
-        if self.evidence is None and self.do is None:
+        if self.evidence is None and self.likelihoods is None and self.do is None:
             return {node: Card(wrap(node)) for node in nodes}
         if self._network is None:
             raise TypeError(
                 "evidence and do need probabilities, and this graph has none. Pass a fitted "
                 "learner or a network."
             )
-        return write_posterior_cards(self._network, self.evidence, self.do)
+        evidence = join_evidence(self._network._definition, self.evidence, self.likelihoods)
+        return write_posterior_cards(self._network, evidence, self.do)
 
     def _compare(
         self, links: dict[Edge, Link], cards: dict[Hashable, Card], is_class: bool
