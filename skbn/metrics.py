@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 from skbn._data.columns import read_columns
 from skbn._data.encoding import Encoding
 from skbn._graphs.dag import Edge, list_edges
-from skbn._graphs.equivalence import find_reversible, list_stated
+from skbn._graphs.equivalence import find_reversible, list_directed
 from skbn._graphs.reading import read_graph, split_partly_directed
 from skbn._learning.models import get_model, score_families
 from skbn._validation import check_flag, check_names, check_option
@@ -76,7 +76,7 @@ def cpdag(graph: Any, *, with_knowledge: bool = False) -> CPDAG:
       a -- d
     """
     check_flag("with_knowledge", with_knowledge)
-    stated = list_stated(graph) if with_knowledge else ()
+    stated = list_directed(graph, with_knowledge)
     return _read_marks(graph, "graph", up_to_equivalence=True, stated=stated)[1]
 
 
@@ -171,6 +171,7 @@ def structure_score(
     n_bins: Any = "auto",
     missing: Any = "error",
     sample_weight: Any = None,
+    interventions: Any = None,
 ) -> float:
     """Return the score of any graph on `X`, as a learner reports it in ``score_``.
 
@@ -185,7 +186,8 @@ def structure_score(
         criterion = "auto" if fitted_by == "auto" else "bdeu"
     model = get_model(continuous_model)
     criteria = model.make_criteria(criterion, equivalent_sample_size)
-    columns, parents = read_columns(X).with_weights(sample_weight), read_graph(graph, "graph")
+    columns = read_columns(X).annotate(sample_weight, interventions)
+    parents = read_graph(graph, "graph")
     check_names("graph", parents, columns.names)
     options = missing if isinstance(missing, Mapping) else dict.fromkeys(columns.names, missing)
     for option in options.values():

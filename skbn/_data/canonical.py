@@ -6,6 +6,7 @@ independent of how the table was laid out, and keeps the layout from hinting at 
 
 import hashlib
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -67,4 +68,4 @@ def sample_evenly(table: Table, n_rows: int) -> Table:
         order = order_rows(table)
         ends = np.cumsum(table.weights[order])
         rows = order[np.searchsorted(ends, (np.arange(n_rows) + 0.5) / n_rows * ends[-1])]
-    return Table(table.coded, table.codes.take(rows, axis=1))
+    return replace(table, weights=None).take_rows(rows)

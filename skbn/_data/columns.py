@@ -1,7 +1,7 @@
 """Splitting whatever table a user passes into labelled columns."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from skbn._data.frames import read_vector, split_frame
+from skbn._data.interventions import read_interventions
 from skbn._data.weights import read_weights
 from skbn._kernels.jit import Array
 
@@ -22,6 +23,7 @@ class Columns(NamedTuple):
     weights: Array | None = None  # all positive
     is_class: bool = True  # whether the target is one, and not a number
     is_timed: bool = False  # whether the rows had an index of times
+    is_set: Mapping[Hashable, Array] = {}  # the rows in which an experiment set some variables
 
     @property
     def n_rows(self) -> int:
@@ -42,17 +44,27 @@ class Columns(NamedTuple):
             )
         flat = values if values.ndim == 1 else values[:, 0]
         names, arrays = (*self.names, name), [*self.values, flat]
-        return Columns(names, arrays, True, name, self.weights, is_class, self.is_timed)
+        return self._replace(
+            names=names, values=arrays, labelled=True, target=name, is_class=is_class
+        )
 
-    def with_weights(self, sample_weight: Any) -> "Columns":
-        """Attach the weights. A row of weight zero is as good as absent, and so is left out."""
+    def annotate(self, sample_weight: Any, interventions: Any = None) -> "Columns":
+        """Attach what is known of each row. One of weight zero is as good as absent, and goes."""
+        columns = self
+        if interventions is not None:
+            is_set = read_interventions(interventions, self.names, self.n_rows)
+            columns = columns._replace(is_set=is_set)
         if sample_weight is None:
-            return self
-        weights = read_weights(sample_weight, self.n_rows)
-        if weights.all():
-            return self._replace(weights=weights)
-        kept = weights > 0
-        return self._replace(values=[column[kept] for column in self.values], weights=weights[kept])
+            return columns
+        columns = columns._replace(weights=(weights := read_weights(sample_weight, self.n_rows)))
+        return columns if weights.all() else columns.take(np.flatnonzero(weights))
+
+    def take(self, rows: Array) -> "Columns":
+        return self._replace(
+            values=[column[rows] for column in self.values],
+            weights=None if self.weights is None else self.weights[rows],
+            is_set={name: mask[rows] for name, mask in self.is_set.items() if mask[rows].any()},
+        )
 
 
 def plain(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """The one step from a user's training columns to a table."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -42,7 +42,8 @@ def encode(
     for index, (variable, counts) in enumerate(zip(coded, table.state_counts, strict=True)):
         is_searched = variable.name in linked or _is_informative(variable, counts[:-1])
         (searched if is_searched else isolated).append(index)
-    weights, values = columns.weights, np.empty((len(numbers), columns.n_rows))
+    is_set, weights = columns.is_set, columns.weights
+    values = np.empty((len(numbers), columns.n_rows))
     scales = [
         standardise(name, column, weights, bool(searched), out)
         for (name, column), out in zip(numbers.items(), values, strict=True)
@@ -53,15 +54,24 @@ def encode(
         repeats, weights = weights.astype(np.int64), None
         codes, values = codes.repeat(repeats, axis=1), values.repeat(repeats, axis=1)
         table = Table(tuple(coded), codes)
+        is_set = {name: mask.repeat(repeats) for name, mask in is_set.items()}
 
     order, split = order_columns(table, table.state_counts, searched) + isolated, len(searched)
     _permute_in_place(codes, order)  # in place: a copy would double the memory of a large fit
     coded = [coded[index] for index in order]
-    return _split_values(
+    joined, apart = _split_values(
         Table(tuple(coded[:split]), codes[:split], weights, tuple(scales), values),
         Table(tuple(coded[split:]), codes[split:], weights),
         linked,
     )
+    return _mark_experiments(joined, is_set), _mark_experiments(apart, is_set)
+
+
+def _mark_experiments(table: Table, is_set: Mapping[Hashable, Array]) -> Table:
+    if is_set.keys().isdisjoint(table.names):
+        return table
+    never = np.zeros(table.n_rows, bool)
+    return replace(table, is_set=np.array([is_set.get(name, never) for name in table.names]))
 
 
 def _read_continuous(columns: Columns, encoding: Encoding) -> dict[Hashable, Array]:
@@ -114,7 +124,7 @@ def _encode_columns(
         if encoding.missing[name] == "error":
             reject_missing(name, values)
         cells = factorize(name, values)
-        variable, codes[index] = encode_column(name, cells, encoding, columns.weights, classes)
+        variable, codes[index] = encode_column(name, cells, encoding, columns, classes)
         variables.append(variable)
         was_guessed = encoding.guess == "auto" and is_open_to_guess(name, cells, encoding)
         if was_guessed and not variable.bins and measurements.is_many_numbers(cells.to_numbers()):

@@ -14,6 +14,8 @@ from skbn._kernels.jit import Array
 MISSING = -1
 _BLOCK = 2048  # rows whose cells stay in the cache while a family's columns are visited
 _ROWS_PER_PRODUCT = 2**14  # bounds the copy that weights need
+_KEPT_CELLS, _CELLS_PER_COPY = 2**25, 2**16  # of the copies for children that were set
+_LEAST_SETTLING_ROWS = 10
 _NO_WEIGHTS = np.empty(0)
 # Rows are repeated in place of whole weights if that keeps the table within either bound. Larger
 # bounds would bring the speed of bitsets to more fits, at a cost in memory.
@@ -63,6 +65,7 @@ class Table:
     scales: tuple[Scale, ...] = ()
     # float64 (scales, rows): standardised; NaN where missing
     values: Array = field(default_factory=lambda: np.empty(0))
+    is_set: Array | None = None  # bool (variables, rows): by an experiment; None if none ever was
 
     def __post_init__(self) -> None:
         # One layout for all tables: the kernels would be compiled again for each other one.
@@ -73,9 +76,11 @@ class Table:
             object.__setattr__(self, "weights", np.require(self.weights, float, ["C", "W", "E"]))
         if not self.scales:
             object.__setattr__(self, "values", np.empty((0, self.n_rows)))
+        if self.is_set is not None and not self.is_set.any():
+            object.__setattr__(self, "is_set", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.coded, self.codes, self.weights, self.scales, self.values)
+        return Table, (self.coded, self.codes, self.weights, self.scales, self.values, self.is_set)
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -94,7 +99,47 @@ class Table:
 
     @cached_property
     def _coded_alone(self) -> "Table":
-        return Table(self.coded, self.codes, self.weights)
+        is_set = None if self.is_set is None else self.is_set[: len(self.coded)]
+        return Table(self.coded, self.codes, self.weights, is_set=is_set)
+
+    @cached_property
+    def was_set(self) -> Array:
+        """Whether an experiment set each variable in any row."""
+        if self.is_set is None:
+            return np.zeros(len(self.names), bool)
+        return self.is_set.max(axis=1)
+
+    def is_free(self, variable: int) -> Array:
+        """Mark the rows in which it was not set. If there are none, all must do."""
+        if self.is_set is None or self.is_set[variable].all():
+            return np.ones(self.n_rows, bool)
+        return ~self.is_set[variable]
+
+    def for_child(self, child: int) -> "Table":
+        """Return the rows that speak of its family: those in which it is free."""
+        if self.is_set is None or not self.was_set[child]:
+            return self
+        if (table := self._of_children.get(child)) is None:
+            if len(self._of_children) >= self.n_affordable_copies:
+                self._of_children.clear()
+            rows = np.flatnonzero(self.is_free(child))
+            table = self._of_children[child] = replace(self, is_set=None).take_rows(rows)
+        return table
+
+    @cached_property
+    def _of_children(self) -> dict[int, "Table"]:
+        return {}
+
+    @property
+    def n_affordable_copies(self) -> int:
+        return max(_KEPT_CELLS // (self.codes.size + self.values.size + _CELLS_PER_COPY), 2)
+
+    def settles_direction(self, first: int, second: int) -> bool:
+        """Say whether experiments set one of the two without the other, and often enough."""
+        if self.is_set is None:
+            return False
+        rows = np.flatnonzero(self.is_set[first] != self.is_set[second])
+        return bool(self.weights_of(rows).sum() >= _LEAST_SETTLING_ROWS)
 
     def cells(self, variable: int) -> Array:
         """Return its codes, or its values."""
@@ -173,12 +218,14 @@ class Table:
             self.weights,
             tuple(self.scales[variable] for variable in valued),
             self.values[valued],
+            None if self.is_set is None else self.is_set[list(variables)],
         )
 
     def take_rows(self, rows: Array) -> "Table":
         weights = None if self.weights is None else self.weights[rows]
         codes, values = self.codes.take(rows, axis=1), self.values.take(rows, axis=1)
-        return Table(self.coded, codes, weights, self.scales, values)
+        is_set = None if self.is_set is None else self.is_set.take(rows, axis=1)
+        return Table(self.coded, codes, weights, self.scales, values, is_set)
 
     def reweighted(self, weights: Array) -> "Table":
         """Return the rows with these weights in place of their own, without those of none."""
@@ -197,4 +244,6 @@ class Table:
         for column in self.values:
             coarse = np.rint(np.nan_to_num(np.abs(column), nan=-1) * 1000).astype(np.int64)
             signatures += coarse.view(np.uint64) * rng.integers(2**64, dtype=np.uint64)
+        for mask in () if self.is_set is None else self.is_set:
+            signatures += mask * rng.integers(2**64, dtype=np.uint64)
         return signatures

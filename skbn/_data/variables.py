@@ -10,6 +10,7 @@ import numpy as np
 from skbn._data import measurements
 from skbn._data.bins import Bins
 from skbn._data.cells import Cells, is_number
+from skbn._data.columns import Columns
 from skbn._data.cuts import choose_n_bins, cut_by_class, cut_by_weight
 from skbn._data.encoding import BinRule, Encoding
 from skbn._data.table import MISSING, OrderedStates, States, Variable
@@ -20,6 +21,7 @@ from skbn.exceptions import SpellingWarning
 
 # "NA" and "None" are left out: they are often real values.
 _PLACEHOLDERS = {"", "?", "n/a", "#n/a", "nan", "<na>", "null"}
+_TRACE = 1e-9  # of a row, which keeps its value within the range
 
 
 def is_open_to_guess(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
@@ -37,13 +39,14 @@ def is_continuous(name: Hashable, cells: Cells, encoding: Encoding) -> bool:
 
 
 def encode_column(
-    name: Hashable, cells: Cells, encoding: Encoding, weights: Array | None, classes: Array | None
+    name: Hashable, cells: Cells, encoding: Encoding, columns: Columns, classes: Array | None
 ) -> tuple[Variable, Array]:
     """`classes` numbers the class of each row, if there is one."""
     bins = None
     if is_continuous(name, cells, encoding):
         numbers = measurements.read_continuous(name, cells)
-        bins = _fit_bins(cells, numbers, encoding.bin_rules[name], weights, classes)
+        rule, is_set = encoding.bin_rules[name], columns.is_set.get(name)
+        bins = _fit_bins(cells, numbers, rule, columns.weights, is_set, classes)
         states = () if bins is None else bins.intervals
         codes = cells.translate([MISSING] * len(numbers) if bins is None else bins.locate(numbers))
     else:
@@ -57,7 +60,12 @@ def encode_column(
 
 
 def _fit_bins(
-    cells: Cells, numbers: Array, rule: BinRule, weights: Array | None, classes: Array | None
+    cells: Cells,
+    numbers: Array,
+    rule: BinRule,
+    weights: Array | None,
+    is_set: Array | None,
+    classes: Array | None,
 ) -> Bins | None:
     """Return the bins of a column with these distinct `numbers`, or None if it has none."""
     masses = cells.tally(weights)
@@ -80,6 +88,10 @@ def _fit_bins(
     if not cuts.size:
         n_bins = rule if isinstance(rule, int) else choose_n_bins(masses.sum())
         cuts = cut_by_weight(values, masses, n_bins)
+    if is_set is not None:  # values that were set must not shape a bin that has others
+        of_free = cells.tally(~is_set * (1.0 if weights is None else weights))
+        free, codes = np.bincount(places, of_free[present]), cuts.searchsorted(values, "right")
+        masses = np.where(np.bincount(codes, free)[codes] > 0, free + _TRACE * masses, masses)
     return Bins.around(cuts, values, masses)
 
 

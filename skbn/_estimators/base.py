@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from skbn._learning.fitting import fit_nodes, is_slow_to_fit
 from skbn._learning.learn import learn
 from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
+from skbn._network.experiments import score_rows
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, UnknownNameError, all_or_nothing, make_rng
 
@@ -40,7 +41,13 @@ def tag_as_discrete(tags: Tags, missing: Any) -> Tags:
 class BaseStructureEstimator(BaseEstimator, ABC):
     """The interface of every structure estimator."""
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    # As with the groups of a splitter, nobody passes these and wants them ignored.
+    __metadata_request__fit: ClassVar = {"interventions": True}
+    __metadata_request__score: ClassVar = {"interventions": True}
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, interventions: Any = None
+    ) -> Self:
         """Learn the graph and its probability tables.
 
         Parameters
@@ -51,6 +58,14 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             The class of a tree-augmented network. Ignored by other learners.
         sample_weight : array of shape (n_samples,), default=None
             A weight of 2 is two rows, and a row of weight 0 is left out.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
+            A DataFrame of booleans, with a column for each such variable, serves too.
+
+        Returns
+        -------
+        self : object
+            The fitted learner.
         """
         columns = given = read_columns(X)
         with all_or_nothing(self):
@@ -58,7 +73,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
                 plan, columns = self._plan_with_target(given, y, is_class=True)
             else:
                 plan = self._plan(given)
-            return self._fit_plan(plan, columns.with_weights(sample_weight), given)
+            return self._fit_plan(plan, columns.annotate(sample_weight, interventions), given)
 
     def _plan_with_target(self, features: Columns, y: Any, is_class: bool) -> tuple[Plan, Columns]:
         """The parameters may call `y` by its name, or by the one that it has when that is lost."""
@@ -125,7 +140,9 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         check_is_fitted(self)
         return pgmpy_bridge.to_dag(self.network_.parents)
 
-    def score_samples(self, X: Any, *, unseen: str = "marginalize") -> Array:
+    def score_samples(
+        self, X: Any, *, unseen: str = "marginalize", interventions: Any = None
+    ) -> Array:
         """Return the log-likelihood of each row, with missing values summed out.
 
         A continuous variable counts by its density, so fits with different bins can be compared.
@@ -137,16 +154,21 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         unseen : {"marginalize", "rare"}, default="marginalize"
             Whether a category that `fit` never saw is summed out too, or counts as rarer than any
             that it saw. Choose "rare" to find odd rows.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
+            Their values are taken as given.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             The natural logarithms.
         """
-        columns = self._read_rows(X, None)
-        return self.network_._rows.score(columns, unseen)
+        columns = self._read_rows(X, None).annotate(None, interventions)
+        return score_rows(self.network_._rows, columns, unseen)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, interventions: Any = None
+    ) -> float:
         """Return the mean of `score_samples`, with unseen categories counted as rare.
 
         Summed out, they would favour the model that has seen the fewest.
@@ -159,14 +181,16 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             It counts only if the network took its class from `y` in `fit`.
         sample_weight : array of shape (n_samples,), default=None
             The weights of the mean.
+        interventions : array of shape (n_samples,), default=None
+            The variables that were set in each row, as in `score_samples`.
 
         Returns
         -------
         float
             The mean log-likelihood of a row.
         """
-        columns = self._read_rows(X, y).with_weights(sample_weight)
-        scores = self.network_._rows.score(columns, "rare")
+        columns = self._read_rows(X, y).annotate(sample_weight, interventions)
+        scores = score_rows(self.network_._rows, columns, "rare")
         return float(np.average(scores, weights=columns.weights))
 
     def _read_rows(self, X: Any, y: Any) -> Columns:

@@ -66,7 +66,7 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
         self.augmented = augmented
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, interventions: Any = None) -> Self:
         """Learn the network over `X` and `y`.
 
         Parameters
@@ -77,6 +77,8 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
             The classes.
         sample_weight : array of shape (n_samples,), default=None
             A weight of 2 is two rows.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
 
         Returns
         -------
@@ -85,7 +87,7 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
         """
         with all_or_nothing(self):
             check_flag("augmented", self.augmented)
-            columns = self._fit_structure(X, self._read_classes(y), sample_weight)
+            columns = self._fit_structure(X, self._read_classes(y), sample_weight, interventions)
             self.classes_ = np.unique(np.asarray(columns.values[-1], np.asarray(y).dtype))
             self.network_ = self.structure_.network_
         return self

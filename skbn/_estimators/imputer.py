@@ -72,7 +72,9 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
         self.sample_posterior = sample_posterior
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, interventions: Any = None
+    ) -> Self:
         """Learn a network over the columns of `X`.
 
         Parameters
@@ -83,6 +85,8 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
             Ignored, so that no label leaks into the features.
         sample_weight : array of shape (n_samples,), default=None
             A weight of 2 is two rows.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
 
         Returns
         -------
@@ -94,7 +98,7 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
             structure, columns = self._clone_structure(), read_columns(X)
             plan = structure._plan(columns)
             self.structure_ = structure._fit_plan(
-                plan, columns.with_weights(sample_weight), columns
+                plan, columns.annotate(sample_weight, interventions), columns
             )
             self.network_ = self.structure_.network_
             self._seeds = make_rng(structure._seed()).spawn(1)[0]

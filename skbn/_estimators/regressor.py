@@ -76,7 +76,7 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         self.target_last = target_last
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, interventions: Any = None) -> Self:
         """Learn the network over `X` and `y`.
 
         Parameters
@@ -87,6 +87,8 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
             The numbers to predict. They count as continuous, however few distinct ones there are.
         sample_weight : array of shape (n_samples,), default=None
             A weight of 2 is two rows.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
 
         Returns
         -------
@@ -96,7 +98,9 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         with all_or_nothing(self):
             target = self._read_target(y)
             numbers = check_array(target, ensure_2d=False, dtype=float, input_name="y")
-            self._fit_structure(X, pd.Series(numbers, name=target.name), sample_weight)
+            self._fit_structure(
+                X, pd.Series(numbers, name=target.name), sample_weight, interventions
+            )
             self.network_ = self.structure_.network_
         return self
 

@@ -66,11 +66,11 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         self.min_features = min_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, interventions: Any = None) -> Self:
         """Learn a network over the columns of `X` and the class `y`, and find the blanket."""
         with all_or_nothing(self):
             check_integer("min_features", self.min_features, 0)
-            columns = self._fit_structure(X, self._read_classes(y), sample_weight)
+            columns = self._fit_structure(X, self._read_classes(y), sample_weight, interventions)
             *features, target = self.structure_.network_.nodes
             blanket = set(self.structure_.network_.markov_blanket(target))
             self.support_ = np.array([name in blanket for name in features])

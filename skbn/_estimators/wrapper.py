@@ -22,6 +22,7 @@ class StructureWrapper(BaseEstimator):
     structure: Any
     random_state: RandomState
     _DEFAULTS: ClassVar[tuple[tuple[str, Any], ...]] = ()  # the default learner's parameters
+    __metadata_request__fit: ClassVar = {"interventions": True}
 
     def _make_default(self) -> EKGABNStructureEstimator:
         return EKGABNStructureEstimator(**dict(self._DEFAULTS))
@@ -94,11 +95,14 @@ class SupervisedWrapper(StructureWrapper):
         """Return the learner's plan, made fit for predicting the `target`."""
         return plan.with_target(target, augmented=False)
 
-    def _fit_structure(self, X: Any, y: pd.Series, sample_weight: Any) -> Columns:
+    def _fit_structure(
+        self, X: Any, y: pd.Series, sample_weight: Any, interventions: Any
+    ) -> Columns:
         """Set ``structure_``, and return the columns that it was fitted on."""
         structure, features = self._clone_structure(), read_columns(X)
         plan, columns = structure._plan_with_target(features, y, not is_regressor(self))
-        plan, columns = self._aim(plan, columns.target), columns.with_weights(sample_weight)
+        plan = self._aim(plan, columns.target)
+        columns = columns.annotate(sample_weight, interventions)
         self.structure_ = structure._fit_plan(plan, columns, columns)
         remember_columns(self, features, plan.encoding.never_missing)
         return columns

@@ -10,15 +10,14 @@ from skbn._graphs.reading import find_learner
 
 
 @runtime_checkable
-class _StatesEdges(Protocol):
-    @property
-    def _stated_edges(self) -> list[Edge]: ...
+class _DirectsEdges(Protocol):
+    def _list_directed(self, with_knowledge: bool) -> list[Edge]: ...
 
 
-def list_stated(graph: Any) -> list[Edge]:
-    """Return the edges of a learner or its network whose direction the user gave."""
+def list_directed(graph: Any, with_knowledge: bool) -> list[Edge]:
+    """Return the edges of a learner or its network that experiments, or also the user, directed."""
     network = getattr(find_learner(graph, "graph"), "network_", graph)
-    return network._stated_edges if isinstance(network, _StatesEdges) else []
+    return network._list_directed(with_knowledge) if isinstance(network, _DirectsEdges) else []
 
 
 def find_reversible(parents: Parents, stated: Collection[Edge] = ()) -> set[Edge]:

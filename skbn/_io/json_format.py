@@ -20,6 +20,7 @@ KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNo
 
 _FORMAT = "skbn-network"
 _READABLE_VERSIONS = 1, 2, 3  # each only adds to the one before
+_RECENT_KEYS = {"effective_share", "smoothing", "design", "bases"}
 
 
 def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
@@ -30,8 +31,11 @@ def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
         fields["counts"] = whole if (whole == counts).all() else counts
     if node.effective_share is not None:
         fields["effective_share"] = node.effective_share
-    if node.stated:
-        fields["stated"] = list(map(write_value, node.stated))
+    for key, parents in ("stated", node.stated), ("settled", node.settled):
+        if parents:
+            fields[key] = list(map(write_value, parents))
+    if node.is_hidden:
+        fields["hidden"] = True
     return fields
 
 
@@ -47,18 +51,24 @@ def write_json(definition: Definition) -> str:
     return f'{{"format": "{_FORMAT}", "version": {version}, "variables": [\n{variables}\n]}}\n'
 
 
+def _read_origin(fields: Fields) -> dict[str, Any]:
+    share = fields.number("effective_share") if "effective_share" in fields.content else None
+    if share is not None and not 0 < share <= 1:
+        raise ValueError(f"The effective_share of {fields.name!r} must be in (0, 1].")
+    return {
+        "stated": fields.values("stated"),
+        "settled": fields.values("settled"),
+        "effective_share": share,
+        "is_hidden": fields.content.get("hidden") is True,
+    }
+
+
 def _read_variable(variable: Any, number: int) -> tuple[Hashable, Node]:
     if isinstance(variable, dict) and "name" in variable:
         fields = Fields(read_value(variable["name"]), variable)
         for kind in KINDS:
             if node := kind.from_fields(fields):
-                if "effective_share" in variable:
-                    if not 0 < (share := fields.number("effective_share")) <= 1:
-                        raise ValueError(
-                            f"The effective_share of {fields.name!r} must be in (0, 1]."
-                        )
-                    node = amend(node, effective_share=share)
-                return fields.name, amend(node, stated=fields.values("stated"))
+                return fields.name, amend(node, **_read_origin(fields))
     raise ValueError(
         f"Variable number {number} needs a name, a list of states, a list of parents and "
         'probabilities; or if it is Gaussian, a name, "given", "regressors" and "coefficients".'
@@ -96,13 +106,14 @@ def read_json(text: str) -> Definition:
         ) from None
     except (RecursionError, OverflowError, TypeError) as error:
         raise ValueError(f"The JSON holds a value that no network has: {error}.") from None
-    return _mark_incomplete(check_definition(definition))
+    is_recent = any(variable.keys() & _RECENT_KEYS for variable in document["variables"])
+    checked = check_definition(definition)
+    return checked if is_recent else _mark_incomplete(checked)
 
 
 def _mark_incomplete(definition: Definition) -> Definition:
-    """A file without effective shares shows missing values only by counts that differ in sum."""
+    """An earlier file shows missing values only by counts that differ in sum."""
     totals = [node.counts.sum() for node in definition.values() if node.counts is not None]
-    is_marked = any(node.effective_share is not None for node in definition.values())
-    if is_marked or np.allclose(totals, totals[:1], rtol=1e-9):
+    if np.allclose(totals, totals[:1], rtol=1e-9):
         return definition
     return {name: amend(node, effective_share=1.0) for name, node in definition.items()}

@@ -61,7 +61,8 @@ def find_consensus(
     rules = make_rules(plan, table)
     allowed, required, caps = rules.allowed, rules.required, rules.caps
     # A direction that only the kinds of node force is no evidence.
-    votes = count_votes(graphs, plan.constraints.as_matrices(table.names, True, caps)[0])
+    permitted = plan.constraints.as_matrices(table.names, True, caps)[0]
+    votes = count_votes(graphs, permitted, table.settles_direction)
     strong = [vote for vote in votes if vote.strength >= resampling.threshold]
     # No more parents than any resample needed, so that the consensus of trees stays a forest.
     max_parents = max(len(parents) for graph in graphs for parents in graph)

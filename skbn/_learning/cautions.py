@@ -23,7 +23,7 @@ def warn_of_barred_edges(plan: Plan, families: Sequence[Family]) -> None:
     constraints, barred = plan.constraints, []
     if not (families and (constraints.tiers or constraints.order or constraints.forbidden)):
         return
-    table = families[0].table
+    table = families[0].whole
     names, tester = table.names, plan.model.make_tester(table)
     for family in families:
         child = names[family.child]

@@ -71,11 +71,14 @@ def fit_nodes(
         n_stored += node.size
         check_size(name, n_stored)
         share = np.fmin.reduce(shares[[family.child, *family.parents]])
-        if (used_share < 1 or not np.isnan(share)) and "effective_share" in vars(node):
+        if used_share < 1 or not np.isnan(share):
             node = amend(node, effective_share=float(used_share * np.fmin(share, 1)))
         node = node.publish(family)
         stated = tuple(p for p in node.parents if plan.constraints.states_direction(p, name))
-        nodes[name] = amend(node, stated=stated) if stated else node
+        settled = tuple(
+            table.names[p] for p in family.parents if table.settles_direction(p, family.child)
+        )
+        nodes[name] = amend(node, stated=stated, settled=settled) if stated or settled else node
     return Fitted(nodes, scored)
 
 

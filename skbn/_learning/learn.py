@@ -49,14 +49,12 @@ def _search(
 ) -> Outcome:
     assert plan.search is not None
     apart: Graph = []  # the first block's parents, if that has a search of its own
-    offset = 0.0  # what the search's fitness leaves out
     with pose(plan, table, rng, began, began + plan.max_time) as problem:
-        if problem.regrowth:
-            offset = problem.regrowth.offset
-            if plan.search.local_search and problem.blocks.any():
-                apart, fitness = _search_first_block(plan, table.discrete, rng, start, began)
-                offset += fitness
-                problem = problem.without_parents_for(len(apart))
+        offset = problem.offset  # what the search's fitness leaves out
+        if problem.regrowth and plan.search.local_search and problem.blocks.any():
+            apart, fitness = _search_first_block(plan, table.discrete, rng, start, began)
+            offset += fitness
+            problem = problem.without_parents_for(len(apart))
         outcome = plan.search.run(problem, start)
     if prices_out_edges(plan, table):
         offset -= find_penalty(plan, table) * sum(map(len, outcome.graph))

@@ -80,6 +80,11 @@ class Model:
         for parent, child in required:
             advice = f" Reverse the edge, or name {parent!r} in n_bins to have it binned."
             check_edge(parent, child, kinds, advice)
+            if child in columns.is_set and columns.is_set[child].all():
+                raise ValueError(
+                    f"interventions sets {child!r} in every row, so no row tells how it depends on "
+                    f"{parent!r}. Remove that edge, or add rows in which it was not set."
+                )
         return searched, isolated
 
 

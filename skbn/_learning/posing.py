@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 
 import numpy as np
 
 from skbn._data.table import Table
 from skbn._kernels.search.rules import Rules
 from skbn._learning.plan import Plan
-from skbn._scores.protocol import RegrowthScorer
+from skbn._scores.criteria import Criterion
+from skbn._scores.experiments import ExperimentScorer, ExperimentTest, ShrinkingExperimentScorer
+from skbn._scores.protocol import RegrowthScorer, Scorer, ShrinkingScorer
 from skbn._scores.scorers import RoutedScorer
 from skbn._search.monitor import Monitor
 from skbn._search.parallel import Threads
@@ -40,7 +43,11 @@ def make_rules(plan: Plan, table: Table, grid: float = 0.0) -> Rules:
     caps = np.full(len(kinds), constraints.max_parents, np.int64)
     if constraints.is_usual:
         caps = np.minimum(caps, [kind.usual_max_parents for kind in kinds])
-    allowed, required = constraints.as_matrices(table.names, accepted[places][:, places], caps)
+    is_possible = accepted[places][:, places]
+    if table.is_set is not None:  # no row tells of the parents of a variable that was always set
+        is_possible = np.ascontiguousarray(is_possible & ~table.is_set.all(axis=1, keepdims=True))
+    allowed, required = constraints.as_matrices(table.names, is_possible, caps)
+    allowed |= required
     for place, kind in enumerate(kinds):
         if kind.rows_per_parent:
             caps[place] = min(caps[place], max(int(table.total_weight / kind.rows_per_parent), 1))
@@ -57,6 +64,12 @@ def make_rules(plan: Plan, table: Table, grid: float = 0.0) -> Rules:
     )
 
 
+def _make_scorer(criteria: list[Criterion], has_blocks: bool, table: Table) -> Scorer:
+    """`criteria` are those of the first variable and of the last."""
+    last = criteria[1].make_scorer(table)
+    return RoutedScorer(table, criteria[0], last) if has_blocks else last
+
+
 @contextmanager
 def pose(
     plan: Plan, table: Table, rng: np.random.Generator, began: float, deadline: float
@@ -64,9 +77,24 @@ def pose(
     """Set up the search of a table without missing values, and clear up after it."""
     model, kinds = plan.model, plan.model.list_kinds(table)
     blocks = np.array([not kinds[0].accepts(kind) for kind in kinds], np.int64)
-    scorer = last = plan.criteria[kinds[-1]].make_scorer(table)
-    if blocks.any():
-        scorer = RoutedScorer(table, plan.criteria[kinds[0]], last)
+    make_scorer = partial(
+        _make_scorer, [plan.criteria[kind] for kind in (kinds[0], kinds[-1])], bool(blocks.any())
+    )
+    scorer = last = make_scorer(table)
+    if isinstance(scorer, RoutedScorer):
+        last = scorer.last
+    tester, offset, regrowth = model.make_tester(table), 0.0, None
+    if table.scales and isinstance(last, RegrowthScorer):
+        offset = last.offset
+        # It scores all its children on the same rows.
+        regrowth = None if table.was_set[last.first_child :].any() else last
+    if table.is_set is not None:
+        shrinks = isinstance(scorer, ShrinkingScorer)
+        scorer = (ShrinkingExperimentScorer if shrinks else ExperimentScorer)(
+            table, make_scorer, scorer
+        )
+        tester = ExperimentTest(table, model.make_tester)
+    may_choose_penalty = regrowth is not None and model.may_choose_penalty(table, plan.criteria)
     with (
         closing(Monitor(plan.title, began, deadline)) as monitor,
         closing(Threads(plan.n_jobs)) as threads,
@@ -75,12 +103,13 @@ def pose(
             table.names,
             plan.constraints,
             scorer,
-            model.make_tester(table),
+            tester,
             make_rules(plan, table, scorer.grid),
             rng,
             monitor,
             threads,
             blocks,
-            last if table.scales and isinstance(last, RegrowthScorer) else None,
-            plan.arc_penalty is None and model.may_choose_penalty(table, plan.criteria),
+            regrowth,
+            plan.arc_penalty is None and may_choose_penalty,
+            offset,
         )

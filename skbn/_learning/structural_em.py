@@ -118,6 +118,7 @@ class Completer:
     ) -> float:
         """Return what `parent` adds to the others, on the rows that have it and the child."""
         rows = self._table.find_complete_rows([child, parent])
+        rows = rows[self._table.is_free(child)[rows]]
         members = sorted([child, *parents])
         table = completed.take_variables(members).take_rows(rows)
         child_place, place = members.index(child), members.index(parent)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skbn._graphs.dag import is_ancestor, list_edges
+from skbn._graphs.dag import is_ancestor
 from skbn._graphs.equivalence import find_reversible
 from skbn._inference.base import Inference
 from skbn._inference.situation import Situation
 from skbn._kernels.jit import Array
 from skbn._network.questions import bound_by_redrawing, find_errors, list_touched, pose_question
 from skbn._network.support import warn_of_few_rows
-from skbn._nodes.definition import list_parents
+from skbn._nodes.definition import list_directed_edges, list_parents
 from skbn._validation import warn
 from skbn.exceptions import EffectWarning
 
@@ -99,7 +99,7 @@ class Experiment:
     def _find_open_neighbours(self, engine: Inference) -> list[Hashable]:
         """Return those whose edge may or may not start a path to the outcome (Perković, 2020)."""
         parents = list_parents(engine.definition)
-        stated = list_edges({name: node.stated for name, node in engine.definition.items()})
+        stated = list_directed_edges(engine.definition, with_knowledge=True)
         reversible = find_reversible(parents, stated)
         possible = {name: list(given) for name, given in parents.items()}
         for parent, child in reversible:

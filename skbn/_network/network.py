@@ -19,11 +19,12 @@ from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
 from skbn._kernels.jit import Array
 from skbn._network.effects import Experiment
+from skbn._network.experiments import score_rows
 from skbn._network.questions import Query, find_posteriors, pose_question, read_levels
 from skbn._network.typed_coefficients import read_typed_nodes
 from skbn._nodes.base import Definition, Listing, Node
 from skbn._nodes.categorical import parent_shape
-from skbn._nodes.definition import amend, list_parents
+from skbn._nodes.definition import amend, list_directed_edges, list_parents
 from skbn._validation import (
     RandomState,
     check_flag,
@@ -452,7 +453,9 @@ class BayesianNetwork:
         blanket = dag.markov_blanket(self.parents, node)
         return [other for other in self.nodes if other in blanket]
 
-    def score_samples(self, X: Any, *, unseen: str = "marginalize") -> Array:
+    def score_samples(
+        self, X: Any, *, unseen: str = "marginalize", interventions: Any = None
+    ) -> Array:
         """Return the log-likelihood of each row. A continuous variable counts by its density.
 
         Parameters
@@ -463,13 +466,16 @@ class BayesianNetwork:
         unseen : {"marginalize", "rare"}, default="marginalize"
             Whether a category that is none of the states is summed out too, or counts as rarer
             than any of them. Choose "rare" to find odd rows.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
+            Their values are taken as given.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             The natural logarithms.
         """
-        return self._rows.score(self._read(X), unseen)
+        return score_rows(self._rows, self._read(X).annotate(None, interventions), unseen)
 
     def impute(self, X: Any) -> pd.DataFrame:
         """Fill in each missing value from the rest of its row.
@@ -598,11 +604,8 @@ class BayesianNetwork:
         experiment = Experiment(outcome, treatment, values, evidence)
         return experiment.compare(self._engines, weights, interval)
 
-    @property
-    def _stated_edges(self) -> list[tuple[Hashable, Hashable]]:
-        return dag.list_edges(
-            {node: distribution.stated for node, distribution in self._definition.items()}
-        )
+    def _list_directed(self, with_knowledge: bool) -> list[tuple[Hashable, Hashable]]:
+        return list_directed_edges(self._definition, with_knowledge)
 
     def _look_up(self, name: Hashable) -> tuple[Node, list[int]]:
         check_names("node", [name], self.nodes)

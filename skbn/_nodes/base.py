@@ -54,12 +54,17 @@ class Listing(NamedTuple):
 
 @dataclass(frozen=True)
 class Family:
-    """A child and its parents in a table, whose weights say how far each row counts for it."""
+    """A child and its parents in a table."""
 
     kind: type["Node"]
-    table: Table
+    whole: Table
     child: int
     parents: tuple[int, ...]
+
+    @property
+    def table(self) -> Table:
+        """The rows that count for it, which leaves out those in which the child was set."""
+        return self.whole.for_child(self.child)
 
     @cached_property
     def statistics(self) -> Any:
@@ -67,7 +72,18 @@ class Family:
         return self.kind.measure(self.table, self.child, self.parents)
 
 
-class Node(ABC):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Origin:
+    """What a node of any kind records of how it came about."""
+
+    stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
+    settled: tuple[Hashable, ...] = ()  # those whose direction experiments have shown
+    # What each of the counted rows is worth, if others lacked part of the family.
+    effective_share: float | None = None
+    is_hidden: bool = False  # whether no row had a value of it
+
+
+class Node(_Origin, ABC):
     """The distribution of one variable, given its parents.
 
     While it is being fitted, a node knows its parents by their numbers in the table, and works on
@@ -80,18 +96,11 @@ class Node(ABC):
     has_configurations: ClassVar[bool] = False  # parameters for each one of its discrete parents
     format_version: ClassVar[int] = 2  # the first of the JSON format that holds it
     bins: Bins | None = None  # as a field, if it cuts a continuous variable
-    # What each of the counted rows is worth, if others lacked part of the family. A kind whose
-    # intervals allow for that has it as a field.
-    effective_share: float | None = None
 
     if TYPE_CHECKING:  # a kind has these as fields or as properties
 
         @property
         def parents(self) -> tuple[Hashable, ...]: ...
-
-        @property
-        def stated(self) -> tuple[Hashable, ...]:
-            """The parents whose direction was given, and not learned."""
 
         @property
         def counts(self) -> Array | None:

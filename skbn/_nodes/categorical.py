@@ -36,8 +36,6 @@ class CategoricalNode(Node):
     configurations: Array | None = None  # integers (table rows - 1, parents): the parents' states
     bins: Bins | None = None  # of a continuous variable, whose first states are their intervals
     counts: Array | None = None  # float64 (table rows, states): of the training rows, if known
-    stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
-    effective_share: float | None = None
 
     label = "discrete"
     usual_max_parents = 4

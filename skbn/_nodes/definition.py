@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skbn._graphs.dag import sort_topologically
+from skbn._graphs.dag import Edge, list_edges, sort_topologically
 from skbn._limits import MAX_PARENTS, check_size
 from skbn._nodes.base import Definition, Node
 
@@ -15,6 +15,13 @@ _Kind = TypeVar("_Kind", bound=Node)
 
 def list_parents(definition: Definition) -> dict[Hashable, tuple[Hashable, ...]]:
     return {name: node.parents for name, node in definition.items()}
+
+
+def list_directed_edges(definition: Definition, with_knowledge: bool) -> list[Edge]:
+    """Return those whose direction experiments have shown, or also those that the user gave."""
+    settled = list_edges({name: node.settled for name, node in definition.items()})
+    stated = list_edges({name: node.stated for name, node in definition.items()})
+    return settled + stated if with_knowledge else settled
 
 
 def select(definition: Definition, kind: type[_Kind]) -> dict[Hashable, _Kind]:
@@ -45,7 +52,7 @@ def check_definition(definition: Mapping[Hashable, _Kind]) -> dict[Hashable, _Ki
     for name, node in definition.items():
         if len(node.parents) > MAX_PARENTS or len(set(node.parents)) < len(node.parents):
             raise ValueError(f"{name!r} must have at most {MAX_PARENTS} parents, all distinct.")
-        if not set(node.stated) <= set(node.parents):
+        if not {*node.stated, *node.settled} <= set(node.parents):
             raise ValueError(f"The stated parents of {name!r} must be among its parents.")
         for parent in node.parents:
             if parent not in definition:

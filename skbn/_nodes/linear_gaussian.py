@@ -34,10 +34,8 @@ class GaussianNode(Node):
     coefficients: Array  # float64 (regressions, regressors + 2): intercept, slopes and variance
     configurations: Array  # integers (regressions - 1, given): the states of the discrete parents
     counts: Array | None = None  # float64 (regressions,): the training rows, if they are known
-    stated: tuple[Hashable, ...] = ()  # the parents whose direction was given, and not learned
     # float64 (regressions, 1 + regressors, regressors): their means, and then their covariances
     design: Array | None = None
-    effective_share: float | None = None
 
     label = "Gaussian"
     has_configurations = True
@@ -74,9 +72,7 @@ class GaussianNode(Node):
         design = np.hstack([means, moments[:, 1:-1, 1:-1] - means * means.transpose(0, 2, 1)])
         counts = np.append(measured.weights, 0) if given else np.array([family.table.total_weight])
         coefficients = measured.estimates[kept]
-        return cls(
-            given, regressors, coefficients, listed, counts if is_counted else None, (), design
-        )
+        return cls(given, regressors, coefficients, listed, counts if is_counted else None, design)
 
     @classmethod
     def offer_parents(

@@ -80,6 +80,6 @@ def count_family(
 def count_families(table: Table, graph: Sequence[Sequence[int]]) -> list[FamilyCounts]:
     families, n_stored = [], 0
     for child, parents in enumerate(graph):
-        families.append(count_family(table, child, parents, n_stored))
+        families.append(count_family(table.for_child(child), child, parents, n_stored))
         n_stored += families[-1].counts.size
     return families

@@ -52,8 +52,6 @@ class GaussianScorer:
     def __init__(self, table: Table, gaussian: MomentScoring) -> None:
         self._table, self._gaussian, self._local = table, gaussian, threading.local()
         self.first_child, self.total_weight = len(table.coded), table.total_weight
-        log_deviations = (math.log(scale.deviation) for scale in table.scales)
-        self.offset = -table.total_weight * math.fsum(log_deviations)
         self.n_rows, self.sum_of_weights = 1, None  # strata raise the first to their points
         self.grid = max(choose_grid(table), _FINEST_GRID)
         prepare = self._prepare_strata if self.first_child else self._prepare_correlations
@@ -61,6 +59,13 @@ class GaussianScorer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GaussianScorer, (self._table, self._gaussian)
+
+    @property
+    def offset(self) -> float:
+        return -math.fsum(
+            self._table.for_child(child).total_weight * math.log(scale.deviation)
+            for child, scale in enumerate(self._table.scales, self.first_child)
+        )
 
     @cached_property
     def covariances(self) -> Array:

@@ -49,9 +49,12 @@ class ShrinkingScorer(Scorer, Protocol):
 class RegrowthScorer(Scorer, Protocol):
     """A scorer of the last variables, whose local search regrows parents and needs no pools."""
 
-    offset: float  # that turns a graph's score on standardised values into that in their units
     first_child: int
     total_weight: float
+
+    @property
+    def offset(self) -> float:
+        """What turns a graph's score on standardised values into that in their units."""
 
     @property
     def covariances(self) -> Array:

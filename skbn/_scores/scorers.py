@@ -18,7 +18,7 @@ class RoutedScorer:
     """Scores the coded children by their criterion, among themselves, and the others by `last`."""
 
     def __init__(self, table: Table, of_coded: Criterion, last: Scorer) -> None:
-        self._table, self._of_coded, self._last = table, of_coded, last
+        self._table, self._of_coded, self.last = table, of_coded, last
         self.n_rows, self.sum_of_weights = last.n_rows, last.sum_of_weights
         self.grid, self.sweep_cost = last.grid, last.sweep_cost
 
@@ -29,7 +29,7 @@ class RoutedScorer:
     def score_families(self, children: Array, parent_sets: Array) -> Array:
         scores, is_coded = np.empty(len(children)), children < len(self._table.coded)
         if not is_coded.any():
-            return self._last.score_families(children, parent_sets)
+            return self.last.score_families(children, parent_sets)
         if not is_coded.all():
             scores[~is_coded] = self.score_families(children[~is_coded], parent_sets[~is_coded])
         found = self._first.score_families(children[is_coded], parent_sets[is_coded])
@@ -39,7 +39,7 @@ class RoutedScorer:
     def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
         n_coded = len(self._table.coded)
         if not (is_coded := children < n_coded).any():
-            return self._last.score_additions(children, parent_sets, wanted)
+            return self.last.score_additions(children, parent_sets, wanted)
         scores, others = np.full(wanted.shape, -np.inf), ~is_coded
         if others.any():
             scores[others] = self.score_additions(

@@ -1,6 +1,7 @@
 """One graph from the graphs of many resamples."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +20,18 @@ class Vote(NamedTuple):
     direction: float
 
 
-def count_votes(graphs: list[Graph], allowed: Array) -> list[Vote]:
+def count_votes(
+    graphs: list[Graph], allowed: Array, is_settled: Callable[[int, int], bool]
+) -> list[Vote]:
     """Return each pair that any graph joins, strongest first, in its likelier direction.
 
-    An edge that equivalent graphs reverse votes half each way, if the constraints allow both.
+    An edge that equivalent graphs reverse votes half each way, if the constraints allow both and
+    no experiment has settled it.
     """
     votes: Counter[tuple[int, int]] = Counter()
     for graph in graphs:
         parents = dict(enumerate(graph))
-        reversible = find_reversible(parents)
+        reversible = find_reversible(parents, [e for e in list_edges(parents) if is_settled(*e)])
         for edge in list_edges(parents):
             goes_either_way = edge in reversible and allowed[edge]
             votes.update([edge, edge[::-1] if goes_either_way else edge])  # two half votes

@@ -58,6 +58,7 @@ class Problem:
     blocks: Array
     regrowth: RegrowthScorer | None = None  # of the last block, if that has such a local search
     may_choose_penalty: bool = False  # in place of that in the rules
+    offset: float = 0.0  # what the scorer leaves out of every graph's score
 
     @cached_property
     def objective(self) -> Objective:

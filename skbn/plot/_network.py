@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skbn._graphs.dag import Edge, Parents
-from skbn._graphs.equivalence import find_reversible, list_stated
+from skbn._graphs.equivalence import find_reversible, list_directed
 from skbn._graphs.reading import find_learner
 from skbn._inference.situation import join_evidence
 from skbn._network.network import BayesianNetwork
@@ -178,7 +178,7 @@ class NetworkDisplay:
         self, parents: Parents, undirected: set[Edge], is_class: bool
     ) -> dict[Edge, Link]:
         if is_class and not undirected:
-            undirected = find_reversible(parents, list_stated(self.graph))
+            undirected = find_reversible(parents, list_directed(self.graph, with_knowledge=True))
         return list_links(parents, undirected, self.strengths or {})
 
     def _highlight(self, cards: dict[Hashable, Card]) -> dict[Hashable, Card]:

@@ -20,7 +20,7 @@ from skbn._scores.moments import measure_family
 
 @contextmanager
 def pose(frame, criterion, weights=None):
-    columns = read_columns(frame).with_weights(weights)
+    columns = read_columns(frame).annotate(weights)
     plan = learner("k2", continuous_model="gaussian", criterion=criterion)._plan(columns)
     table, _ = plan.model.encode(columns, plan.encoding, (), ())
     with posing.pose(plan, table, np.random.default_rng(0), 0.0, math.inf) as problem:

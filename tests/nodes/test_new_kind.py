@@ -24,7 +24,6 @@ class LaplaceNode(Node):
     parents: tuple
     coefficients: np.ndarray  # the intercept, and then the slopes
     spread: float
-    stated: tuple = ()
     counts = None
     label = "Laplace"
 

@@ -13,6 +13,7 @@ from skbn._data.table import Table
 from skbn._graphs.dag import Graph
 from skbn._inference.discrete.incomplete_rows import IncompleteRows, RowPosteriors
 from skbn._inference.discrete.packing import find_starts, pack_network, with_probabilities
+from skbn._inference.discrete.switches import Switches
 from skbn._inference.steps import Effort, Steps
 from skbn._kernels.inference.lookup import PackedNetwork
 from skbn._kernels.jit import Array
@@ -50,8 +51,11 @@ class CountSteps(Steps):
                 self._is_learned[stop - family.counts.shape[1] : stop] = False
         self._posteriors = None
         if table.has_missing.any():
-            self._layout = pack_network(dict(enumerate(self.list_tables(self.point))))
-            self._posteriors = RowPosteriors(IncompleteRows(table), self._layout, effort.budget)
+            switches, nodes = Switches(table), self.list_tables(self.point)
+            self._layout = pack_network(switches.add_to_nodes(nodes))
+            self._places = switches.locate_entries(nodes)  # of the point's entries, in the layout
+            incomplete = IncompleteRows(switches.add_to_table(table))
+            self._posteriors = RowPosteriors(incomplete, self._layout, effort.budget)
 
     @staticmethod
     def _find_prior(smoothing: Smoothing, families: list[FamilyCounts]) -> Array:
@@ -72,15 +76,17 @@ class CountSteps(Steps):
         return counts / totals.repeat(self._widths)
 
     def _pack(self, point: Array) -> PackedNetwork:
-        return with_probabilities(self._layout, self._normalise(point))
+        probabilities = self._layout.probabilities.copy()
+        probabilities[self._places] = self._normalise(point)
+        return with_probabilities(self._layout, probabilities)
 
     def improve(self, point: Array) -> tuple[Array, float]:
         counts = self._observed + self._prior + self._sampled
         if self._posteriors:
             network = self._pack(point)
             expected, objective = self._posteriors.expect(network)
-            objective += float((counts * network.logarithms).sum())
-            counts += expected * self._is_learned
+            objective += float((counts * network.logarithms[self._places]).sum())
+            counts += expected[self._places] * self._is_learned
         else:
             objective = float((counts * np.log(self._normalise(point))).sum())
         return np.sqrt(counts), objective / self._table.total_weight
@@ -93,7 +99,8 @@ class CountSteps(Steps):
         if not (self._posteriors and self._posteriors.n_costly):
             return
         for sweep in range(effort.n_sweeps):
-            drawn = self._posteriors.sample_counts(self._pack(self.point), rng) * self._is_learned
+            drawn = self._posteriors.sample_counts(self._pack(self.point), rng)
+            drawn = drawn[self._places] * self._is_learned
             self._sampled += (drawn - self._sampled) / max(sweep + 1 - effort.n_sweeps // 2, 1)
             self.point = self.improve(self.point)[0]
             if time.perf_counter() >= deadline:
@@ -128,7 +135,8 @@ class CountSteps(Steps):
     def complete(self, rng: np.random.Generator) -> Table:
         if not self._posteriors:
             return self._table
-        return self._posteriors.complete(self._pack(self.point), rng)
+        codes = self._posteriors.complete(self._pack(self.point), rng).codes
+        return replace(self._table, codes=codes[: len(self._graph)])
 
     def warn_of_approximations(self) -> None:
         if self._posteriors and self._posteriors.n_costly:

@@ -40,13 +40,13 @@ class GaussianModel:
         self._line_starts = find_starts(
             [regression.coefficients.size for regression in self.regressions]
         )
+        # The end of this is a standard normal regression on any number of parents.
+        standard = np.append(np.zeros(1 + max(map(len, self.regressors), default=0)), 1)
         self.packed = PackedRegressions(
             np.array(sort_topologically(dict(enumerate(self.regressors))), np.int64),
             find_starts(list(map(len, self.regressors))),
             np.array([parent for regression in self.regressors for parent in regression], np.int64),
-            np.concatenate(
-                [np.empty(0), *(regression.coefficients.ravel() for regression in self.regressions)]
-            ),
+            np.concatenate([*(node.coefficients.ravel() for node in self.regressions), standard]),
         )
 
     def find_relevant(self, values: Array, wanted: Array) -> Array:
@@ -57,14 +57,22 @@ class GaussianModel:
                 is_relevant[:, self.regressors[child]] |= is_relevant[:, [child]]
         return is_relevant
 
-    def find_regressions(self, codes: Array, is_relevant: Array) -> Array:
-        """Return (rows, Gaussian): where each relevant variable's line starts, else -1."""
+    def find_regressions(
+        self, codes: Array, is_relevant: Array, is_set: Array | None = None
+    ) -> Array:
+        """Return (rows, Gaussian): where each relevant variable's regression starts, else -1.
+
+        Where it `is_set`, a variable is standard normal, whatever its parents are.
+        """
         starts = np.tile(self._line_starts[:-1], (codes.shape[1], 1))
         for child, regression in enumerate(self.regressions):
             if regression.given:
                 starts[:, child] += (
                     regression.locate(codes[self.given[child]]) * regression.coefficients.shape[1]
                 )
+        if is_set is not None:
+            n_entries = np.diff(self.packed.parent_starts) + 2
+            starts = np.where(is_set, len(self.packed.parameters) - n_entries, starts)
         starts[~is_relevant] = -1
         return starts
 

@@ -4,6 +4,7 @@ The Gaussian variables weigh each row's particles, and the discrete nodes count 
 their rows. So each step moves both, and what a number says of a missing category is not lost.
 """
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from skbn._inference.discrete.engine import TreeEngine
 from skbn._inference.discrete.packing import find_starts
 from skbn._inference.discrete.row_weights import log_likelihood
 from skbn._inference.discrete.steps import CountSteps
+from skbn._inference.discrete.switches import Switches
 from skbn._inference.gaussian.model import GaussianModel
 from skbn._inference.gaussian.particles import Budget, list_particles, warn_of_sampling
 from skbn._inference.steps import Effort, Steps
@@ -23,6 +25,7 @@ from skbn._kernels.gaussian.elimination import RIDGE
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Family, Node
 from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import select
 from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._scores.moments import (
     FamilyMoments,
@@ -52,7 +55,9 @@ class MomentSteps(Steps):
         completed: Table | None = None,
     ) -> None:
         self._table, self._graph, self._smoothing, self.effort = table, graph, smoothing, effort
-        self._rows = Rows(table.codes, np.ascontiguousarray(table.values.T))
+        self._switches = Switches(table)
+        codes = self._switches.add_to_table(table).codes
+        self._rows = Rows(codes, np.ascontiguousarray(table.values.T))
         self._n_coded, first_guess = len(table.coded), replace(smoothing, kind="bdeu")
         pairs = list(enumerate(graph))
         nodes: list[Node] = [
@@ -62,7 +67,7 @@ class MomentSteps(Steps):
         self._families = [Family(GaussianNode, table, *pair) for pair in pairs[self._n_coded :]]
         for family in self._families:
             if completed is not None:
-                nodes.append(GaussianNode.fit(replace(family, table=completed), smoothing))
+                nodes.append(GaussianNode.fit(replace(family, whole=completed), smoothing))
                 continue
             given = tuple(split_parents(table, family.parents)[0])
             regressors = tuple(parent for parent in family.parents if parent not in given)
@@ -73,7 +78,10 @@ class MomentSteps(Steps):
 
     def _lay_out(self, nodes: list[Node]) -> None:
         """List the particles, and start from `nodes`."""
-        table, model = self._table, GaussianModel(dict(enumerate(nodes)))
+        table, numbered = self._table, dict[Hashable, Node](enumerate(nodes))
+        tables = list(select(numbered, CategoricalNode).values())
+        self._discrete = self._switches.add_to_nodes(tables)
+        model = self._build_model(list(select(numbered, GaussianNode).values()))
         affordable = _PARTICLES // (table.n_rows * len(nodes))
         budget = Budget(max(affordable, _LEAST_CONFIGURATIONS), _N_DRAWS)
         self._particles = particles = next(list_particles(model, self._rows, (), budget))
@@ -84,20 +92,30 @@ class MomentSteps(Steps):
         self._open_rows = particles.rows.take(self._open)
         self._sum_settled(model, ~is_shared & ~has_hidden)
         self._starts = self._build_model(self._regressions).find_regressions(
-            self._open_rows.codes, self._places >= 0
+            self._open_rows.codes,
+            particles.is_relevant[self._open],
+            self._mark_set(particles.owners[self._open]),
         )
         # For a particle that was drawn, this makes up for its chance of that. Otherwise it is 0.
         self._corrections = np.where(is_shared, particles.log_priors, 0)
-        tables = list(model.discrete.definition.values())
         self._corrections -= self._weigh_codes(tables)
         shares = self._share_out(self._build_model(self._regressions), tables)[0]
-        counted = Table(table.coded, particles.rows.codes, self._weights * shares)
+        counted = replace(
+            table.discrete.take_rows(particles.owners),
+            codes=particles.rows.codes[: self._n_coded],
+            weights=self._weights * shares,
+        )
         self._counts = CountSteps(
             counted, self._graph[: self._n_coded], self._smoothing, self.effort
         )
         self.point = self._join(
             self._counts.point, [node.coefficients for node in self._regressions]
         )
+
+    def _mark_set(self, rows: Array | slice) -> Array | None:
+        """Return (rows, Gaussian): where an experiment set them, if any did."""
+        is_set = self._table.is_set
+        return None if is_set is None else np.ascontiguousarray(is_set[self._n_coded :, rows].T)
 
     def _sum_settled(self, model: GaussianModel, is_settled: Array) -> None:
         """Also give each node a regression for every configuration that a particle has."""
@@ -107,7 +125,11 @@ class MomentSteps(Steps):
         self._places = np.empty((len(self._open), len(self._groups)), np.int64)  # -1 if left out
         self._regressions, self._settled_sums = [], []
         for child, (group, node) in enumerate(zip(self._groups, model.regressions, strict=True)):
-            is_relevant, places = particles.is_relevant[:, child], np.full(len(is_settled), -1)
+            is_free = self._table.is_free(self._n_coded + child)[particles.owners]
+            is_relevant, places = (
+                particles.is_relevant[:, child] & is_free,
+                np.full(len(is_free), -1),
+            )
             codes = particles.rows.codes[model.given[child]][:, is_relevant]
             listed, places[is_relevant] = group_rows(codes)
             settled = np.flatnonzero(is_relevant & is_settled)
@@ -119,7 +141,6 @@ class MomentSteps(Steps):
                 places = np.append(node.locate(listed.T), -1)
                 node = replace(node, coefficients=node.coefficients[places], configurations=listed)
             self._regressions.append(node)
-        self._discrete = model.discrete.definition
         sizes = [node.coefficients.size for node in self._regressions]
         units = [
             np.sqrt(self._table.total_weight / len(node.coefficients)) / 2
@@ -156,7 +177,9 @@ class MomentSteps(Steps):
         found = np.zeros(len(self._weights))
         if self._shared.size:
             codes = self._particles.rows.codes[:, self._shared]
-            found[self._shared] = log_likelihood(TreeEngine(dict(enumerate(tables))), codes)
+            found[self._shared] = log_likelihood(
+                TreeEngine(self._switches.add_to_nodes(tables)), codes
+            )
         return found
 
     def _share_out(
@@ -233,7 +256,8 @@ class MomentSteps(Steps):
         model, tables = self._split(self.point)[1], self._counts.list_tables(self._counts.point)
         chosen = self._particles.choose(self._share_out(model, tables)[0], rng)
         codes = self._counts.complete(rng).codes[:, chosen]
-        starts = model.find_regressions(codes, np.ones(self._rows.values.shape, bool))
+        everything = np.ones(self._rows.values.shape, bool)
+        starts = model.find_regressions(codes, everything, self._mark_set(slice(None)))
         values, _ = model.condition(starts, self._rows.values, rng)
         return replace(self._table, codes=codes, values=np.ascontiguousarray(values.T))
 

@@ -50,7 +50,9 @@ class SampledSteps(Steps):
         is_observed = np.array(list(map(table.is_observed, variables)))
         self._complete = np.flatnonzero(is_observed.all(axis=0))
         self._incomplete = np.flatnonzero(~is_observed.all(axis=0))
-        self._is_observed = is_observed[:, self._incomplete]
+        # A value that was set is neither heard as a child nor drawn, and so keeps its first guess.
+        is_free = np.array(list(map(table.is_free, variables)))
+        self._gaps = Gaps(is_observed & is_free, ~is_observed & is_free).take(self._incomplete)
         guessed = guess_missing(table, self._luck.stream())
         self._families = [Family(kinds[child], guessed, child, graph[child]) for child in variables]
         self._nodes = [family.kind.fit(family, smoothing) for family in self._families]
@@ -65,9 +67,9 @@ class SampledSteps(Steps):
 
     def _sweep(self, n_sweeps: int) -> Batch:
         layout = Layout(dict(enumerate(self._nodes)))
-        is_observed = self._is_observed[np.array(layout.names)]
+        gaps = Gaps(*(mask[np.array(layout.names)] for mask in self._gaps))
         self._luck.renew()
-        draws = Draws(layout, self._rows, Gaps(is_observed, ~is_observed), self._luck, 1, 1)
+        draws = Draws(layout, self._rows, gaps, self._luck, 1, 1)
         draws.stir(n_sweeps)
         self._rows = draws.batch
         return draws.batch
@@ -81,8 +83,10 @@ class SampledSteps(Steps):
         ]
         shared = np.tile(table.weights_of(self._incomplete) / n_each, n_each)
         weights = np.concatenate([table.weights_of(self._complete), shared])
+        rows = np.concatenate([self._complete, np.tile(self._incomplete, n_each)])
         return replace(
             table,
+            is_set=None if table.is_set is None else table.is_set[:, rows],
             codes=np.reshape(columns[:n_coded], (n_coded, len(weights))),
             values=np.array(columns[n_coded:]),
             weights=None if table.weights is None and n_each == 1 else weights,
@@ -101,7 +105,7 @@ class SampledSteps(Steps):
             table = self._join(completions)
             for child, node in enumerate(self._nodes):
                 if self._n_fits[child] >= min(self._steps_left, max(self._n_fits)):
-                    family = replace(self._families[child], table=table)
+                    family = replace(self._families[child], whole=table)
                     self._nodes[child] = node.fit(family, self._smoothing, node)
             self._steps_left -= 1
         return point, self._n_steps

@@ -30,8 +30,6 @@ class AdditiveNode(Node):
     stray_share: float
     curvature: Curvature | None = None  # None if there is nothing to be unsure of
     counts: Array | None = None  # float64 (1,): the training rows that have the whole family
-    stated: tuple[Hashable, ...] = ()
-    effective_share: float | None = None
 
     label = "additive"
     format_version = 3
