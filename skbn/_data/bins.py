@@ -7,7 +7,14 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from skbn._data.pieces import Ramps, cut_finely, describe_pieces
+from skbn._data.pieces import (
+    Ramps,
+    add_to_pieces,
+    cut_finely,
+    cut_in_detail,
+    describe_pieces,
+    spread_pieces,
+)
 from skbn._kernels.jit import Array
 
 _TAIL_REACH, _TAIL_POWER = 0.25, 4  # beyond the range: its scale as a share of that, and its decay
@@ -22,6 +29,7 @@ class Bins:
     whole: bool  # whether all those values were whole numbers
     # float64 (pieces, 4), one or more in each bin. None in files that have only the quantiles.
     pieces: Array | None = None
+    detail: Array | None = None  # far narrower pieces, from which an update can start
 
     @classmethod
     def around(cls, cuts: Array, values: Array, weights: Array) -> "Bins":
@@ -42,7 +50,8 @@ class Bins:
         starts = np.union1d(firsts[firsts < len(values)], cut_finely(values, weights))
         of_empty = np.insert(quantiles[firsts[:-1] == firsts[1:]], 0, 1.0, axis=1)
         pieces = np.vstack([describe_pieces(values, weights, starts), of_empty])
-        return cls(edges, quantiles, not (values % 1).any(), pieces[pieces[:, 1].argsort()])
+        detail = describe_pieces(values, weights, np.union1d(starts, cut_in_detail(weights)))
+        return cls(edges, quantiles, not (values % 1).any(), pieces[pieces[:, 1].argsort()], detail)
 
     @cached_property
     def intervals(self) -> tuple[pd.Interval, ...]:
@@ -61,19 +70,22 @@ class Bins:
             return "rising quantiles between their edges"
         if self.pieces is not None and not self._holds(self.pieces):
             return "one or more pieces each, with a positive weight and three rising values"
+        if self.detail is not None and not self._are_pieces(self.detail):
+            return "details with a positive weight and three rising values"
         return None
 
-    def _holds(self, pieces: Array) -> bool:
+    def _are_pieces(self, pieces: Array) -> bool:
         if pieces.shape[1:] != (4,) or not np.isfinite(pieces).all():
             return False
         values = np.concatenate([self.edges[:1], pieces[:, 1:].ravel(), self.edges[-1:]])
+        return bool((pieces[:, 0] > 0).all() and (values[1:] >= values[:-1]).all())
+
+    def _holds(self, pieces: Array) -> bool:
+        if not self._are_pieces(pieces):
+            return False
         codes = self.locate(pieces[:, 1])
-        return bool(
-            (pieces[:, 0] > 0).all()
-            and (values[1:] >= values[:-1]).all()
-            and (codes == self.locate(pieces[:, 3])).all()
-            and len(np.unique(codes)) == len(self.quantiles)
-        )
+        is_within = (codes == self.locate(pieces[:, 3])).all()
+        return bool(is_within and len(np.unique(codes)) == len(self.quantiles))
 
     def locate(self, numbers: Array) -> Array:
         """Return the bin of each number, or -1 for NaN."""
@@ -90,6 +102,41 @@ class Bins:
             pinned = [pieces[codes == code, 0].sum(), number, number, number]
             pieces = np.vstack([pieces[codes < code], pinned, pieces[codes > code]])
         return Bins(edges, quantiles, self.whole, pieces)
+
+    def absorb(self, numbers: Array, weights: Array, n_before: float) -> "Bins":
+        """Return the same cuts with a shape that has also seen these numbers.
+
+        `n_before` is the weight behind the present shape, for bins without pieces.
+        """
+        if self.detail is None:
+            return self._absorb_in_pieces(numbers, weights, n_before)
+        stand_ins, masses = spread_pieces(self.detail, self.whole)
+        values, places = np.unique(np.append(numbers, stand_ins), return_inverse=True)
+        return Bins.around(
+            self.edges[1:-1], values, np.bincount(places, np.append(weights, masses))
+        )
+
+    def _absorb_in_pieces(self, numbers: Array, weights: Array, n_before: float) -> "Bins":
+        pieces = self.pieces
+        if pieces is None:
+            pieces = np.insert(self.quantiles, 0, max(n_before, 1) / len(self.quantiles), axis=1)
+            pieces[:, 2] = self.average_slices(1).clip(pieces[:, 1], pieces[:, 3])
+        pieces, edges = (
+            add_to_pieces(pieces, self._cells.lows[1:], numbers, weights),
+            self.edges.copy(),
+        )
+        if pieces[0, 1] < edges[0]:
+            edges[0] = pieces[0, 1]
+        if pieces[-1, 3] >= edges[-1]:  # it keeps its margin
+            margin = edges[-1] - self.quantiles[-1, 2]
+            edges[-1] = np.nextafter(pieces[-1, 3] + margin, np.inf)
+        bins = Bins(edges, self.quantiles, self.whole and not (numbers % 1).any(), pieces)
+        codes, of_pieces = np.arange(len(edges) - 1), self.locate(pieces[:, 1])
+        firsts, lasts = of_pieces.searchsorted(codes), of_pieces.searchsorted(codes, "right") - 1
+        medians = bins.values_at(codes, np.full(len(codes), 0.5))
+        return replace(
+            bins, quantiles=np.column_stack([pieces[firsts, 1], medians, pieces[lasts, 3]])
+        )
 
     def log_widths(self, codes: Array) -> Array:
         """Return the logarithm of each code's width; 0 for a missing value, even as a state."""

@@ -24,6 +24,8 @@ def _has_fractions(values: Array) -> bool:
 
 def read_numbers(name: Hashable, values: Any, encoding: Encoding) -> Array | None:
     """Return the column as numbers if it is to stay so."""
+    if encoding.hidden.get(name):
+        return np.full(len(values), np.nan)
     is_named = name in encoding.measurements
     is_class = name == encoding.target and not is_named
     if name in encoding.binned or name in encoding.declared or is_class:
@@ -55,6 +57,8 @@ def standardise(
 ) -> Scale:
     out[:] = numbers
     seen, is_missing = out, np.isnan(out)
+    if is_missing.all():  # a hidden variable has no units
+        return Scale(name, 0.0, 1.0, 0.0)
     if is_missing.any():
         seen, weights = out[~is_missing], None if weights is None else weights[~is_missing]
     low, high = float(seen.min()), float(seen.max())

@@ -95,7 +95,7 @@ def _split_values(table: Table, others: Table, linked: Collection[Hashable]) -> 
     """
     if not table.scales:
         return table, others
-    is_searched = np.nanmax(table.values, axis=1) > 0
+    is_searched = np.fmax.reduce(table.values, axis=1) > 0
     is_searched |= np.array([scale.name in linked for scale in table.scales])
     known = table
     if np.isnan(table.values.sum()):

@@ -1,7 +1,7 @@
 """What the user says about the columns, checked: their states, missing values and bins."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ class Encoding:
     binned: frozenset[Hashable] = frozenset()  # named in n_bins, and so always binned
     target: Hashable | None = None  # the class, which is never guessed to be a continuous variable
     keeps_numbers: bool = False  # whether the continuous columns stay so, and are not binned
+    # The variables that are to be fitted without any values, and whether each is continuous.
+    hidden: Mapping[Hashable, bool] = field(default_factory=dict)
 
     @classmethod
     def read(

@@ -15,8 +15,9 @@ from skbn._data.bins import Bins
 from skbn._data.cells import NUMBER_TEXT, Cells, factorize, is_number, to_number
 from skbn._data.columns import plain
 from skbn._data.measurements import has_fractions, quote_some, reject_fractions, reject_infinite
-from skbn._data.table import MISSING, States, Variable
+from skbn._data.table import MISSING, OrderedStates, States, Variable
 from skbn._kernels.jit import Array
+from skbn._limits import MAX_STATES
 from skbn._validation import warn
 from skbn.exceptions import ModelWarning, UnseenValueWarning
 
@@ -133,6 +134,34 @@ def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array, n_traine
         UnseenValueWarning,
     )
     return codes
+
+
+def find_new_states(variable: Variable, values: Any) -> States:
+    """Return the values of a column that resemble no state, or raise if they cannot become one."""
+    name, states, bins = variable
+    if bins is not None:
+        return ()
+    cells, known = factorize(name, values), set(states)
+    pairs = zip(cells.distinct, cells.tally(), strict=True)
+    unknown = [value for value, count in pairs if count and value not in known]
+    pairs = zip(unknown, find_lookalikes(unknown, states) if unknown else (), strict=True)
+    if not (new := [value for value, alike in pairs if not alike]):
+        return ()
+    kinds = {is_number(state) for state in states if state is not None}
+    if isinstance(states, OrderedStates):
+        obstacle = "its states have an order"
+    elif has_fractions(np.array(list(map(to_number, new)))):
+        obstacle = "it is not continuous"
+    elif any(is_number(value) not in kinds for value in new):
+        obstacle = "its states are of another type"
+    elif len(states) + len(new) > MAX_STATES:
+        obstacle = f"the limit is {MAX_STATES:,} states"
+    else:
+        return tuple(sorted((int(value) if is_number(value) else value for value in new), key=str))
+    raise ValueError(
+        f"Column {name!r} holds {quote_some(new)}, which cannot join its states "
+        f"{quote_some(states)}, since {obstacle}. Correct the values, or fit again."
+    )
 
 
 def _list_too_common(cells: Cells, counts: Array, n_trained: float) -> list[Any]:

@@ -12,6 +12,8 @@ from skbn._kernels.jit import Array
 
 _MOST_CUTS, _ROWS_PER_CUT = 48, 12
 _TIED_SHARE = 0.02  # a value that this many rows have gets a piece to itself
+_N_DETAILS = 256
+_N_STAND_INS, _TRACE = 8, 1e-9  # for the values in half a piece; the share of each of its ends
 
 
 def cut_finely(values: Array, weights: Array) -> Array:
@@ -28,6 +30,17 @@ def cut_finely(values: Array, weights: Array) -> Array:
     at_levels = weights.cumsum().searchsorted(levels * weights.sum()) + 1
     starts = np.unique(np.concatenate([at_levels, tied, tied + 1]))
     return starts[(starts > 0) & (starts < len(values))]
+
+
+def cut_in_detail(weights: Array) -> Array:
+    """Return such places that leave each value a piece to itself, unless they are very many."""
+    if len(weights) <= 2 * _N_DETAILS:
+        return np.arange(len(weights))
+    ends = weights.cumsum()
+    tied = np.flatnonzero(weights >= ends[-1] / _N_DETAILS)
+    at_levels = ends.searchsorted(np.arange(_N_DETAILS) / _N_DETAILS * ends[-1])
+    starts = np.unique(np.concatenate([at_levels, tied, tied + 1]))
+    return starts[starts < len(weights)]
 
 
 def describe_pieces(values: Array, weights: Array, starts: Array) -> Array:
@@ -64,3 +77,30 @@ class Ramps(NamedTuple):
         is_below = values < pivots
         widths = np.where(is_below, pivots - lows, highs - pivots)
         return np.where(is_below, shares, 1 - shares) / np.where(widths > 0, widths, highs - lows)
+
+
+def spread_pieces(pieces: Array, whole: bool) -> tuple[Array, Array]:
+    """Return values, with weights, that have each piece's ends and mean."""
+    is_single = pieces[:, 1] == pieces[:, 3]
+    weights, least, means, greatest = pieces[~is_single].T[:, :, None]
+    steps = (np.arange(_N_STAND_INS) + 0.5) / _N_STAND_INS
+    below = ((greatest - means) / (greatest - least)).clip(_TRACE, 1 - _TRACE)
+    values = np.hstack([least + (means - least) * steps, means + (greatest - means) * steps])
+    shares = np.hstack([below, 1 - below]).repeat(_N_STAND_INS, axis=1) / _N_STAND_INS
+    values = np.hstack([np.rint(values) if whole else values, least, greatest])
+    masses = weights * np.pad(shares, ((0, 0), (0, 2)), constant_values=_TRACE)
+    return np.append(pieces[is_single, 1], values), np.append(pieces[is_single, 0], masses)
+
+
+def add_to_pieces(pieces: Array, borders: Array, numbers: Array, weights: Array) -> Array:
+    """Add each number to the piece between whose `borders` it lies. A heavy tie stays apart."""
+    is_tied = (pieces[:, 1] == pieces[:, 3]) & (pieces[:, 0] >= _TIED_SHARE * pieces[:, 0].sum())
+    tied = pieces[is_tied, 1]
+    borders = np.sort(np.concatenate([borders, tied, np.nextafter(tied, np.inf)]))
+    rows = np.vstack([pieces, np.column_stack([weights, numbers, numbers, numbers])])
+    masses, least, means, greatest = rows[rows[:, 2].argsort()].T
+    starts = np.flatnonzero(np.diff(borders.searchsorted(means, "right"), prepend=-1))
+    least, greatest = np.minimum.reduceat(least, starts), np.maximum.reduceat(greatest, starts)
+    totals = np.add.reduceat(masses, starts)
+    means = (np.add.reduceat(masses * means, starts) / totals).clip(least, greatest)
+    return np.column_stack([totals, least, means, greatest])

@@ -21,6 +21,7 @@ from skbn._io import pgmpy_bridge
 from skbn._kernels.jit import Array
 from skbn._learning.cautions import warn_of_barred_edges, warn_of_spikes
 from skbn._learning.fitting import fit_nodes, is_slow_to_fit
+from skbn._learning.hidden import with_hidden
 from skbn._learning.learn import learn
 from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
@@ -104,6 +105,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
     def _fit_plan(self, plan: Plan, columns: Columns, expected: Columns) -> Self:
         """Fit on `columns`. Later rows must have those that are `expected`."""
         began, rng = time.perf_counter(), make_rng(self._seed())
+        plan = with_hidden(plan, columns)
         model, constraints = plan.model, plan.constraints
         searched, isolated = model.encode(
             columns, plan.encoding, constraints.linked, constraints.required
@@ -116,8 +118,8 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             searching = replace(plan, max_time=_SHARE_OF_THE_SEARCH * plan.max_time)
             deadline = began + plan.max_time
         outcome = learn(searching, searched, rng, began=began)
-        joined = fit_nodes(plan, searched, outcome.graph, columns.names, deadline)
-        apart = fit_nodes(plan, isolated, [()] * len(isolated.names), columns.names)
+        joined = fit_nodes(plan, searched, outcome.graph, columns.names, rng, deadline)
+        apart = fit_nodes(plan, isolated, [()] * len(isolated.names), columns.names, rng)
         warn_of_barred_edges(plan, joined.families)
         warn_of_spikes(plan, searched, joined.families)
 

@@ -78,7 +78,7 @@ _PARAMETERS = {
     "n_jobs": ("int or None", "Threads to use; -1 means all. The result does not depend on it."),
     "random_state": (
         "int, RandomState, Generator or None",
-        "Pass an int to get the same graph from every fit.",
+        "Pass an int to get the same result from every fit.",
     ),
     "verbose": ("bool", "Whether to show a progress bar."),
 }

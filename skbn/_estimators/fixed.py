@@ -10,7 +10,13 @@ from skbn._graphs.constraints import Constraints
 from skbn._graphs.dag import list_edges
 from skbn._graphs.reading import read_graph
 from skbn._learning.plan import Plan
-from skbn._validation import check_names, check_reusable
+from skbn._validation import (
+    RandomState,
+    UnknownNameError,
+    check_integer,
+    check_names,
+    check_reusable,
+)
 
 
 @with_shared_docs
@@ -19,9 +25,12 @@ class FixedStructureEstimator(Learner):
 
     Parameters
     ----------
-    dag : DiscreteNetwork, pgmpy or networkx graph, or list of (parent, child)
-        The graph. Columns that it does not name become isolated nodes.
+    dag : BayesianNetwork, pgmpy or networkx graph, or list of (parent, child)
+        The graph. Columns that it does not name become isolated nodes. A column that has children
+        but no values is a hidden variable, and is fitted by EM.
     {parameters}
+    n_init : int, default=10
+        The number of starts of EM, if there are hidden variables. The best is kept.
 
     Attributes
     ----------
@@ -56,6 +65,8 @@ class FixedStructureEstimator(Learner):
         continuous_model: str = "bins",
         n_bins: Any = "auto",
         missing: Any = "marginalize",
+        n_init: int = 10,
+        random_state: RandomState = None,
     ) -> None:
         self.dag = dag
         self.criterion = criterion
@@ -66,13 +77,21 @@ class FixedStructureEstimator(Learner):
         self.continuous_model = continuous_model
         self.n_bins = n_bins
         self.missing = missing
+        self.n_init = n_init
+        self.random_state = random_state
 
     def _plan(self, columns: Columns) -> Plan:
         check_reusable("dag", self.dag)
         parents = read_graph(self.dag, "dag")
-        check_names("dag", parents, columns.names)
+        check_integer("n_init", self.n_init, 1)
+        try:
+            check_names("dag", parents, columns.names)
+        except UnknownNameError as error:
+            error.add_note("A hidden variable needs a column too, with no values in it.")
+            raise
         constraints = Constraints(required=tuple(list_edges(parents)))
         constraints.check_edges("dag", constraints.required)
         # A graph that has a place for the class is complete as it is.
         augments = False if columns.target in parents else None
-        return replace(self._plan_for(columns, None), constraints=constraints, augments=augments)
+        plan = self._plan_for(columns, None)
+        return replace(plan, constraints=constraints, augments=augments, n_starts=self.n_init)

@@ -167,8 +167,7 @@ class Inference(ABC):
     @cached_property
     def n_training_rows(self) -> float:
         """That of the family which had the most; 0 if the network was not learned."""
-        counts = (node.counts for node in self.definition.values())
-        return max((float(each.sum()) for each in counts if each is not None), default=0.0)
+        return max(node.n_rows for node in self.definition.values())
 
     def score(self, columns: Columns, unseen: str) -> Array:
         """Return the log density of each row."""
@@ -218,6 +217,24 @@ class Inference(ABC):
         return Fillers(
             lambda chosen, target: self.weigh_target(rows.take(chosen), target), find_numbers
         )
+
+    def complete(self, rows: Rows, is_open: Array, rng: np.random.Generator) -> Rows:
+        """Draw the cells that `is_open` marks. It is bool (coded and then continuous, rows)."""
+        rows, names = (
+            Rows(rows.codes.copy(), rows.values.copy()),
+            [*self.discrete.index, *self.index],
+        )
+        asked = [name for name, marked in zip(names, is_open, strict=True) if marked.any()]
+        weigh, find_numbers = self._make_fillers(rows, asked, rng)
+        of_codes, of_values = np.split(is_open, [len(rows.codes)])
+        for target in np.flatnonzero(of_codes.any(axis=1)).tolist():
+            weights = weigh(chosen := np.flatnonzero(of_codes[target]), target)
+            rows.codes[target, chosen] = (weights + rng.gumbel(size=weights.shape)).argmax(axis=1)
+        if len(chosen := np.flatnonzero(of_values.any(axis=0))):
+            places = np.flatnonzero(of_values.any(axis=1))
+            wanted = [name for name in asked if name in self.index]
+            rows.values[chosen[:, None], places] = find_numbers(chosen, wanted)
+        return rows
 
     def impute(self, columns: Columns, rng: np.random.Generator | None = None) -> pd.DataFrame:
         """Fill in the best guesses or, with `rng`, one draw for each row."""

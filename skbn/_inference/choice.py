@@ -46,9 +46,9 @@ def choose_steps(
     effort: Effort,
     completed: Table | None = None,
 ) -> Steps:
-    """`completed` is an earlier completion, which costly steps may start from."""
+    """`completed` is an earlier completion, which the steps may start from."""
     if DiscreteInference.kinds.issuperset(kinds):
-        return CountSteps(table, graph, smoothing, effort)
+        return CountSteps(table, graph, smoothing, effort, completed)
     if has_exact_steps(kinds):
         return MomentSteps(table, graph, smoothing, effort, completed)
     return SampledSteps(table, graph, kinds, smoothing, effort)

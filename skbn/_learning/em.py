@@ -29,12 +29,12 @@ def prepare_rows(table: Table) -> Table:
 def run_em(steps: Steps, rng: np.random.Generator, deadline: float = math.inf) -> bool:
     """Improve the point of `steps`, and say whether it converged."""
     if steps.needs_renewal:
-        _iterate(steps, ROUGHLY, rng, deadline)
+        iterate(steps, ROUGHLY, rng, deadline)
         steps.renew()
-    return _iterate(steps, steps.effort, rng, deadline)
+    return iterate(steps, steps.effort, rng, deadline)
 
 
-def _iterate(steps: Steps, effort: Effort, rng: np.random.Generator, deadline: float) -> bool:
+def iterate(steps: Steps, effort: Effort, rng: np.random.Generator, deadline: float) -> bool:
     """A cycle takes two steps and leaps on along their curve (Varadhan and Roland's SQUAREM)."""
     steps.prepare(effort, rng, deadline)
     last_objective, longest = -math.inf, 4.0

@@ -17,6 +17,7 @@ from skbn._learning.em import prepare_rows, run_em
 from skbn._learning.missingness import find_effective_shares
 from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
+from skbn._learning.starts import choose_start, list_hidden
 from skbn._limits import check_size
 from skbn._nodes.base import Family, Node
 from skbn._nodes.definition import amend
@@ -46,16 +47,24 @@ def is_slow_to_fit(plan: Plan, table: Table) -> bool:
 
 
 def fit_nodes(
-    plan: Plan, table: Table, graph: Graph, names: Sequence[Hashable], deadline: float = math.inf
+    plan: Plan,
+    table: Table,
+    graph: Graph,
+    names: Sequence[Hashable],
+    rng: np.random.Generator,
+    deadline: float = math.inf,
 ) -> Fitted:
-    """Fit each variable of `table`, with its parents in the order of `names`."""
+    """Fit each variable of `table`, with its parents in the order of `names`.
+
+    `rng` is only for the starts of hidden variables.
+    """
     place = {name: index for index, name in enumerate(names)}
     graph = [tuple(sorted(parents, key=lambda p: place[table.names[p]])) for parents in graph]
     families = scored = plan.model.list_families(table, graph)
     shares, used_share = find_effective_shares(table), 1.0
     fitted: Iterable[Node] = (family.kind.fit(family, plan.smoothing) for family in families)
     if is_slow_to_fit(plan, table):
-        work = partial(_fit_slowly, plan, graph, deadline)
+        work = partial(_fit_slowly, plan, graph, rng, deadline)
         attempt, used_share = run_paced(work, table, deadline, "fit the parameters to")
         fitted, completed = attempt.nodes, attempt.completed
         if attempt.steps:
@@ -66,7 +75,7 @@ def fit_nodes(
                 weights = completed.weights_of(np.arange(completed.n_rows)) / used_share
                 completed = replace(completed, weights=weights)
             scored = plan.model.list_families(completed, graph)
-    nodes, n_stored = {}, 0
+    nodes, n_stored, hidden = {}, 0, list_hidden(plan, table)
     for name, family, node in zip(table.names, families, fitted, strict=True):
         n_stored += node.size
         check_size(name, n_stored)
@@ -78,16 +87,21 @@ def fit_nodes(
         settled = tuple(
             table.names[p] for p in family.parents if table.settles_direction(p, family.child)
         )
-        nodes[name] = amend(node, stated=stated, settled=settled) if stated or settled else node
+        nodes[name] = amend(node, stated=stated, settled=settled, is_hidden=family.child in hidden)
     return Fitted(nodes, scored)
 
 
-def _fit_slowly(plan: Plan, graph: Graph, deadline: float, table: Table) -> _Attempt:
+def _fit_slowly(
+    plan: Plan, graph: Graph, rng: np.random.Generator, deadline: float, table: Table
+) -> _Attempt:
     if not table.has_missing.any():
         families = plan.model.list_families(table, graph)
         return _Attempt([family.kind.fit(family, plan.smoothing) for family in families], table)
-    kinds = plan.model.list_kinds(table)
-    steps = choose_steps(prepare_rows(table), graph, kinds, plan.smoothing, TO_CONVERGENCE)
+    rows, kinds = prepare_rows(table), plan.model.list_kinds(table)
+    if list_hidden(plan, rows):
+        steps = choose_start(plan, rows, graph, rng, deadline)
+    else:
+        steps = choose_steps(rows, graph, kinds, plan.smoothing, TO_CONVERGENCE)
     has_converged = run_em(steps, np.random.default_rng(_SEED), deadline)
     nodes, completed = steps.list_nodes(), steps.complete(np.random.default_rng(_SEED))
     return _Attempt(nodes, completed, steps, has_converged)

@@ -14,6 +14,7 @@ from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
 from skbn._learning.posing import find_penalty, make_rules, pose, prices_out_edges
 from skbn._learning.structural_em import Completer, search_in_rounds
+from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._search.problem import Outcome
 from skbn._search.trees import choose_hub
 
@@ -49,6 +50,12 @@ def _search(
 ) -> Outcome:
     assert plan.search is not None
     apart: Graph = []  # the first block's parents, if that has a search of its own
+    if start is None and plan.search.local_search and _lacks_regrowth(plan, table):
+        # Pools alone seldom reach the large parent sets of a Gaussian graph, but can mend them.
+        as_observed = replace(plan, max_time=plan.max_time / 2, title=None)
+        start = _search(as_observed, replace(table, is_set=None), rng, None, began).graph
+        allowed = make_rules(plan, table).allowed
+        start = [tuple(p for p in given if allowed[child, p]) for child, given in enumerate(start)]
     with pose(plan, table, rng, began, began + plan.max_time) as problem:
         offset = problem.offset  # what the search's fitness leaves out
         if problem.regrowth and plan.search.local_search and problem.blocks.any():
@@ -60,6 +67,11 @@ def _search(
         offset -= find_penalty(plan, table) * sum(map(len, outcome.graph))
     history = [(best + offset, mean + offset, at) for best, mean, at in problem.monitor.history]
     return replace(outcome, graph=apart + outcome.graph[len(apart) :], history=history)
+
+
+def _lacks_regrowth(plan: Plan, table: Table) -> bool:
+    """Say whether experiments keep the Gaussian variables from their own local search."""
+    return plan.model.of_numbers is GaussianNode and bool(table.was_set[len(table.coded) :].any())
 
 
 def _search_first_block(

@@ -32,6 +32,7 @@ class Plan:
     arc_penalty: float | None = 0.0  # None to have it chosen
     augments: bool | None = None  # whether a class is a parent of all; None if the caller may say
     resampling: Resampling | None = None
+    n_starts: int = 1  # of EM, if there are hidden variables
     max_time: float = math.inf
     n_jobs: int | None = None
     title: str | None = None  # of the progress bar, if there is one

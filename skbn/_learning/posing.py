@@ -94,7 +94,7 @@ def pose(
             table, make_scorer, scorer
         )
         tester = ExperimentTest(table, model.make_tester)
-    may_choose_penalty = regrowth is not None and model.may_choose_penalty(table, plan.criteria)
+    may_choose_penalty = model.may_choose_penalty(table, plan.criteria)
     with (
         closing(Monitor(plan.title, began, deadline)) as monitor,
         closing(Threads(plan.n_jobs)) as threads,
@@ -112,4 +112,5 @@ def pose(
             regrowth,
             plan.arc_penalty is None and may_choose_penalty,
             offset,
+            table.total_weight,
         )

@@ -12,6 +12,7 @@ from skbn._graphs.equivalence import find_reversible
 from skbn._inference.base import Inference
 from skbn._inference.situation import Situation
 from skbn._kernels.jit import Array
+from skbn._network.hidden import warn_of_hidden
 from skbn._network.questions import bound_by_redrawing, find_errors, list_touched, pose_question
 from skbn._network.support import warn_of_few_rows
 from skbn._nodes.definition import list_directed_edges, list_parents
@@ -57,6 +58,7 @@ class Experiment:
         self._warn_of_graph(engines[-1])
         self._warn_of_values(engine, situations)
         warn_of_few_rows(engine, situations, [self.outcome])
+        warn_of_hidden(engines[-1].definition, engine, situations[0], [self.outcome])
         is_mean = engine.is_numeric(self.outcome)
         labels = pd.Index(["mean"]) if is_mean else engine.discrete.index_states([self.outcome])
         answer = pd.DataFrame(

@@ -18,10 +18,12 @@ from skbn._inference.situation import intervene, join_evidence
 from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
 from skbn._kernels.jit import Array
+from skbn._limits import MAX_TOTAL_WEIGHT
 from skbn._network.effects import Experiment
 from skbn._network.experiments import score_rows
 from skbn._network.questions import Query, find_posteriors, pose_question, read_levels
 from skbn._network.typed_coefficients import read_typed_nodes
+from skbn._network.updating import update
 from skbn._nodes.base import Definition, Listing, Node
 from skbn._nodes.categorical import parent_shape
 from skbn._nodes.definition import amend, list_directed_edges, list_parents
@@ -31,6 +33,7 @@ from skbn._validation import (
     check_integer,
     check_level,
     check_names,
+    check_number,
     make_rng,
 )
 
@@ -497,6 +500,40 @@ class BayesianNetwork:
         frame = self._rows.impute(self._read(X))
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
+    def update(
+        self,
+        X: Any,
+        sample_weight: Any = None,
+        *,
+        prior_rows: float | None = None,
+        interventions: Any = None,
+    ) -> Self:
+        """Return the network with the same graph that has also seen these rows.
+
+        The earlier rows are not needed. Bins keep their cuts, and missing values are inferred by
+        EM. A new state is added with a warning, or named in an error if it cannot be.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_variables)
+            The new rows, as in `score_samples`.
+        sample_weight : array of shape (n_samples,), default=None
+            A weight of 2 is two rows.
+        prior_rows : float, default=None
+            How many rows a distribution without counts is worth, such as one that was written by
+            hand or read from BIF. None means 100, with a warning. Others do not use it.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
+
+        Returns
+        -------
+        BayesianNetwork
+            A new network of the same class.
+        """
+        check_number("prior_rows", prior_rows, 0, MAX_TOTAL_WEIGHT, open_low=True, also=[None])
+        columns = self._read(X).annotate(sample_weight, interventions)
+        return self._of(update(self._rows, columns, prior_rows))
+
     def save(self, path: str | os.PathLike[str], *, portable_names: bool = False) -> None:
         """Write the network to a file, atomically.
 
@@ -586,6 +623,15 @@ class BayesianNetwork:
             check_level("interval", interval)
             if not self._is_learned:
                 raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
+            if self._hidden:
+                raise ValueError(
+                    f"There is no interval, since {self._hidden[0]!r} is hidden and no counts say "
+                    "how sure its parameters are. Fit the graph to resamples of the rows instead."
+                )
+
+    @property
+    def _hidden(self) -> list[Hashable]:
+        return [name for name, node in self._definition.items() if node.is_hidden]
 
     def _compare(
         self,

@@ -11,6 +11,7 @@ from skbn._graphs.dag import find_ancestors
 from skbn._inference.base import SUMMARY, Inference
 from skbn._inference.situation import Situation, read_assignment
 from skbn._kernels.jit import Array
+from skbn._network.hidden import warn_of_hidden
 from skbn._network.support import warn_of_few_rows
 from skbn._nodes.definition import draw_parameters, list_parents
 from skbn._validation import check_level
@@ -57,6 +58,7 @@ class Query:
             return answers
         estimates = self._estimate(engine, situation)
         warn_of_few_rows(engine, [situation], self.asked)
+        warn_of_hidden(engines[-1].definition, engine, situation, self.asked)
         if self.level is None:
             answer = self._label(engine, estimates)
         else:

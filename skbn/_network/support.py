@@ -51,6 +51,6 @@ def _list_uninformed(
 
 
 def _has_thin_parts(node: Node) -> bool:
-    if node.counts is None or not node.has_configurations or len(node.counts) == 1:
+    if (counts := node.support) is None or not node.has_configurations or len(counts) == 1:
         return False
-    return bool(node.counts.reshape(len(node.counts), -1).sum(axis=1).min() < _FEWEST_ROWS)
+    return bool(counts.reshape(len(counts), -1).sum(axis=1).min() < _FEWEST_ROWS)

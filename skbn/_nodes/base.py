@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from skbn._data.bins import Bins
-from skbn._data.table import Table, Variable
+from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_PARENTS
 from skbn._nodes.fields import Fields
@@ -43,6 +43,15 @@ class Outcomes(NamedTuple):
     log_masses: Array  # float64 (outcomes, rows)
     # From the places of some slices and as many uniform numbers, to values that lie in them.
     draw_within: Callable[[Array, Array], Array] | None = None
+
+
+class NewRows(NamedTuple):
+    """Further rows of one family, whose missing values have been filled in."""
+
+    cells: Array  # the child's
+    batch: Batch  # with the parents'
+    weights: Array
+    counted: Array  # the same weights, but 0 where a value was filled in
 
 
 class Listing(NamedTuple):
@@ -96,6 +105,9 @@ class Node(_Origin, ABC):
     has_configurations: ClassVar[bool] = False  # parameters for each one of its discrete parents
     format_version: ClassVar[int] = 2  # the first of the JSON format that holds it
     bins: Bins | None = None  # as a field, if it cuts a continuous variable
+    expected: Array | None = (
+        None  # as a field: its counts with all that EM inferred, if they differ
+    )
 
     if TYPE_CHECKING:  # a kind has these as fields or as properties
 
@@ -149,6 +161,41 @@ class Node(_Origin, ABC):
         tiled = batch.take(rows, self.parents)
         tiled.cells[parent] = values.repeat(batch.n_rows)
         return self.log_density(cells[rows], tiled).reshape(len(values), -1)
+
+    @property
+    def support(self) -> Array | None:
+        """Its counts or, if no row had the whole family, those that EM expected."""
+        is_empty = self.counts is not None and not self.counts.any()
+        return self.expected if is_empty and self.expected is not None else self.counts
+
+    @property
+    def n_rows(self) -> float:
+        return 0.0 if self.support is None else float(self.support.sum())
+
+    @property
+    def can_absorb(self) -> bool:
+        """Whether it knows what its parameters are worth, or must `recall` that first."""
+        return True
+
+    def recall(self, name: Hashable, imagined: Batch, n_rows: float) -> Self:
+        """Return it as if it had been fitted to rows like the network's own `imagined` ones.
+
+        Their number is `n_rows`, unless it has counts.
+        """
+        raise NotImplementedError
+
+    def absorb(self, rows: NewRows) -> Self:
+        """Return the published node that has also seen these rows."""
+        raise ValueError(f"This {self.label} node keeps too little of its rows to be updated.")
+
+    def widen(
+        self, name: Hashable, added: States, shape: list[int], n_added: list[int]
+    ) -> Self | None:
+        """Return it with further states, and with `n_added` for each parent; or None if it cannot.
+
+        `shape` holds the earlier numbers of states of the discrete parents.
+        """
+        return None
 
     def count_rows(self, batch: Batch) -> Array:
         """Return the training rows of each row's configuration, if it has those and its counts."""

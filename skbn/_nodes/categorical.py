@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +12,21 @@ from skbn._data.bins import Bins
 from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES, MAX_TOTAL_WEIGHT, check_size
-from skbn._nodes.base import Batch, Definition, Family, Listing, Node, Outcomes, draw_codes
+from skbn._nodes.base import Batch, Definition, Family, Listing, NewRows, Node, Outcomes, draw_codes
 from skbn._nodes.fields import Fields, write_bins, write_states, write_value
-from skbn._scores.families import FamilyCounts, are_distinct_states, count_family, locate
-from skbn._scores.smoothing import Smoothing, normalise
+from skbn._scores.families import (
+    FamilyCounts,
+    are_distinct_states,
+    count_family,
+    list_further,
+    locate,
+)
+from skbn._scores.smoothing import SMOOTHINGS, Smoothing, normalise
 from skbn._scores.support import offer_coded_parents
+from skbn._validation import check_number, check_option
 
 SUM_TOLERANCE = 0.01001  # as in pgmpy: people round to as few as two digits
+_LEAST_ROWS = 1.0  # that a given row of probabilities is worth, so that one new row cannot erase it
 _KEPT_TOLERANCE = 2e-3  # a row this near 1 is shown as it was written
 
 
@@ -36,6 +44,8 @@ class CategoricalNode(Node):
     configurations: Array | None = None  # integers (table rows - 1, parents): the parents' states
     bins: Bins | None = None  # of a continuous variable, whose first states are their intervals
     counts: Array | None = None  # float64 (table rows, states): of the training rows, if known
+    expected: Array | None = None
+    smoothing: Smoothing | None = None  # of the expected counts; None if they include their prior
 
     label = "discrete"
     usual_max_parents = 4
@@ -53,9 +63,8 @@ class CategoricalNode(Node):
     def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
         counted, (_, states, bins) = family.statistics, family.table.coded[family.child]
         probabilities = smoothing.probabilities(counted)
-        return cls(
-            states, family.parents, probabilities, counted.configurations, bins, counted.all_counts
-        )
+        listed, counts = counted.configurations, counted.all_counts
+        return cls(states, family.parents, probabilities, listed, bins, counts, None, smoothing)
 
     @classmethod
     def offer_parents(
@@ -71,7 +80,13 @@ class CategoricalNode(Node):
             cells = lines * len(self.states) + table.codes[family.child, rows]
             counts = np.bincount(cells, table.weights_of(rows), self.size).astype(float)
         names = tuple(table.names[parent] for parent in parents)
-        return replace(self, parents=names, counts=counts.reshape(self.probabilities.shape))
+        return replace(self, parents=names)._with_counts(counts, self.expected)
+
+    def _with_counts(self, counts: Array, expected: Array | None) -> Self:
+        counts = counts.reshape(self.probabilities.shape)
+        if expected is not None and np.allclose(expected, counts, rtol=1e-12, atol=1e-9):
+            expected = None
+        return replace(self, counts=counts, expected=expected)
 
     def _locate(self, codes: Array, shape: list[int]) -> Array:
         """Return the table's row for each column of `codes`, which are (parents, rows)."""
@@ -99,8 +114,82 @@ class CategoricalNode(Node):
         return Variable(name, self.states, self.bins)
 
     def count_rows(self, batch: Batch) -> Array:
-        assert self.counts is not None
-        return self.counts.sum(axis=1)[self._look_up(batch)]
+        assert self.support is not None
+        return self.support.sum(axis=1)[self._look_up(batch)]
+
+    @property
+    def can_absorb(self) -> bool:
+        return self.counts is not None and (self.smoothing is not None or self.expected is not None)
+
+    def recall(self, name: Hashable, imagined: Batch, n_rows: float) -> Self:
+        node = self if self.counts is not None else self._list_all(imagined)
+        probabilities = normalise(node.probabilities)
+        if node.counts is not None:
+            expected = probabilities * (node.counts.sum(axis=1, keepdims=True) + _LEAST_ROWS)
+            return replace(node, expected=expected)
+        shares = np.bincount(node._look_up(imagined), None, len(probabilities)) / imagined.n_rows
+        counts = probabilities * (n_rows * shares).clip(min(_LEAST_ROWS, n_rows))[:, None]
+        return replace(node, counts=counts, expected=counts)
+
+    def _list_all(self, batch: Batch) -> Self:
+        """Return it with a row of its own for each configuration in the batch."""
+        if self.configurations is None:
+            return self
+        further = list_further(self.configurations, batch.stack_codes(self.parents))
+
+        def pad(rows: Array | None, mode: Any) -> Any:
+            return None if rows is None else np.pad(rows, ((0, len(further)), (0, 0)), mode)
+
+        return replace(
+            self,
+            configurations=np.vstack([self.configurations, further]),
+            probabilities=pad(self.probabilities, "edge"),
+            counts=pad(self.counts, "constant"),
+            expected=pad(self.expected, "constant"),
+        )
+
+    def absorb(self, rows: NewRows) -> Self:
+        node = self._list_all(rows.batch)
+        assert node.counts is not None
+        cells = node._look_up(rows.batch) * len(node.states) + rows.cells
+        counted, added = (
+            np.bincount(cells, weights, node.size).reshape(node.probabilities.shape)
+            for weights in (rows.counted, rows.weights)
+        )
+        counts, expected = (
+            node.counts + counted,
+            node.counts if node.expected is None else node.expected,
+        )
+        if node.smoothing is None:
+            is_empty = ~expected.any(axis=1, keepdims=True)
+            expected = expected + added + _LEAST_ROWS * is_empty * node.probabilities
+            return replace(
+                node, probabilities=normalise(expected), counts=counts, expected=expected
+            )
+        expected, listed = expected + added, node.configurations
+        shape = tuple(rows.batch.n_states[parent] for parent in node.parents)
+        family = FamilyCounts(expected if listed is None else expected[:-1], listed, shape)
+        node = replace(node, probabilities=node.smoothing.probabilities(family))
+        return node._with_counts(counts, expected)
+
+    def widen(self, name: Hashable, added: States, shape: list[int], n_added: list[int]) -> Self:
+        is_dense, n_states = self.configurations is None, len(self.states) + len(added)
+        if is_dense:
+            check_size(name, math.prod(np.add(shape, n_added).tolist()) * n_states)
+
+        def pad(rows: Array | None, mode: Any) -> Any:
+            if rows is not None and is_dense:
+                margins = [(0, n_further) for n_further in (*n_added, 0)]
+                rows = np.pad(rows.reshape(*shape, -1), margins, mode).reshape(-1, len(self.states))
+            return None if rows is None else np.pad(rows, ((0, 0), (0, len(added))))
+
+        return replace(
+            self,
+            states=(*self.states, *added) if added else self.states,
+            probabilities=pad(self.probabilities, "mean"),
+            counts=pad(self.counts, "constant"),
+            expected=pad(self.expected, "constant"),
+        )
 
     def find_concentrations(self) -> Array:
         """Return each configuration's Dirichlet: its counts, and a prior of one row.
@@ -133,6 +222,10 @@ class CategoricalNode(Node):
         }
         if self.configurations is not None:
             fields["configurations"] = self.configurations
+        if self.expected is not None:
+            fields["expected"] = self.expected
+        if self.smoothing is not None:
+            fields["smoothing"] = asdict(self.smoothing)
         return fields | write_bins(self.bins)
 
     @classmethod
@@ -146,7 +239,8 @@ class CategoricalNode(Node):
                     fields.numbers("probabilities"),
                     fields.optional_numbers("counts"),
                 )
-                return cls(states, parents, probabilities, listed, fields.bins(), counts)
+                memory = fields.optional_numbers("expected"), _read_smoothing(fields)
+                return cls(states, parents, probabilities, listed, fields.bins(), counts, *memory)
         return None
 
     def rename(self, names: Mapping[Any, Hashable]) -> Self:
@@ -168,6 +262,15 @@ class CategoricalNode(Node):
 
 
 DiscreteDefinition = Mapping[Hashable, CategoricalNode]
+
+
+def _read_smoothing(fields: Fields) -> Smoothing | None:
+    if (part := fields.optional_part("smoothing")) is None:
+        return None
+    kind, sample_size = part.content.get("kind"), part.number("sample_size")
+    check_option(f"The kind of smoothing of {fields.name!r}", kind, SMOOTHINGS)
+    check_number(f"The sample_size of {fields.name!r}", sample_size, 1e-6, 1e6)
+    return Smoothing(str(kind), sample_size)
 
 
 def parent_shape(definition: Definition, name: Hashable) -> list[int]:
@@ -206,10 +309,9 @@ def check_states(node: Hashable, states: States, bins: Bins | None) -> None:
 
 
 def _check_counts(node: Hashable, distribution: CategoricalNode) -> None:
-    counts, shape = distribution.counts, distribution.probabilities.shape
-    if counts is not None and (
-        counts.shape != shape or not ((counts >= 0) & (counts <= MAX_TOTAL_WEIGHT)).all()
-    ):
+    given = (each for each in (distribution.counts, distribution.expected) if each is not None)
+    shape = distribution.probabilities.shape
+    if not all(c.shape == shape and ((c >= 0) & (c <= MAX_TOTAL_WEIGHT)).all() for c in given):
         raise ValueError(
             f"The counts of {node!r} must be one number from 0 to {MAX_TOTAL_WEIGHT:g} for each "
             "probability."

@@ -70,7 +70,8 @@ def write_bins(bins: Bins | None) -> dict[str, Any]:
     if bins is None:
         return {}
     fields = {"edges": bins.edges, "quantiles": bins.quantiles, "whole": bins.whole}
-    return {"bins": fields | ({} if bins.pieces is None else {"pieces": bins.pieces})}
+    optional = {"pieces": bins.pieces, "detail": bins.detail}
+    return {"bins": fields | {key: rows for key, rows in optional.items() if rows is not None}}
 
 
 class Fields(NamedTuple):
@@ -122,8 +123,9 @@ class Fields(NamedTuple):
         match self.content:
             case {"bins": {"edges": edges, "quantiles": quantiles, "whole": bool(whole)}}:
                 edges = self._read_matrix("edges", [edges])[0]
-                pieces = Fields(self.name, self.content["bins"]).optional_numbers("pieces")
-                return Bins(edges, self._read_matrix("quantiles", quantiles), whole, pieces)
+                part = Fields(self.name, self.content["bins"])
+                shape = part.optional_numbers("pieces"), part.optional_numbers("detail")
+                return Bins(edges, self._read_matrix("quantiles", quantiles), whole, *shape)
             case {"bins": _}:
                 raise ValueError(
                     f'The bins of {self.name!r} need "edges", "quantiles" and "whole".'

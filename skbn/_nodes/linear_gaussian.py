@@ -7,18 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from skbn._data.table import Table
+from skbn._data.table import States, Table
+from skbn._kernels.gaussian.strata import ROWS_PER_PARAMETER
 from skbn._kernels.jit import Array
 from skbn._limits import check_size
-from skbn._nodes.base import Batch, Definition, Family, Listing, Node
+from skbn._nodes.base import Batch, Definition, Family, Listing, NewRows, Node
 from skbn._nodes.categorical import parent_shape
 from skbn._nodes.fields import Fields, write_value
-from skbn._scores.families import are_distinct_states, locate
-from skbn._scores.moments import FamilyMoments, measure_family, split_parents
+from skbn._scores.families import are_distinct_states, list_further, locate
+from skbn._scores.moments import FamilyMoments, measure_family, split_parents, sum_products
 from skbn._scores.smoothing import Smoothing
 from skbn._scores.support import offer_regressors
 
 INTERCEPT, STD = "(intercept)", "(std)"
+_Names = tuple[Hashable, ...]
 _LEAST_FREEDOM = 3.0  # of a variance that is drawn, so that it has a mean
 
 
@@ -36,6 +38,11 @@ class GaussianNode(Node):
     counts: Array | None = None  # float64 (regressions,): the training rows, if they are known
     # float64 (regressions, 1 + regressors, regressors): their means, and then their covariances
     design: Array | None = None
+    expected: Array | None = None
+    least_variance: float = 0.0  # that of rounding to the least gap between its values
+    # As `design`, but with the child last, and before small groups borrow from the others. It is
+    # None without discrete parents, where the other fields imply it.
+    moments: Array | None = None
 
     label = "Gaussian"
     has_configurations = True
@@ -66,13 +73,19 @@ class GaussianNode(Node):
         """The moments are counted if they are of observed rows, and not expected ones."""
         given = tuple(split_parents(family.table, family.parents)[0])
         regressors = tuple(parent for parent in family.parents if parent not in given)
+        node = cls._estimate(given, regressors, measured)
+        return replace(node, counts=node.expected, expected=None) if is_counted else node
+
+    @classmethod
+    def _estimate(cls, given: _Names, regressors: _Names, measured: FamilyMoments) -> Self:
         kept = slice(None) if given else slice(-1, None)
-        moments, listed = measured.pooled[kept], measured.configurations[: None if given else 0]
-        means = moments[:, :1, 1:-1]
-        design = np.hstack([means, moments[:, 1:-1, 1:-1] - means * means.transpose(0, 2, 1)])
-        counts = np.append(measured.weights, 0) if given else np.array([family.table.total_weight])
-        coefficients = measured.estimates[kept]
-        return cls(given, regressors, coefficients, listed, counts if is_counted else None, design)
+        listed = measured.configurations[: None if given else 0]
+        design = _describe(measured.pooled[kept, :-1, :-1])
+        sums = np.concatenate([measured.sums, measured.sums.sum(axis=0, keepdims=True)])
+        moments = _describe(sums / sums[:, :1, :1].clip(1e-300)) if given else None
+        expected = np.append(measured.weights, 0) if given else measured.weights
+        coefficients, floor = measured.estimates[kept], measured.least_variance
+        return cls(given, regressors, coefficients, listed, None, design, expected, floor, moments)
 
     @classmethod
     def offer_parents(
@@ -82,31 +95,111 @@ class GaussianNode(Node):
             return np.empty(0)
         return offer_regressors(table, completed, child, parents)
 
+    def _in_units(self, means: Array, deviations: Array) -> Self:
+        """Undo a standardisation of the regressors and then the child."""
+        coefficients, above, deviation = self.coefficients, deviations[:-1], deviations[-1]
+        slopes = coefficients[:, 1:-1] * deviation / above
+        intercepts = means[-1] + coefficients[:, 0] * deviation - slopes @ means[:-1]
+        return replace(
+            self,
+            coefficients=np.column_stack([intercepts, slopes, coefficients[:, -1] * deviation**2]),
+            design=_rescale(self.design, means[:-1], above) if self.regressors else None,
+            moments=_rescale(self.moments, means, deviations),
+            least_variance=float(self.least_variance * deviation**2),
+        )
+
+    def _with_counts(self, counts: Array) -> Self:
+        is_same = self.expected is None or np.allclose(self.expected, counts, rtol=1e-12, atol=1e-9)
+        return replace(self, counts=counts, expected=None if is_same else self.expected)
+
     def publish(self, family: Family) -> Self:
-        table, coefficients = family.table, self.coefficients
+        table = family.table
         given, members = split_parents(table, [*family.parents, family.child])
-        *above, scale = (table.scales[member] for member in members)
-        means = np.array([other.mean for other in above])
-        deviations = np.array([other.deviation for other in above])
-        slopes = coefficients[:, 1:-1] * scale.deviation / deviations
-        intercepts = scale.mean + coefficients[:, 0] * scale.deviation - slopes @ means
-        assert self.design is not None
-        design = self.design * deviations * np.append(1, deviations)[:, None]
-        design[:, 0] += means
+        scales = [table.scales[member] for member in members]
         if (counts := self.counts) is None:
             rows = table.find_complete_rows([*family.parents, family.child])
             places = self.locate(table.codes[given][:, rows])
-            counts = np.bincount(places, table.weights_of(rows), len(coefficients))
+            counts = np.bincount(places, table.weights_of(rows), len(self.coefficients))
+        node = self._in_units(*np.transpose([(scale.mean, scale.deviation) for scale in scales]))
         return replace(
-            self,
+            node._with_counts(counts.astype(float)),
             given=tuple(table.names[parent] for parent in given),
-            regressors=tuple(other.name for other in above),
-            coefficients=np.column_stack(
-                [intercepts, slopes, coefficients[:, -1] * scale.deviation**2]
-            ),
-            counts=counts,
-            design=design if above else None,
+            regressors=tuple(scale.name for scale in scales[:-1]),
         )
+
+    @property
+    def can_absorb(self) -> bool:
+        return self.counts is not None and (self.design is not None or not self.regressors)
+
+    def recall(self, name: Hashable, imagined: Batch, n_rows: float) -> Self:
+        node, n_slopes = self, len(self.regressors)
+        if self.counts is None and self.given:  # the last regression is about to become the average
+            shape = [imagined.n_states[parent] for parent in self.given]
+            everything = list_configurations(name, shape, n_slopes + 2)
+            coefficients = self.coefficients[np.append(self.locate(everything), -1)]
+            node = replace(self, coefficients=coefficients, configurations=everything.T)
+        places, n_regressions = (
+            node.locate(imagined.stack_codes(node.given)),
+            len(node.coefficients),
+        )
+        values = np.reshape(
+            [imagined.cells[p] for p in node.regressors], (n_slopes, imagined.n_rows)
+        )
+        centre, ones = values.mean(axis=1), np.ones(imagined.n_rows)
+        sums = sum_products(values - centre[:, None], ones, places, n_regressions)
+        shares = sums[:, 0, 0] / imagined.n_rows
+        sums += sums.sum(axis=0) / imagined.n_rows  # an average row, for what was never drawn
+        design = _describe(sums / sums[:, :1, :1])
+        design[:, 0] += centre
+        if (counts := node.counts) is None:
+            # With fewer rows, a regression would give up its slopes for those of the others.
+            counts = (n_rows * shares).clip(min(ROWS_PER_PARAMETER * (n_slopes + 2), n_rows))
+            if node.given:
+                counts[-1] = 0
+        return replace(node, counts=counts, design=design if n_slopes else None)
+
+    def _imply_moments(self) -> tuple[Array, Array]:
+        """Return the means and covariances of the regressors and the child, in each regression."""
+        if self.moments is not None:
+            return self.moments[:, 0], self.moments[:, 1:]
+        (n_regressions, width), slopes = self.coefficients.shape, self.coefficients[:, 1:-1]
+        design = np.empty((n_regressions, 1, 0)) if self.design is None else self.design
+        identity = np.tile(np.eye(width - 2), (n_regressions, 1, 1))
+        to_all = np.concatenate([identity, slopes[:, :, None]], axis=2)
+        means, covariances = (design[:, :1] @ to_all)[:, 0], to_all.mT @ design[:, 1:] @ to_all
+        means[:, -1] += self.coefficients[:, 0]
+        covariances[:, -1, -1] += self.coefficients[:, -1]
+        return means, covariances
+
+    def absorb(self, rows: NewRows) -> Self:
+        assert self.counts is not None
+        means, covariances = self._imply_moments()
+        centre, spread = means[-1], np.sqrt(covariances[-1].diagonal())
+        spread = np.where(spread > 0, spread, 1)
+        points = np.column_stack([np.ones(len(means)), (means - centre) / spread])
+        earlier = points[:, :, None] * points[:, None]
+        earlier[:, 1:, 1:] += covariances / np.outer(spread, spread)
+        earlier *= (self.counts if self.expected is None else self.expected)[:, None, None]
+
+        codes, listed = rows.batch.stack_codes(self.given), self.configurations
+        if self.given:
+            listed, earlier = np.vstack([listed, list_further(listed, codes)]), earlier[:-1]
+        places = locate(listed, codes)
+        cells = np.array([*(rows.batch.cells[parent] for parent in self.regressors), rows.cells])
+        values = (cells - centre[:, None]) / spread[:, None]
+        sums = sum_products(values, rows.weights, places, max(len(listed), 1))
+        sums[: len(earlier)] += earlier
+        counts = np.bincount(places, rows.counted, len(listed) + 1)
+        counts[: len(self.counts)] += self.counts
+
+        gaps = np.diff(np.unique(rows.cells[rows.counted > 0]))
+        floor = min(self.least_variance, gaps.min(initial=np.inf) ** 2 / 12)
+        moments = FamilyMoments(sums, listed, len(sums), floor / spread[-1] ** 2, 0.0)
+        node = self._estimate(self.given, self.regressors, moments)._in_units(centre, spread)
+        return replace(node._with_counts(counts), stated=self.stated, settled=self.settled)
+
+    def widen(self, name: Hashable, added: States, shape: list[int], n_added: list[int]) -> Self:
+        return self  # the last regression serves a new state until it has rows
 
     def locate(self, codes: Array) -> Array:
         """Return the regression of each column of `codes`, which are (given, rows)."""
@@ -120,8 +213,8 @@ class GaussianNode(Node):
         return intercepts + sum(map(np.multiply, slopes, regressors)), variances
 
     def count_rows(self, batch: Batch) -> Array:
-        assert self.counts is not None
-        return self.counts[self.locate(batch.stack_codes(self.given))]
+        assert self.support is not None
+        return self.support[self.locate(batch.stack_codes(self.given))]
 
     def log_density(self, cells: Array, batch: Batch) -> Array:
         means, variances = self._predict(batch)
@@ -172,8 +265,13 @@ class GaussianNode(Node):
             "coefficients": self.coefficients,
             "configurations": self.configurations,
         }
-        if self.design is not None:
-            fields["design"] = self.design.reshape(len(self.design), -1)
+        for key, described in ("design", self.design), ("moments", self.moments):
+            if described is not None:
+                fields[key] = described.reshape(len(described), -1)
+        if self.expected is not None:
+            fields["expected"] = self.expected[:, None]
+        if self.least_variance:
+            fields["least_variance"] = self.least_variance
         return fields
 
     @classmethod
@@ -181,20 +279,17 @@ class GaussianNode(Node):
         match fields.content:
             case {"given": list(), "regressors": list(), "coefficients": _}:
                 given, regressors = fields.values("given"), fields.values("regressors")
-                counts, design = (
-                    fields.optional_vector("counts"),
-                    fields.optional_numbers("design"),
-                )
-                shape = len(regressors) + 1, len(regressors)
-                if design is not None and design.shape[1:] == (math.prod(shape),):
-                    design = design.reshape(len(design), *shape)
+                has_floor = "least_variance" in fields.content
                 return cls(
                     given,
                     regressors,
                     fields.numbers("coefficients"),
                     fields.indices("configurations", len(given)),
-                    counts,
-                    design=design,
+                    fields.optional_vector("counts"),
+                    _read_described(fields, "design", len(regressors)),
+                    fields.optional_vector("expected"),
+                    fields.number("least_variance") if has_floor else 0.0,
+                    _read_described(fields, "moments", len(regressors) + 1),
                 )
         return None
 
@@ -213,6 +308,27 @@ class GaussianNode(Node):
         return self
 
 
+def _describe(products: Array) -> Array:
+    """Turn mean products with a leading constant into the means, and below them the covariances."""
+    means = products[:, :1, 1:]
+    return np.hstack([means, products[:, 1:, 1:] - means * means.mT])
+
+
+def _rescale(described: Array | None, means: Array, deviations: Array) -> Array | None:
+    if described is None:
+        return None
+    rescaled = described * deviations * np.append(1, deviations)[:, None]
+    rescaled[:, 0] += means
+    return rescaled
+
+
+def _read_described(fields: Fields, key: str, size: int) -> Array | None:
+    rows = fields.optional_numbers(key)
+    if rows is not None and rows.shape[1:] == ((size + 1) * size,):
+        return rows.reshape(len(rows), size + 1, size)
+    return rows
+
+
 def list_configurations(node: Hashable, shape: list[int], width: int) -> Array:
     """Return (parents, configurations), the last parent changing fastest, if `width` each fit."""
     check_size(node, math.prod(shape) * width)
@@ -221,7 +337,6 @@ def list_configurations(node: Hashable, shape: list[int], width: int) -> Array:
 
 def _check_coefficients(node: Hashable, regression: GaussianNode, shape: list[int]) -> None:
     coefficients, listed = regression.coefficients, regression.configurations
-    counts = regression.counts
     wanted = len(listed) + 1, len(regression.regressors) + 2
     if coefficients.shape != wanted or not np.isfinite(coefficients).all():
         raise ValueError(
@@ -234,10 +349,15 @@ def _check_coefficients(node: Hashable, regression: GaussianNode, shape: list[in
         raise ValueError(f"The variance of {node!r} must be positive, unless it is a constant.")
     if len(listed) and not are_distinct_states(listed, shape):
         raise ValueError(f"The coefficients of {node!r} list unknown or repeated parent states.")
-    if counts is not None and not (counts.shape == (len(coefficients),) and (counts >= 0).all()):
-        raise ValueError(f"The counts of {node!r} must be one number from 0 for each row.")
-    design, n_slopes = regression.design, len(regression.regressors)
-    if design is not None and not (
-        design.shape == (len(coefficients), 1 + n_slopes, n_slopes) and np.isfinite(design).all()
-    ):
-        raise ValueError(f"The design of {node!r} must be its regressors' means and covariances.")
+    for counts in regression.counts, regression.expected:
+        if counts is not None and (counts.shape != (len(coefficients),) or not counts.min() >= 0):
+            raise ValueError(f"The counts of {node!r} must be one number from 0 for each row.")
+    if not 0 <= regression.least_variance < math.inf:
+        raise ValueError(f"The least_variance of {node!r} must be a finite number from 0.")
+    n_slopes = len(regression.regressors)
+    for key, size in ("design", n_slopes), ("moments", n_slopes + 1):
+        described, wanted_shape = getattr(regression, key), (len(coefficients), 1 + size, size)
+        if described is not None and not (
+            described.shape == wanted_shape and np.isfinite(described).all()
+        ):
+            raise ValueError(f"The {key} of {node!r} must be finite means and covariances.")

@@ -48,6 +48,12 @@ def locate(configurations: Array, codes: Array) -> Array:
     return places % (len(configurations) + 1)
 
 
+def list_further(configurations: Array, codes: Array) -> Array:
+    """Return the distinct columns of `codes` that are not among the `configurations`, as rows."""
+    unlisted = codes.T[locate(configurations, codes) == len(configurations)]
+    return unlisted[np.unique(make_keys(unlisted), return_index=True)[1]]
+
+
 def are_distinct_states(configurations: Array, shape: list[int]) -> bool:
     """Say whether each line names a state of each parent, and no two lines the same."""
     return (

@@ -40,8 +40,7 @@ def _measure_pairs(problem: Problem, graph: Array) -> Array:
 
 def choose_edge_penalty(problem: Problem, graph: Graph) -> float:
     """`graph` is a good one, and the criterion must charge an edge what BIC does."""
-    assert problem.regrowth
-    charged = math.log(max(problem.regrowth.total_weight, 1)) / 2
+    charged = math.log(max(problem.total_weight, 1)) / 2
     gains = np.sort(_measure_pairs(problem, pad(graph, problem.width)))
     # Past the last, chance would hardly let one edge in among all the pairs.
     penalties = np.arange(0, math.log(len(gains) + 1) + 1, _STEP)

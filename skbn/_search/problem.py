@@ -59,6 +59,7 @@ class Problem:
     regrowth: RegrowthScorer | None = None  # of the last block, if that has such a local search
     may_choose_penalty: bool = False  # in place of that in the rules
     offset: float = 0.0  # what the scorer leaves out of every graph's score
+    total_weight: float = 1.0  # of the rows
 
     @cached_property
     def objective(self) -> Objective:

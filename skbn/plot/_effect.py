@@ -85,7 +85,8 @@ class EffectDisplay:
         state : state, default=None
             That of a categorical outcome whose probability is drawn. None means the last.
         interval : float or None, default=0.95
-            The level of the band. A network that was not learned has none.
+            The level of the band. There is none if the network was not learned, or has hidden
+            variables.
         ax : matplotlib Axes, default=None
             Where to draw. None means a new figure.
 
@@ -104,7 +105,7 @@ class EffectDisplay:
         if values is None and is_continuous:
             values = network.query(treatment, evidence, quantiles=_LEVELS).unique().tolist()
         values = list(network.states[treatment] if values is None else values)
-        level = interval if network._is_learned else None
+        level = interval if network._is_learned and not network._hidden else None
         found = network._compare(outcome, treatment, values, evidence, np.eye(len(values)), level)
         label = f"mean of {outcome}"
         if not engine.is_numeric(outcome):

@@ -19,7 +19,7 @@ from skbn._kernels.inference.lookup import PackedNetwork
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Node
 from skbn._nodes.categorical import CategoricalNode
-from skbn._scores.families import FamilyCounts, count_families
+from skbn._scores.families import FamilyCounts, count_families, count_family
 from skbn._scores.smoothing import Smoothing
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
@@ -32,7 +32,15 @@ def _join(tables: list[Array]) -> Array:
 class CountSteps(Steps):
     """A point holds the square roots of all the counts, with their prior."""
 
-    def __init__(self, table: Table, graph: Graph, smoothing: Smoothing, effort: Effort) -> None:
+    def __init__(
+        self,
+        table: Table,
+        graph: Graph,
+        smoothing: Smoothing,
+        effort: Effort,
+        completed: Table | None = None,
+    ) -> None:
+        """The family of a hidden variable starts from its counts in `completed`."""
         self._table, self._graph, self._smoothing, self.effort = table, graph, smoothing, effort
         self.needs_renewal = smoothing.kind == "backoff"
         self._families = count_families(table, graph)
@@ -44,6 +52,13 @@ class CountSteps(Steps):
         # Backing off from a few complete rows would flatten the tables for good.
         self._prior = self._find_prior(replace(smoothing, kind="bdeu"), self._families)
         self.point = np.sqrt(self._observed + self._prior)
+        is_hidden = np.array([not counts[:-1].any() for counts in table.state_counts])
+        for child, parents in enumerate(graph):
+            is_dense = self._families[child].configurations is None
+            if completed and is_dense and is_hidden[[child, *parents]].any():
+                entries = slice(self._starts[child], self._starts[child + 1])
+                guessed = count_family(completed, child, parents).counts.ravel()
+                self.point[entries] = np.sqrt(guessed + self._prior[entries])
         # A sparse family's last line stands for many configurations, and keeps to its prior.
         self._is_learned = np.ones(len(self.point), bool)
         for family, stop in zip(self._families, self._starts[1:], strict=True):
@@ -130,7 +145,11 @@ class CountSteps(Steps):
         ]
 
     def list_nodes(self) -> list[Node]:
-        return list(self.list_tables(self.point))
+        counts = self._split((self.point**2 - self._prior).clip(0))
+        return [
+            replace(node, expected=expected, smoothing=self._smoothing)
+            for node, expected in zip(self.list_tables(self.point), counts, strict=True)
+        ]
 
     def complete(self, rng: np.random.Generator) -> Table:
         if not self._posteriors:

@@ -55,7 +55,7 @@ class MomentSteps(Steps):
         completed: Table | None = None,
     ) -> None:
         self._table, self._graph, self._smoothing, self.effort = table, graph, smoothing, effort
-        self._switches = Switches(table)
+        self._switches, self._completed = Switches(table), completed
         codes = self._switches.add_to_table(table).codes
         self._rows = Rows(codes, np.ascontiguousarray(table.values.T))
         self._n_coded, first_guess = len(table.coded), replace(smoothing, kind="bdeu")
@@ -105,9 +105,9 @@ class MomentSteps(Steps):
             codes=particles.rows.codes[: self._n_coded],
             weights=self._weights * shares,
         )
-        self._counts = CountSteps(
-            counted, self._graph[: self._n_coded], self._smoothing, self.effort
-        )
+        start = self._completed and self._completed.discrete.take_rows(particles.owners)
+        graph = self._graph[: self._n_coded]
+        self._counts = CountSteps(counted, graph, self._smoothing, self.effort, start)
         self.point = self._join(
             self._counts.point, [node.coefficients for node in self._regressions]
         )
@@ -247,9 +247,9 @@ class MomentSteps(Steps):
         self.point = np.concatenate([self._counts.point, rest])
 
     def list_nodes(self) -> list[Node]:
-        of_counts, moments, _ = self._expect(self.point)
+        self._counts.point, moments, _ = self._expect(self.point)
         regressions = map(GaussianNode.from_moments, self._families, moments)
-        return [*self._counts.list_tables(of_counts), *regressions]
+        return [*self._counts.list_nodes(), *regressions]
 
     def complete(self, rng: np.random.Generator) -> Table:
         self._hand_over()

@@ -12,7 +12,7 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
-from skbn._nodes.base import Batch, Definition, Family, Node
+from skbn._nodes.base import Batch, Definition, Family, NewRows, Node
 from skbn._nodes.fields import Fields
 from skbn._scores.additive import FeatureCovariance
 
@@ -60,6 +60,24 @@ class AdditiveNode(Node):
                 (self.effective_share or 1) * counts[0] / table.total_weight
             )
         return replace(self, design=self.design.publish(table), curvature=curvature, counts=counts)
+
+    @abstractmethod
+    def _refit(self, rows: NewRows, known: Curvature) -> tuple[Self, Curvature]:
+        """Go on from the curvature of the earlier rows."""
+
+    def absorb(self, rows: NewRows) -> Self:
+        node, curvature = self, self.curvature
+        if curvature is not None:
+            node, curvature = self._refit(rows, curvature.with_full_ridges())
+            earlier = _STRAY_ROWS / self.stray_share
+            counted = (earlier + rows.counted.sum()) / (earlier + rows.weights.sum())
+            curvature = curvature.for_intervals(counted)
+        return replace(
+            node,
+            curvature=curvature,
+            counts=self.n_rows + rows.counted.sum(keepdims=True),
+            stray_share=1 / (1 / self.stray_share + float(rows.weights.sum()) / _STRAY_ROWS),
+        )
 
     def _predict(self, batch: Batch) -> Array:
         """Return (scores, rows), padded to whole vectors."""

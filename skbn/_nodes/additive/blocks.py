@@ -10,7 +10,7 @@ import numpy as np
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import pad_to_vectors
 from skbn._nodes.additive.design import Design
-from skbn._nodes.base import Family
+from skbn._nodes.base import Family, NewRows
 
 _BLOCK_CELLS, _KEPT_CELLS = 2**17, 2**22  # of the columns: at once, and from pass to pass
 _SAMPLED_ROWS, _SAMPLED_SHARE = 4000, 0.1  # the fewest for a rough curvature, or a first fit
@@ -26,19 +26,28 @@ class Block(NamedTuple):
 class TrainingBlocks:
     """Each block is an even sample of the rows, padded with rows of no weight."""
 
-    def __init__(self, family: Family, design: Design, codes: Array) -> None:
-        table, self._design = family.table, design
-        n_cells = table.n_rows * design.width
-        n_blocks = -(-table.n_rows // max(_BLOCK_CELLS // design.width, 256))
+    def __init__(self, design: Design, parents: list[Array], codes: Array, weights: Array) -> None:
+        self._design, n_cells = design, len(codes) * design.width
+        n_blocks = -(-len(codes) // max(_BLOCK_CELLS // design.width, 256))
         self._blocks, self._kept = [], []
         for first in range(n_blocks):
-            rows = np.arange(first, table.n_rows, n_blocks)
-            cells = [table.cells(parent)[rows] for parent in family.parents]
+            rows = np.arange(first, len(codes), n_blocks)
+            cells = [column[rows] for column in parents]
             padded = pad_to_vectors(codes[rows].astype(np.int64))
-            weights = pad_to_vectors(table.weights_of(rows))
-            self._blocks.append(Block(cells, len(rows), padded, weights))
+            self._blocks.append(Block(cells, len(rows), padded, pad_to_vectors(weights[rows])))
             if first * n_cells < _KEPT_CELLS * n_blocks:
                 self._kept.append(design.expand(cells, len(rows)))
+
+    @classmethod
+    def of_family(cls, design: Design, family: Family, codes: Array) -> Self:
+        table = family.table
+        parents = list(map(table.cells, family.parents))
+        return cls(design, parents, codes, table.weights_of(np.arange(table.n_rows)))
+
+    @classmethod
+    def of_new_rows(cls, design: Design, rows: NewRows, codes: Array) -> Self:
+        parents = [rows.batch.cells[parent] for parent in design.parents]
+        return cls(design, parents, codes, rows.weights)
 
     @property
     def _sample(self) -> list[Block]:

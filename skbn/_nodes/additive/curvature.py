@@ -65,6 +65,10 @@ class Curvature:
         """
         return replace(self, of_columns=share * self.of_columns, ridges=_TRUST * self.ridges)
 
+    def with_full_ridges(self) -> Self:
+        """Return it with the ridges that it had before `for_intervals`."""
+        return replace(self, ridges=self.ridges / _TRUST)
+
     def to_fields(self) -> dict[str, Any]:
         jitter = np.diag(1e-9 * (self.of_rows.diagonal() + self.ridges))
         root = cholesky(self.of_rows + jitter, lower=True)[np.tril_indices(len(self.ridges))]

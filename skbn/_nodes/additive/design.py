@@ -132,8 +132,9 @@ class Design:
         return {
             "parents": list(map(write_value, self.parents)),
             "bases": [
-                {"features": features} | ({} if knots is None else {"knots": knots[None]})
-                for knots, features, _ in self.bases
+                {"features": features, "trend": has_trend}
+                | ({} if knots is None else {"knots": knots[None]})
+                for knots, features, has_trend in self.bases
             ],
             "products": self.products,
         }
@@ -142,8 +143,8 @@ class Design:
     def from_fields(cls, fields: Fields) -> Self:
         bases = []
         for part in fields.parts("bases"):
-            knots = part.optional_numbers("knots")
-            bases.append(Basis(None if knots is None else knots.ravel(), part.numbers("features")))
+            knots, has_trend = part.optional_vector("knots"), part.content.get("trend") is True
+            bases.append(Basis(knots, part.numbers("features"), has_trend))
         return cls(fields.values("parents"), tuple(bases), fields.indices("products", 2))
 
     def check(self, name: Hashable, definition: Definition) -> None:

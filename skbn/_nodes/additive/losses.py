@@ -39,7 +39,11 @@ class _LossOfBlocks(Loss):
 class OrderedLoss(_LossOfBlocks):
     """A point holds the thresholds, and the slopes of the location and of the sharpness."""
 
-    def __init__(self, blocks: TrainingBlocks, design: Design, n_cuts: int) -> None:
+    def __init__(
+        self, blocks: TrainingBlocks, design: Design, n_cuts: int, is_first: bool = True
+    ) -> None:
+        """It `is_first` unless an earlier loss, which has the trace, is added to it."""
+        self._trace = _TRACE if is_first else 0.0
         self._blocks, self._n_features, self._n_cuts = blocks, design.n_features, n_cuts
         self._location = slice(n_cuts, n_cuts + design.width - 1)
         self._sharpness = slice(self._location.stop, None)
@@ -62,8 +66,8 @@ class OrderedLoss(_LossOfBlocks):
         cuts, gradient = slice(self._n_cuts), np.zeros(len(point))
         if not ((gaps := np.diff(point[cuts])) > 0).all():
             return np.inf, gradient
-        value = -_TRACE * np.log(-np.expm1(-gaps)).sum()
-        gradient[cuts] = np.diff(_TRACE / np.expm1(gaps.clip(max=100)), prepend=0, append=0)
+        value = -self._trace * np.log(-np.expm1(-gaps)).sum()
+        gradient[cuts] = np.diff(self._trace / np.expm1(gaps.clip(max=100)), prepend=0, append=0)
         for columns, codes, weights in self._blocks.visit():
             by_low, by_high, _, by_sharpness = arrays = self._predict(point, columns, codes)
             lows, highs, locations, scores = map(as_vectors, arrays)
@@ -112,7 +116,7 @@ class OrderedLoss(_LossOfBlocks):
 
         cuts = np.arange(self._n_cuts)
         inverse = 1 / np.expm1(np.diff(point[cuts]).clip(max=100))
-        between[1:-1] += _TRACE * inverse * (1 + inverse)
+        between[1:-1] += self._trace * inverse * (1 + inverse)
         hessian[cuts, cuts] = (at_lows + between)[1:] + (at_highs + between)[:-1]
         hessian[cuts[:-1], cuts[1:]] = -between[1:-1]
         hessian[cuts, location], hessian[cuts, sharpness] = to_location[1:-1], to_sharpness[1:-1]

@@ -23,10 +23,11 @@ from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors, pad_to_vectors
 from skbn._nodes.additive.base import AdditiveNode, find_stray_share
 from skbn._nodes.additive.blocks import TrainingBlocks
+from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
 from skbn._nodes.additive.losses import DISTANT, OrderedLoss
-from skbn._nodes.additive.solver import minimise
-from skbn._nodes.base import Batch, Definition, Family, Outcomes
+from skbn._nodes.additive.solver import minimise, minimise_further
+from skbn._nodes.base import Batch, Definition, Family, NewRows, Outcomes
 from skbn._nodes.fields import Fields, write_bins
 from skbn._scores.smoothing import Smoothing
 
@@ -43,10 +44,17 @@ class OrderedNode(AdditiveNode):
         table, node = family.table, start or cls._without_effects(family)
         if not len(node.thresholds):
             return node
-        blocks = TrainingBlocks(family, node.design, node.bins.locate(table.cells(family.child)))
+        codes = node.bins.locate(table.cells(family.child))
+        blocks = TrainingBlocks.of_family(node.design, family, codes)
         loss = OrderedLoss(blocks, node.design, len(node.thresholds))
         point, curvature = minimise(loss, node._point, node.curvature)
         return replace(node._at(point), curvature=curvature)
+
+    def _refit(self, rows: NewRows, known: Curvature) -> tuple[Self, Curvature]:
+        blocks = TrainingBlocks.of_new_rows(self.design, rows, self.bins.locate(rows.cells))
+        loss = OrderedLoss(blocks, self.design, len(self.thresholds), is_first=False)
+        point, curvature = minimise_further(loss, self._point, known)
+        return self._at(point), curvature
 
     @classmethod
     def _without_effects(cls, family: Family) -> Self:
@@ -152,4 +160,4 @@ def _fit_bins(table: Table, variable: int) -> Bins:
     # The outer bins reach as far past their ends as the inner ones do.
     edges, half_gaps = bins.edges.copy(), np.diff(values) / 2 if len(values) > 1 else [0.5]
     edges[[0, -1]] = values[0] - half_gaps[0], values[-1] + half_gaps[-1]
-    return replace(bins, edges=edges, whole=False)
+    return replace(bins, edges=edges, whole=False, detail=None)

@@ -15,10 +15,11 @@ from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors
 from skbn._nodes.additive.base import AdditiveNode, find_stray_share
 from skbn._nodes.additive.blocks import TrainingBlocks
+from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
 from skbn._nodes.additive.losses import SoftmaxLoss
-from skbn._nodes.additive.solver import minimise
-from skbn._nodes.base import Batch, Definition, Family, Outcomes, draw_codes
+from skbn._nodes.additive.solver import minimise, minimise_further
+from skbn._nodes.base import Batch, Definition, Family, NewRows, Outcomes, draw_codes
 from skbn._nodes.categorical import check_states
 from skbn._nodes.fields import Fields, write_bins, write_states
 from skbn._scores.smoothing import Smoothing
@@ -48,10 +49,18 @@ class SoftmaxNode(AdditiveNode):
         if len(states) == 1:
             return node
         point = ((start or node).coefficients - coefficients) @ np.linalg.pinv(node._contrasts)
-        blocks = TrainingBlocks(family, design, table.codes[family.child])
+        blocks = TrainingBlocks.of_family(design, family, table.codes[family.child])
         loss = SoftmaxLoss(blocks, design, node._contrasts, offsets)
         point, curvature = minimise(loss, point.ravel(), start.curvature if start else None)
         return replace(node._shift(point), curvature=curvature)
+
+    def _refit(self, rows: NewRows, known: Curvature) -> tuple[Self, Curvature]:
+        blocks = TrainingBlocks.of_new_rows(self.design, rows, rows.cells)
+        loss = SoftmaxLoss(blocks, self.design, self._contrasts, self.coefficients[0])
+        fitted = self.coefficients @ np.linalg.pinv(self._contrasts)
+        fitted[0] = 0  # the intercepts have become the offsets
+        point, curvature = minimise_further(loss, fitted.ravel(), known)
+        return self._shift(point - fitted.ravel()), curvature
 
     @cached_property
     def _contrasts(self) -> Array:

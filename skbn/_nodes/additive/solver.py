@@ -43,6 +43,43 @@ class Loss(ABC):
         """Return the two factors of a `Curvature`: from some of the rows, unless it is final."""
 
 
+class _Continued(Loss):
+    """The loss of further rows, plus a quadratic that stands for the earlier ones (Laplace's)."""
+
+    def __init__(self, loss: Loss, fitted: Array, known: Curvature) -> None:
+        self._loss, self._fitted, self._known, self.prior = loss, fitted, known, loss.prior
+        # At the earlier minimum, the rows pulled just as hard as the ridges.
+        self._pull = -known.ridges.repeat(len(known.of_columns)) * fitted
+
+    def thin(self) -> None:
+        return None
+
+    def differentiate(self, point: Array) -> tuple[float, Array]:
+        (value, gradient), change, known = (
+            self._loss.differentiate(point),
+            point - self._fitted,
+            self._known,
+        )
+        bend = (known.of_rows @ change.reshape(len(known.ridges), -1) @ known.of_columns).ravel()
+        return value + (self._pull + bend / 2) @ change, gradient + self._pull + bend
+
+    def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
+        """A sum of Kronecker products is none, so this takes one with the same partial traces."""
+        parts = (
+            self._loss.measure_curvature(point, is_final),
+            (self._known.of_rows, self._known.of_columns),
+        )
+        of_rows = np.sum([rows * columns.trace() for rows, columns in parts], axis=0)
+        of_columns = np.sum([columns * rows.trace() for rows, columns in parts], axis=0)
+        return of_rows, of_columns / max(of_columns.trace(), 1e-300)
+
+
+def minimise_further(loss: Loss, fitted: Array, known: Curvature) -> tuple[Array, Curvature]:
+    """Go on from a fit to other rows, which had this minimum and this curvature."""
+    both = _Continued(loss, fitted, known)
+    return minimise(both, fitted, Curvature(*both.measure_curvature(fitted, False), known.ridges))
+
+
 def minimise(loss: Loss, point: Array, known: Curvature | None) -> tuple[Array, Curvature]:
     """Alternate descents with revisions of the ridges. `known` is from a fit to similar rows."""
     curvature, fewest_rounds = known, _FEWEST_ROUNDS

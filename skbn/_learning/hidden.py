@@ -1,0 +1,67 @@
+"""Finding the hidden variables of a given graph: those whose columns have no values."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from skbn._data.columns import Columns
+from skbn._inference.choice import has_exact_steps
+from skbn._learning.plan import Plan
+from skbn._validation import warn
+from skbn.exceptions import ModelWarning
+
+
+def with_hidden(plan: Plan, columns: Columns) -> Plan:
+    """Return the plan that knows of them, or raise a ValueError for one that cannot be fitted."""
+    edges, hidden = plan.constraints.required, {}
+    causes, ends = {parent for parent, _ in edges}, {name for edge in edges for name in edge}
+    for name, values in zip(columns.names, columns.values, strict=True):
+        if name not in ends or not (pd.isna(values[:1]).all() and pd.isna(values).all()):
+            continue
+        option = plan.encoding.missing[name]
+        if plan.search is not None:
+            warn(
+                f"{name!r} has no values, so its edges will say nothing. To fit it as a hidden "
+                "variable, give the whole graph to FixedStructureEstimator.",
+                ModelWarning,
+            )
+        elif option == "category" and name in causes:
+            warn(
+                f"{name!r} has no values, and missing='category' makes it a constant. To fit it as "
+                "a hidden variable, leave it out of a dict for missing.",
+                ModelWarning,
+            )
+        elif option == "marginalize":
+            _check_fittable(plan, name, has_children=name in causes)
+            hidden[name] = _is_continuous(plan, name, values)
+    return replace(plan, encoding=replace(plan.encoding, hidden=hidden)) if hidden else plan
+
+
+def _check_fittable(plan: Plan, name: Hashable, has_children: bool) -> None:
+    if not has_children:
+        raise ValueError(
+            f"{name!r} has no values and no children, so no row tells anything of it. Remove its "
+            "edges."
+        )
+    if not has_exact_steps([plan.model.of_codes, plan.model.of_numbers or plan.model.of_codes]):
+        raise ValueError(
+            f"{name!r} has no values, so it is a hidden variable. This continuous_model only draws "
+            "what is missing, which is too rough to fit one. Use 'bins' or 'gaussian'."
+        )
+
+
+def _is_continuous(plan: Plan, name: Hashable, values: Any) -> bool:
+    encoding = plan.encoding
+    states = encoding.declared.get(name, getattr(values.dtype, "categories", None))
+    if states is not None and len(states) > 1:
+        return False
+    is_number = values.dtype.kind == "f" or name in encoding.measurements
+    if states is None and is_number and plan.model.of_numbers and name not in encoding.binned:
+        return True
+    raise ValueError(
+        f"{name!r} has no values, so it is a hidden variable. Give it two or more states, as in "
+        f"categories={{{name!r}: [0, 1]}}. For a continuous one, fill its column with NaN and pass "
+        "continuous_model='gaussian'."
+    )
