@@ -8,7 +8,7 @@ autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,tuple"}
 autodoc_default_options["exclude-members"] = (
-    "dag_,get_metadata_routing,set_fit_request,set_score_request"
+    "dag_,get_metadata_routing,set_fit_request,set_score_request,set_predict_request,set_transform_request"
 )
 suppress_warnings = ["ref.ref"]  # labels of scikit-learn's own manual, in inherited docstrings
 napoleon_use_ivar = True

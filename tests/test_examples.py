@@ -24,6 +24,7 @@ EXAMPLES = {
     ),
     "additive": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.9"),
     "questions": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.[2-6].*iris \| [01]\."),
+    "knowledge": (["--quick"], r"(?s)child \| bins \|.* 0\.9.*alarm \| bins"),
     "time_limits": (["--quick"], r"(?s)Alarm.* 0\.[3-9]\d+ \|.*XML"),
     "gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
     "inference": (["--quick"], r"(?s)alarm \|.*e-1\d \|.*survey \| 2000"),
@@ -74,6 +75,10 @@ CLAIMS = {
     "effects": (
         r"mean +-1\.\d+ +-1\.\d+ +-[01]\.\d+",
         lambda page: ("percent_paid", "visits") in page.network.edges,
+    ),
+    "knowledge": (
+        r"rain -- wet.*rain -> wet\n\[0\.[37], 0\.[37]\].*\n0\.41666\d+\n.*yes +0\.82",
+        lambda page: (page.scores > -1).all(),
     ),
     "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
     "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),
