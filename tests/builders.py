@@ -125,8 +125,8 @@ def load_large_network(name):
 
 
 def callable_from_python(helper):
-    """A helper is compiled for kernels alone."""
-    return numba.njit(helper.py_func)
+    """Called as it is, a helper would run as Python."""
+    return helper if numba.config.DISABLE_JIT else numba.njit(helper.compiled.py_func)
 
 
 def with_holes(frame, share=0.05, seed=0):

@@ -40,6 +40,49 @@ def test_a_second_process_compiles_nothing_imports_little_and_agrees():
     assert second == ["0", "False", "False", first[-1]]
 
 
+EVERYTHING = """
+import warnings, numpy as np, skbn
+warnings.simplefilter("error", RuntimeWarning)
+warnings.simplefilter("ignore", skbn.exceptions.SkbnWarning)
+frame = skbn.datasets.sample_network("child", 60, random_state=0)[0].iloc[:, :12]
+numbers = skbn.datasets.make_gaussian_network(3, 2, 0).sample(60, 0)
+mixed, rng = numbers.join(frame.iloc[:, :2]), np.random.default_rng(0)
+for table, weights, options in [
+    (frame, None, {}),
+    (frame.iloc[:, :4], rng.random(60) * 2, {"arc_penalty": 0}),
+    (frame.iloc[:, :4].mask(rng.random((60, 4)) < 0.1), None, {}),
+    (numbers, None, {"continuous_model": "gaussian"}),
+    (mixed, None, {"continuous_model": "gaussian"}),
+    (mixed, None, {"continuous_model": "additive"}),
+]:
+    learner = skbn.EKGABNStructureEstimator(random_state=0, population_size=2, **options)
+    learner.fit(table, sample_weight=weights)
+    print(learner.score_, learner.score(table[:4].mask(np.eye(4, table.shape[1]) > 0)))
+"""
+
+
+def test_the_kernels_give_the_same_results_as_python():
+    compiled, interpreted = (run(EVERYTHING, NUMBA_DISABLE_JIT=flag).split() for flag in "01")
+    assert list(map(float, interpreted)) == pytest.approx(list(map(float, compiled)), rel=1e-6)
+
+
+COMPILE = "from skbn.__main__ import main; main(['compile', %r])"
+
+
+def test_the_compile_command_leaves_nothing_to_compile():
+    assert "cached in" in run(COMPILE % "bins", TQDM_DISABLE="1")
+    assert run(FIT).splitlines()[0] == "0"
+
+
+@pytest.mark.parametrize(
+    ("part", "environment", "message"),
+    [("bin", {}, "choose from bins"), ("ica", {"NUMBA_DISABLE_JIT": "1"}, "Nothing is compiled")],
+)
+def test_the_compile_command_says_why_it_cannot(part, environment, message):
+    with pytest.raises(AssertionError, match=message):
+        run(COMPILE % part, **environment)
+
+
 # One small kernel, which compiles at once.
 KERNEL = """
 import numpy as np, skbn
@@ -86,6 +129,8 @@ def test_a_terminal_hears_of_compiling_once_and_an_emptied_cache_mends_itself(tm
 def test_a_full_disk_costs_only_the_cache(tmp_path):
     assert run_kernel(FULL_DISK, NUMBA_CACHE_DIR=str(tmp_path))[1] == "1"
     assert not list(tmp_path.rglob("*.nbc"))
+    with pytest.raises(AssertionError, match="could not be saved"):
+        run(FULL_DISK + COMPILE % "ica", NUMBA_CACHE_DIR=str(tmp_path))
 
 
 def test_two_processes_can_compile_into_one_cache_at_once(tmp_path):
@@ -109,6 +154,9 @@ def test_a_read_only_install_works(tmp_path, home_is_writable):
     source, _ = run_kernel(cwd=tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
     assert source.is_relative_to(tmp_path)
     assert bool(list(tmp_path.rglob("*.nbc"))) == home_is_writable
+    if not home_is_writable:
+        with pytest.raises(AssertionError, match="no cache to fill"):
+            run(COMPILE % "ica", cwd=tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
 
 
 PAST_THE_LIMITS = """

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from skbn._kernels.jit import Array, InOut, Work, lean_kernel, pasted
+from skbn._kernels.jit import Array, InOut, Work, inlined, lean_kernel
 from skbn._kernels.random import mix
 
 N_COUNTERS = 4  # rows take turns among them, so that equal cells do not wait on one
 _MOST_COMPARED_CELLS = 17  # up to here, one pass of vector comparisons for each cell is quicker
 
 
-@pasted
+@inlined
 def _count_equal(
     cells: Array,  # int32 (rows,)
     wanted: Any,

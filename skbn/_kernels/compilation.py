@@ -1,6 +1,5 @@
 """What happens around numba's compiler: a cache that may fail, and a word to whoever waits."""
 
-import gc
 import pickle
 import sys
 from contextlib import suppress
@@ -9,14 +8,15 @@ from typing import Any
 from numba.core import event
 from numba.core.caching import FunctionCache
 
-_NOTICE = "skbn is compiling, which can take a minute. The result is cached for later runs."
+_NOTICE = "skbn is compiling, which takes some seconds. The result is cached for later runs."
+CACHE_ADVICE = "Set NUMBA_CACHE_DIR to a writable folder that has room."
 _DAMAGE = OSError, EOFError, pickle.UnpicklingError
-# The compiler makes millions of small objects, and collecting them often adds a twentieth.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class ForgivingCache(FunctionCache):
     """A full disk or a damaged file costs a compilation, where numba's own cache would raise."""
+
+    has_failed = False  # to save any kernel
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -27,8 +27,18 @@ class ForgivingCache(FunctionCache):
             return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(*_DAMAGE):
+        try:
             super().save_overload(sig, data)
+        except _DAMAGE:
+            ForgivingCache.has_failed = True
+
+
+def find_cache_folder() -> str | None:
+    """Return where the kernels are kept, or None if no folder is writable."""
+    try:
+        return FunctionCache(find_cache_folder).cache_path
+    except RuntimeError:
+        return None
 
 
 def _is_watched() -> bool:
@@ -37,24 +47,15 @@ def _is_watched() -> bool:
 
 
 class CompileListener(event.Listener):
-    """It hears of every function that numba compiles, under a lock, and heeds only our kernels."""
+    """It hears of every function that numba compiles, and speaks once for our kernels."""
 
-    def __init__(self) -> None:
-        self._outermost: Any = None  # the kernel whose callees are compiled meanwhile
-        self._thresholds = gc.get_threshold()
-        self._has_spoken = False
+    has_spoken = False
 
     def on_start(self, started: event.Event) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
-        if self._outermost is not None or not module.startswith("skbn."):
-            return
-        if not self._has_spoken and _is_watched():
+        if module.startswith("skbn.") and not CompileListener.has_spoken and _is_watched():
             print(_NOTICE, file=sys.stderr, flush=True)
-            self._has_spoken = True
-        self._outermost, self._thresholds = started.data["dispatcher"], gc.get_threshold()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            CompileListener.has_spoken = True
 
     def on_end(self, ended: event.Event) -> None:
-        if ended.data["dispatcher"] is self._outermost:
-            self._outermost = None
-            gc.set_threshold(*self._thresholds)
+        pass

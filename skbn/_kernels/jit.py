@@ -1,15 +1,16 @@
 """How every kernel is compiled and cached."""
 
+import functools
 import hashlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import overload
+from numba.extending import lower_builtin, overload, type_callable, typeof_impl
 from numpy.typing import NDArray
 
 from skbn._kernels.compilation import CompileListener, ForgivingCache
@@ -41,10 +42,24 @@ _SHARED_OPTIONS: dict[str, Any] = {
     "no_rewrites": True,  # they serve array expressions, which kernels do without
     "forceinline": False,  # or a callee would inherit it
 }
+_HELPER_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
+# Any other version compiles the same kernels in its own, slower way.
+OLDEST_TESTED, NEWEST_TESTED = (0, 61), (0, 68)
+if OLDEST_TESTED <= numba.version_info.short <= NEWEST_TESTED:
+    from skbn._kernels.pipeline import Pipeline
+
+    _SHARED_OPTIONS["pipeline_class"] = Pipeline
 event.register("numba:compile", CompileListener())
 
 
+def _as_python(function: Any) -> Any:
+    """Compiled code wraps round and divides by zero without a word, and so must this."""
+    return np.errstate(all="ignore")(function)
+
+
 def _compile(function: Any, **options: Any) -> Any:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return _as_python(function)
     # numba names cache files after the function, and would otherwise serve stale code after an
     # edit to a callee in another file or a change of bounds checking.
     function.__qualname__ += f"_{_FINGERPRINT}"
@@ -54,38 +69,44 @@ def _compile(function: Any, **options: Any) -> Any:
     return dispatcher
 
 
+class _Helper:
+    """Kernels call its compiled form, which has no way in from Python. Python runs its source."""
+
+    def __init__(self, function: Any, **options: Any) -> None:
+        self.compiled = _compile(function, **_HELPER_OPTIONS | options)
+        self._python = _as_python(function)
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._python(*arguments)
+
+
+typeof_impl.register(_Helper)(lambda found, _: numba.typeof(found.compiled))
+
+
 def kernel(function: _Function) -> _Function:
     """Compile a serial function that releases the GIL and may allocate."""
     return _compile(function, _nrt=True)
 
 
 def lean_kernel(function: _Function) -> _Function:
-    """Compile a function that allocates nothing, which spares it reference counting."""
+    """Compile a function that allocates nothing. It needs no reference counts, and compiles sooner."""
     return _compile(function, _nrt=False)
 
 
 def helper(function: _Function) -> _Function:
-    """Like `lean_kernel`, for a function that only kernels call: it compiles sooner."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+    """Like `lean_kernel`, for a function that is meant for kernels to call."""
+    return cast(_Function, _Helper(function))
 
 
 def inlined(function: _Function) -> _Function:
     """A `helper` that is inlined in its callers, which spares them copying tuples of arrays."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
-
-
-def pasted(function: _Function) -> _Function:
-    """A `helper` whose source becomes part of its caller's.
-
-    Every compiled function has a fixed cost, and optimises all that it calls once more. So this
-    shortens compiling for a short function with few callers, and lengthens it for a long one.
-    """
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, inline="always")
+    return cast(_Function, _Helper(function, forceinline=True))
 
 
 def summing(function: _Function) -> _Function:
     """A `helper` that may add in any order, and so with vector instructions."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, fastmath={"reassoc"})
+    return cast(_Function, _Helper(function, fastmath={"reassoc"}))
 
 
 def by_class(variants: Mapping[type, Any], forceinline: bool = False) -> Callable[..., Any]:
@@ -96,12 +117,30 @@ def by_class(variants: Mapping[type, Any], forceinline: bool = False) -> Callabl
     """
 
     def dispatch(*arguments: Any) -> Any:
-        raise TypeError("Only kernels can call this function.")
+        return variants[type(arguments[0])](*arguments)
 
     def choose(*argument_types: Any) -> Callable[..., Any]:
         return variants[argument_types[0].instance_class]
 
-    options: Any = _SHARED_OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
-    options["forceinline"] = forceinline
+    options = _SHARED_OPTIONS | _HELPER_OPTIONS | {"forceinline": forceinline}
     overload(dispatch, jit_options=options, strict=False)(choose)
     return dispatch
+
+
+def generates(function: Any, signature: Any) -> Callable[[_Function], _Function]:
+    """Decorate what writes the LLVM code that kernels use in place of a Python `function`.
+
+    `signature` is numba's, or what makes it from the types of the arguments.
+    """
+
+    @functools.wraps(function)
+    def find_signature(*kinds: Any) -> Any:
+        return signature(*kinds) if callable(signature) else signature
+
+    type_callable(function)(lambda context: find_signature)
+    return lower_builtin(function, numba.types.VarArg(numba.types.Any))
+
+
+def record_type(fields: list[tuple[str, Any]]) -> np.dtype:
+    """Return a structured type whose fields are attributes in Python, as they are in kernels."""
+    return np.dtype((np.record, np.dtype(fields, align=True)))

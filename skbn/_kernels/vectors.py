@@ -1,7 +1,7 @@
 """Eight doubles that kernels compute with at once, as one register or a few.
 
 A `Vector` takes `+`, `-`, `*` and `/`, with another or with a number. In memory it is a row of a
-float64 matrix of eight columns.
+float64 matrix of eight columns, and in Python an array.
 """
 
 import math
@@ -12,14 +12,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from skbn._kernels.jit import Array, helper, inlined
+from skbn._kernels.intrinsics import bits_of
+from skbn._kernels.jit import Array, generates, helper, inlined
 
 WIDTH = 8
 Vector = Any
 
-_intrinsic: Any = intrinsic  # callers leave out the typing context
 _DOUBLES, _WORDS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 _MATRIX = types.float64[:, ::1]
 _MANTISSA_BITS, _BIAS = 52, 1023
@@ -71,10 +71,6 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(function, vectors)
 
 
-def _bits(number: float) -> int:
-    return int(np.float64(number).view(np.int64))
-
-
 def _define(operation: Any, instruction: str) -> None:
     operands = [(_VECTOR, _VECTOR), (_VECTOR, types.float64), (types.float64, _VECTOR)]
 
@@ -106,124 +102,130 @@ def _address(context: Any, builder: Any, arguments: Any) -> Any:
     return builder.bitcast(first, _DOUBLES.as_pointer())
 
 
-@_intrinsic
-def load(typing_context: Any, matrix: Any, row: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, arguments), align=8)
-
-    return _VECTOR(_MATRIX, types.int64), generate
+def load(matrix: Array, row: int) -> Vector:
+    return matrix[row].copy()
 
 
-@_intrinsic
-def store(typing_context: Any, matrix: Any, row: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, arguments), align=8)
-        return context.get_dummy_value()
-
-    return types.void(_MATRIX, types.int64, _VECTOR), generate
+@generates(load, _VECTOR(_MATRIX, types.int64))
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_address(context, builder, arguments), align=8)
 
 
-@_intrinsic
-def spread(typing_context: Any, number: Any) -> Any:
+def store(matrix: Array, row: int, vector: Vector) -> None:
+    matrix[row] = vector
+
+
+@generates(store, types.void(_MATRIX, types.int64, _VECTOR))
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.store(arguments[2], _address(context, builder, arguments), align=8)
+    return context.get_dummy_value()
+
+
+def spread(number: float) -> Vector:
     """Return eight times the number."""
+    return np.full(WIDTH, number, float)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _spread(builder, arguments[0])
 
-    return _VECTOR(types.float64), generate
+@generates(spread, _VECTOR(types.float64))
+def _spread_number(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _spread(builder, arguments[0])
 
 
 def _take_larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _take_smaller(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+def larger(left: Vector, right: Vector) -> Vector:
+    return np.where(left > right, left, right)
 
 
-def _by_entry(combine: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return combine(builder, *arguments)
-
-    return _VECTOR(_VECTOR, _VECTOR), generate
+@generates(larger, _VECTOR(_VECTOR, _VECTOR))
+def _larger(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _take_larger(builder, *arguments)
 
 
-@_intrinsic
-def larger(typing_context: Any, left: Any, right: Any) -> Any:
-    return _by_entry(_take_larger)
+def smaller(left: Vector, right: Vector) -> Vector:
+    return np.where(left < right, left, right)
 
 
-@_intrinsic
-def smaller(typing_context: Any, left: Any, right: Any) -> Any:
-    return _by_entry(_take_smaller)
+@generates(smaller, _VECTOR(_VECTOR, _VECTOR))
+def _smaller(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
 
 
-def _reduction(combine: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = arguments[0]
-        for distance in 4, 2, 1:
-            partners = ir.VectorType(ir.IntType(32), WIDTH)([i ^ distance for i in range(WIDTH)])
-            vector = combine(builder, vector, builder.shuffle_vector(vector, vector, partners))
-        return builder.extract_element(vector, ir.IntType(32)(0))
-
-    return types.float64(_VECTOR), generate
+def _reduce(builder: Any, combine: Any, vector: Any) -> Any:
+    for distance in 4, 2, 1:
+        partners = ir.VectorType(ir.IntType(32), WIDTH)([i ^ distance for i in range(WIDTH)])
+        vector = combine(builder, vector, builder.shuffle_vector(vector, vector, partners))
+    return builder.extract_element(vector, ir.IntType(32)(0))
 
 
-@_intrinsic
-def largest(typing_context: Any, vector: Any) -> Any:
-    return _reduction(_take_larger)
+def largest(vector: Vector) -> float:
+    return vector.max()
 
 
-@_intrinsic
-def add_up(typing_context: Any, vector: Any) -> Any:
-    return _reduction(ir.IRBuilder.fadd)
+@generates(largest, types.float64(_VECTOR))
+def _largest(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _reduce(builder, _take_larger, arguments[0])
 
 
-@_intrinsic
-def _evaluate(typing_context: Any, coefficients: Any, vector: Any) -> Any:
+def add_up(vector: Vector) -> float:
+    return vector.sum()
+
+
+@generates(add_up, types.float64(_VECTOR))
+def _add_up(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _reduce(builder, ir.IRBuilder.fadd, arguments[0])
+
+
+def _evaluate(coefficients: tuple[float, ...], vector: Vector) -> Vector:
     """Return a polynomial, by Horner's rule. Its highest coefficient comes first."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, *others = (_spread(builder, c) for c in cgutils.unpack_tuple(builder, arguments[0]))
-        for coefficient in others:
-            value = _call(builder, "fmuladd", value, arguments[1], coefficient)
-        return value
-
-    return _VECTOR(coefficients, _VECTOR), generate
+    return np.polyval(coefficients, vector)
 
 
-@_intrinsic
-def _split_off_exponent(typing_context: Any, vector: Any) -> Any:
+@generates(_evaluate, lambda coefficients, vector: _VECTOR(coefficients, _VECTOR))
+def _apply_horner(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    value, *others = (_spread(builder, c) for c in cgutils.unpack_tuple(builder, arguments[0]))
+    for coefficient in others:
+        value = _call(builder, "fmuladd", value, arguments[1], coefficient)
+    return value
+
+
+def _split_off_exponent(vector: Vector) -> tuple[Vector, Vector]:
     """Return `m` between √½ and √2 and a whole `e`, so that a positive vector is `m * 2**e`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        least = _bits(math.sqrt(0.5))
-        bits = builder.add(builder.bitcast(arguments[0], _WORDS), _WORDS(_bits(1.0) - least))
-        mantissa = builder.add(builder.and_(bits, _WORDS(2**_MANTISSA_BITS - 1)), _WORDS(least))
-        biased = builder.or_(builder.lshr(bits, _WORDS(_MANTISSA_BITS)), _WORDS(_bits(_WHOLE)))
-        exponent = builder.fsub(builder.bitcast(biased, _DOUBLES), _DOUBLES(_WHOLE + _BIAS))
-        parts = builder.bitcast(mantissa, _DOUBLES), exponent
-        return context.make_tuple(builder, signature.return_type, parts)
-
-    return types.UniTuple(_VECTOR, 2)(_VECTOR), generate
+    mantissa, exponent = np.frexp(vector)
+    is_small = mantissa < math.sqrt(0.5)
+    return np.where(is_small, 2 * mantissa, mantissa), exponent - 1.0 * is_small
 
 
-@_intrinsic
-def _split_off_power(typing_context: Any, vector: Any) -> Any:
+@generates(_split_off_exponent, types.UniTuple(_VECTOR, 2)(_VECTOR))
+def _read_exponent(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    least = bits_of(math.sqrt(0.5))
+    bits = builder.add(builder.bitcast(arguments[0], _WORDS), _WORDS(bits_of(1.0) - least))
+    mantissa = builder.add(builder.and_(bits, _WORDS(2**_MANTISSA_BITS - 1)), _WORDS(least))
+    biased = builder.or_(builder.lshr(bits, _WORDS(_MANTISSA_BITS)), _WORDS(bits_of(_WHOLE)))
+    exponent = builder.fsub(builder.bitcast(biased, _DOUBLES), _DOUBLES(_WHOLE + _BIAS))
+    parts = builder.bitcast(mantissa, _DOUBLES), exponent
+    return context.make_tuple(builder, signature.return_type, parts)
+
+
+def _split_off_power(vector: Vector) -> tuple[Vector, Vector]:
     """Return `f` between -½ and ½ and a power of two `p`, so that `2**vector` is `2**f * p`.
 
     Values below -100 count as that.
     """
+    exponent = larger(vector, spread(-100.0))
+    return exponent - np.rint(exponent), 2 ** np.rint(exponent)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        exponent = _take_larger(builder, arguments[0], _DOUBLES(-100.0))
-        biased = builder.fadd(exponent, _DOUBLES(_WHOLE + _BIAS))
-        fraction = builder.fsub(exponent, builder.fsub(biased, _DOUBLES(_WHOLE + _BIAS)))
-        power = builder.shl(builder.bitcast(biased, _WORDS), _WORDS(_MANTISSA_BITS))
-        parts = fraction, builder.bitcast(power, _DOUBLES)
-        return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(_VECTOR, 2)(_VECTOR), generate
+@generates(_split_off_power, types.UniTuple(_VECTOR, 2)(_VECTOR))
+def _write_exponent(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    exponent = _take_larger(builder, arguments[0], _DOUBLES(-100.0))
+    biased = builder.fadd(exponent, _DOUBLES(_WHOLE + _BIAS))
+    fraction = builder.fsub(exponent, builder.fsub(biased, _DOUBLES(_WHOLE + _BIAS)))
+    power = builder.shl(builder.bitcast(biased, _WORDS), _WORDS(_MANTISSA_BITS))
+    parts = fraction, builder.bitcast(power, _DOUBLES)
+    return context.make_tuple(builder, signature.return_type, parts)
 
 
 _LOG_2 = math.log(2)

@@ -79,15 +79,17 @@ def fit_nodes(
     for name, family, node in zip(table.names, families, fitted, strict=True):
         n_stored += node.size
         check_size(name, n_stored)
-        share = np.fmin.reduce(shares[[family.child, *family.parents]])
-        if used_share < 1 or not np.isnan(share):
-            node = amend(node, effective_share=float(used_share * np.fmin(share, 1)))
+        of_members = [shares[v] for v in (family.child, *family.parents) if v in shares]
+        if used_share < 1 or of_members:
+            node = amend(node, effective_share=used_share * min(of_members, default=1.0))
         node = node.publish(family)
         stated = tuple(p for p in node.parents if plan.constraints.states_direction(p, name))
         settled = tuple(
             table.names[p] for p in family.parents if table.settles_direction(p, family.child)
         )
-        nodes[name] = amend(node, stated=stated, settled=settled, is_hidden=family.child in hidden)
+        if stated or settled or family.child in hidden:
+            node = amend(node, stated=stated, settled=settled, is_hidden=family.child in hidden)
+        nodes[name] = node
     return Fitted(nodes, scored)
 
 

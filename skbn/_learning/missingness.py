@@ -14,9 +14,9 @@ _LEVELS = np.arange(1, 10) / 10  # at which a number is cut into groups
 _MOST_SPLITS, _MOST_GROUPS, _MOST_CANDIDATES, _MOST_CELLS = 2, 1000, 200, 2**27
 
 
-def find_effective_shares(table: Table) -> Array:
-    """Return, for each variable, what one of its observed rows is worth; NaN if it lacks none."""
-    shares, incomplete = np.full(len(table.names), np.nan), np.flatnonzero(table.has_missing)
+def find_effective_shares(table: Table) -> dict[int, float]:
+    """Return, for each variable that has missing values, what one of its observed rows is worth."""
+    shares, incomplete = {}, np.flatnonzero(table.has_missing)
     complete = np.flatnonzero(~table.has_missing)[:_MOST_CANDIDATES].tolist()
     step = table.n_rows * len(incomplete) * len(complete) // _MOST_CELLS + 1
     rows = np.arange(0, table.n_rows, step)
@@ -31,7 +31,9 @@ def find_effective_shares(table: Table) -> Array:
         of_all, of_observed = _split(groupings, weights, observed)
         # A group without any observed row counts as if it had half of one.
         squares = of_all**2 / np.maximum(of_observed, np.minimum(of_all, 0.5)).clip(1e-300)
-        shares[variable] = min(of_all.sum() ** 2 / squares.sum() / max(observed.sum(), 0.5), 1)
+        shares[variable] = min(
+            float(of_all.sum() ** 2 / squares.sum() / max(observed.sum(), 0.5)), 1.0
+        )
     return shares
 
 

@@ -80,13 +80,13 @@ class CategoricalNode(Node):
             cells = lines * len(self.states) + table.codes[family.child, rows]
             counts = np.bincount(cells, table.weights_of(rows), self.size).astype(float)
         names = tuple(table.names[parent] for parent in parents)
-        return replace(self, parents=names)._with_counts(counts, self.expected)
+        return self._with_counts(counts, self.expected, parents=names)
 
-    def _with_counts(self, counts: Array, expected: Array | None) -> Self:
+    def _with_counts(self, counts: Array, expected: Array | None, **changes: Any) -> Self:
         counts = counts.reshape(self.probabilities.shape)
         if expected is not None and np.allclose(expected, counts, rtol=1e-12, atol=1e-9):
             expected = None
-        return replace(self, counts=counts, expected=expected)
+        return replace(self, counts=counts, expected=expected, **changes)
 
     def _locate(self, codes: Array, shape: list[int]) -> Array:
         """Return the table's row for each column of `codes`, which are (parents, rows)."""
@@ -169,8 +169,9 @@ class CategoricalNode(Node):
         expected, listed = expected + added, node.configurations
         shape = tuple(rows.batch.n_states[parent] for parent in node.parents)
         family = FamilyCounts(expected if listed is None else expected[:-1], listed, shape)
-        node = replace(node, probabilities=node.smoothing.probabilities(family))
-        return node._with_counts(counts, expected)
+        return node._with_counts(
+            counts, expected, probabilities=node.smoothing.probabilities(family)
+        )
 
     def widen(self, name: Hashable, added: States, shape: list[int], n_added: list[int]) -> Self:
         is_dense, n_states = self.configurations is None, len(self.states) + len(added)

@@ -16,6 +16,9 @@ from skbn._kernels.scoring.lanes import Lanes, pack_lanes
 from skbn._kernels.scoring.scorings import Scoring
 from skbn._kernels.scoring.statistics import Counts, Statistics, pack_counts, pack_weighted_counts
 
+_MOST_FORGONE, _CALL_COST = 1e7, 3e4  # nanoseconds: in one scorer; of picking out the unscored
+_COUNTING: set[tuple[type, type]] = set()  # the variants of the kernel that this process has used
+
 
 class CountScoring(Protocol):
     """What a criterion tells the engine."""
@@ -54,6 +57,7 @@ class CountScorer:
         unit = None if isinstance(self._statistics, Counts) else self._statistics.unit
         self._new_scoring = criterion.prepare(table, unit, self.grid)
         self._lanes: Lanes | None = None
+        self._variant, self._forgone = (type(self._statistics), type(criterion)), 0.0
         self._lock, self._local = threading.Lock(), threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,13 +73,49 @@ class CountScorer:
 
     def score_families(self, children: Array, parent_sets: Array) -> Array:
         scores = np.empty(len(children))
-        family.score_families(self._engine, children, parent_sets, scores)
+        n_unscored = family.look_up_families(self._engine.cache, children, parent_sets, scores)
+        if n_unscored and self._forgo(_CALL_COST + n_unscored * self._costs.sweep):
+            places = np.flatnonzero(scores == family.UNSCORED)
+            nothing = np.empty((len(places), 0), bool)
+            scores[places] = self._sweep(children[places], parent_sets[places], nothing, False)[1]
+        elif n_unscored:
+            self._count(children, parent_sets, scores.reshape(-1, 1), are_additions=False)
         return scores
 
     def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
-        scores = np.empty(wanted.shape)
-        sweep.score_additions(self._engine, self._sweeper, children, parent_sets, wanted, scores)
+        if self._criterion.can_sweep:
+            may_count = not self._forgo(0.0)
+            scores, _, n_unscored, forgone = self._sweep(children, parent_sets, wanted, may_count)
+            self._forgone += forgone
+        else:
+            scores, n_unscored = np.where(wanted, family.UNSCORED, -np.inf), wanted.size
+        if n_unscored:
+            self._count(children, parent_sets, scores, are_additions=True)
         return scores
+
+    def _forgo(self, nanoseconds: float) -> bool:
+        """Say whether to sweep although counting would be so much quicker.
+
+        Both give the same scores, but counting takes seconds to compile. A small table does without.
+        """
+        self._forgone += nanoseconds
+        if self._forgone > _MOST_FORGONE:
+            _COUNTING.add(self._variant)
+        return self._criterion.can_sweep and self._variant not in _COUNTING
+
+    def _sweep(
+        self, children: Array, parent_sets: Array, wanted: Array, may_count: bool
+    ) -> tuple[Array, Array, int, float]:
+        """Return the scores of the additions and of the sets, and then what the kernel returns."""
+        outputs = np.empty(wanted.shape), np.empty(len(children))
+        asked = children, parent_sets, wanted, may_count
+        return *outputs, *sweep.sweep_sets(self._engine, self._sweeper, *asked, *outputs)
+
+    def _count(
+        self, children: Array, parent_sets: Array, scores: Array, are_additions: bool
+    ) -> None:
+        members = np.empty(parent_sets.shape[1] + 1, np.int32)
+        family.count_unscored(self._engine, children, parent_sets, are_additions, members, scores)
 
     def on_fewer_rows(self, n_rows: int) -> "CountScorer":
         return CountScorer(sample_evenly(self._table, n_rows), self._criterion)
@@ -95,14 +135,11 @@ class CountScorer:
             with self._lock:
                 if self._lanes is None:
                     self._lanes = pack_lanes(self._statistics)
-            self._local.sweeper = sweep.new_sweeper(
-                self._lanes, self._estimate_costs(), len(self._table.codes)
-            )
+            self._local.sweeper = sweep.new_sweeper(self._lanes, self._costs)
         return self._local.sweeper
 
-    def _estimate_costs(self) -> sweep.Costs:
-        if not self._criterion.can_sweep:
-            return sweep.Costs(sweep=np.inf, family=0.0, cell=0.0)
+    @cached_property
+    def _costs(self) -> sweep.Costs:
         if isinstance(self._statistics, Counts):  # alone, a family costs a pass per cell, on bits
             n_words = self._statistics.bitsets.shape[1]
             return sweep.Costs(sweep=3000.0 + 7 * self.n_rows, family=400.0, cell=n_words / 3 + 8)

@@ -5,9 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+from scipy.special import gammaln
+
 from skbn._data.table import Table
+from skbn._kernels.jit import Array
 from skbn._kernels.scoring.by_formula import new_formula_scoring
-from skbn._kernels.scoring.formula import Formula, score_counts
+from skbn._kernels.scoring.formula import Formula
 from skbn._kernels.scoring.scorings import Scoring
 from skbn._kernels.scoring.statistics import count_packed
 from skbn._kernels.scoring.term_curve import new_term_curve
@@ -60,8 +64,21 @@ class CountCriterion:
         return lambda: new_formula_scoring(formula, new_terms(), count_packed(table.n_states))
 
     def score(self, family: FamilyCounts) -> float:
-        formula = self.formula_for(family.counts.sum())
-        return score_counts(formula, family.counts, family.n_configurations)
+        counts, totals = family.counts, family.counts.sum(axis=1)
+        formula, n_states, totals = (
+            self.formula_for(totals.sum()),
+            counts.shape[1],
+            totals[totals > 0],
+        )
+        n_sharing = max(len(totals), 1) if formula.observed_only else family.n_configurations
+        prior = formula.cell_prior + formula.shared_prior / (n_sharing * n_states)
+        fit = _sum_terms(prior, counts[counts > 0]) - _sum_terms(prior * n_states, totals)
+        return fit - formula.parameter_cost * family.n_configurations * (n_states - 1)
+
+
+def _sum_terms(prior: float, counts: Array) -> float:
+    terms = gammaln(prior + counts) - gammaln(prior) if prior else counts * np.log(counts)
+    return math.fsum(terms.tolist())
 
 
 # From each name to what makes the criterion, given the equivalent sample size.

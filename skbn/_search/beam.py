@@ -58,8 +58,16 @@ def prune(parts: Sequence[Families]) -> Families:
 def list_families(
     objective: Objective, children: Sequence[int], sets: Sequence[Sequence[int]]
 ) -> Families:
-    owners, padded = np.array(children, np.int64), pad(sets, objective.rules.max_parents)
-    return Families(owners, padded, objective.fitness(owners, padded))
+    """Their fitness is NaN until `rate` or `extend` finds it."""
+    padded = pad(sets, objective.rules.max_parents)
+    return Families(np.array(children, np.int64), padded, np.full(len(sets), np.nan))
+
+
+def rate(objective: Objective, families: Families, part: slice = slice(None)) -> Families:
+    children, sets, fitness = (field[part] for field in families)
+    if np.isnan(fitness[-1:]).any():
+        fitness[:] = objective.fitness(children, sets)
+    return families
 
 
 def _count_sets_per_call(objective: Objective, bases: Families) -> int:
@@ -72,23 +80,31 @@ def _count_sets_per_call(objective: Objective, bases: Families) -> int:
 
 
 def extend(
-    objective: Objective, bases: Families, floors: Array, n_kept: int, deadline: float
+    objective: Objective,
+    bases: Families,
+    to_beat: Array | None,
+    slack: float,
+    n_kept: int,
+    deadline: float,
 ) -> tuple[Families, Array]:
-    """Return the `n_kept` best additions to each base above its floor, and the base of each.
+    """Return the `n_kept` best additions to each base that are within `slack` of beating it.
 
-    The bases that are left at the wall clock's `deadline` get none.
+    Also return the base of each. Without `to_beat`, the bases are rated here, which after their
+    additions costs nothing. Those that are left at the wall clock's `deadline` get none.
     """
-    fitness = np.full((len(floors), n_kept), -np.inf)
+    fitness = np.full((len(bases.sets), n_kept), -np.inf)
     sets = np.empty((*fitness.shape, bases.sets.shape[1]), np.int32)
     step, work = _count_sets_per_call(objective, bases), np.empty(n_kept, np.int64)
-    for start in range(0, len(floors), step):
+    for start in range(0, len(fitness), step):
         if time.time() >= deadline:
             break
         part = slice(start, start + step)
         additions = objective.additions(bases.children[part], bases.sets[part])
-        keep_best_additions(
-            bases.sets[part], additions, floors[part], work, sets[part], fitness[part]
-        )
+        floors = (rate(objective, bases, part).fitness if to_beat is None else to_beat)[
+            part
+        ] - slack
+        keep_best_additions(bases.sets[part], additions, floors, work, sets[part], fitness[part])
+    rate(objective, bases)
     found = np.flatnonzero(fitness > -np.inf)
     origins, found_sets = found // n_kept, sets.reshape(-1, sets.shape[2]).take(found, axis=0)
     return Families(bases.children[origins], found_sets, fitness.take(found)), origins
@@ -160,14 +176,14 @@ def search_beam(
     """
     required = [np.flatnonzero(objective.rules.required[child]).tolist() for child in children]
     beam = list_families(objective, children, required)
-    parts, to_beat = [beam], beam.fitness
+    parts, to_beat = [beam], None
     for depth, level in enumerate(levels):
         deadline = deadlines[1] if depth == 0 else deadlines[0]
-        if not len(to_beat) or time.time() >= deadline:
+        if not len(beam.sets) or time.time() >= deadline:
             break
         slack = level.slack if depth < len(levels) - 1 else 0.0
-        found, origins = extend(objective, beam, to_beat - slack, level.n_kept, deadline)
-        inherited = to_beat[origins]
+        found, origins = extend(objective, beam, to_beat, slack, level.n_kept, deadline)
+        inherited = (beam.fitness if to_beat is None else to_beat)[origins]
         parts.append(found.take(np.flatnonzero(found.fitness > inherited)))
         if depth < len(levels) - 1:
             kept = np.empty(len(origins), np.int64)
@@ -176,4 +192,5 @@ def search_beam(
                 chosen = np.union1d(chosen, np.flatnonzero(_is_screened(found)))
             beam = found.take(chosen)
             to_beat = np.maximum(beam.fitness, inherited[chosen])
+    rate(objective, parts[0])
     return prune(parts)

@@ -198,7 +198,8 @@ class Evolution:
         if self.settings.selection == "tournament":
             operators.select_by_tournament(fitness, size, self._stream, chosen)
         else:
-            operators.select_for_diversity(genes, fitness, size, self._stream, chosen)
+            work = np.empty((3, len(genes)), np.int64)
+            operators.select_for_diversity(genes, fitness, size, self._stream, work, chosen)
         return chosen
 
     def _learn_from(self, elites: variation.Elites) -> None:

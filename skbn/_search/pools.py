@@ -8,7 +8,7 @@ import numpy as np
 
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import WIDTH_STEP, unpad
-from skbn._kernels.search.order import PoolIndex, index_uses
+from skbn._kernels.search.order import PoolIndex
 from skbn._search import beam
 from skbn._search.beam import Families
 from skbn._search.parallel import run_in_order
@@ -92,7 +92,8 @@ class Pools:
                 {required, chosen[child], *best, *fewer},
                 key=lambda members: (len(members), members),
             )
-            return beam.prune([beam.list_families(problem.objective, [child] * len(kept), kept)])
+            families = beam.list_families(problem.objective, [child] * len(kept), kept)
+            return beam.prune([beam.rate(problem.objective, families)])
 
         pools = Pools(problem, list(problem.threads.map(rescore, range(len(chosen)))))
         # More rows may show a further parent. The sample has shown which swaps are worth a look.
@@ -133,7 +134,7 @@ class Pools:
         old = beam.join([self._pools[task[0][0]] for task in tasks])
         children, sets = zip(*(base for task in tasks for base in task), strict=True)
         bases, deadline = beam.list_families(objective, children, sets), monitor.wall_clock_at(1.0)
-        grown, _ = beam.extend(objective, bases, bases.fitness, _GROWTH_PER_BASE, deadline)
+        grown, _ = beam.extend(objective, bases, None, 0.0, _GROWTH_PER_BASE, deadline)
         new = beam.prune([old, bases, grown])
         return None if np.array_equal(new.fitness, old.fitness) else new
 
@@ -156,4 +157,12 @@ def _build_index(families: Families, n_variables: int) -> PoolIndex:
     # The padding of -1 wraps round to the largest value.
     members = np.minimum(families.sets[:, :width].astype(np.uint16), n_variables)
     starts = np.searchsorted(families.children, np.arange(n_variables + 1)).astype(np.int64)
-    return PoolIndex(starts, members, families.fitness, *index_uses(starts, members))
+    by_member = np.argsort(members, axis=None, kind="stable")[: (members < n_variables).sum()]
+    used, uses = members.take(by_member), (by_member // width).astype(np.uint32)
+    users = families.children.astype(np.uint32).take(uses)
+    is_first = np.ones(len(uses) + 1, bool)  # of its link; the last closes the last link
+    is_first[1:-1] = (used[1:] != used[:-1]) | (users[1:] != users[:-1])
+    first_use = np.flatnonzero(is_first).astype(np.uint32)
+    first_user = used[first_use[:-1]].searchsorted(np.arange(n_variables + 1)).astype(np.int64)
+    links = first_user, users[first_use[:-1]], first_use, uses
+    return PoolIndex(starts, members, families.fitness, *links)

@@ -101,14 +101,18 @@ def test_tournaments_favour_the_fit_as_theory_says():
 def test_diversity_selection_caps_copies_at_a_fifth():
     genes, fitness, chosen = population(40), np.arange(40.0), np.empty(20, np.int64)
     genes[30:], fitness[30:] = genes[39], 39
-    genetic.select_for_diversity(genes, fitness, 3, stream(), chosen)
+    genetic.select_for_diversity(
+        genes, fitness, 3, stream(), np.empty((3, len(genes)), int), chosen
+    )
     assert (chosen >= 30).sum() == 4
 
 
 def test_diversity_selection_climbs_to_a_neighbour_one_gene_away():
     genes, chosen = np.zeros((3, 100), np.int8), np.empty(50, np.int64)
     genes[1, 90], genes[2, [3, 4, 95]] = FORWARD, BACKWARD
-    genetic.select_for_diversity(genes, np.array([0.0, 1.0, 2.0]), 1, stream(), chosen)
+    genetic.select_for_diversity(
+        genes, np.array([0.0, 1.0, 2.0]), 1, stream(), np.empty((3, len(genes)), int), chosen
+    )
     assert set(chosen) == {1, 2}
 
 

@@ -11,14 +11,14 @@ import numpy as np
 
 from skbn._kernels.gaussian.families import Moments, score_changes
 from skbn._kernels.intrinsics import popcount
-from skbn._kernels.jit import Array, InOut, as_int, helper, inlined
+from skbn._kernels.jit import Array, InOut, as_int, helper, inlined, record_type
 from skbn._kernels.parent_sets import count_parents
 from skbn._kernels.random import mix
 from skbn._kernels.search.rules import LEAST_GAIN, Rules, mark_joinable
 
 _N_RANKED = 11  # of a state's wishes; if none of these is free, it is swept again
 _NONE = -1
-_STATE = np.dtype([("key", np.uint64), ("fitness", float), ("dropped", np.int16)], align=True)
+_STATE = record_type([("key", np.uint64), ("fitness", float), ("dropped", np.int16)])
 _SLOTS_PER_VARIABLE, _MOST_SLOTS, _MOST_CACHED_WORDS = 1024, 2**19, 2**23
 
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.inference.lookup import PackedNetwork
-from skbn._kernels.jit import Array, InOut, Out, as_int, helper, inlined, lean_kernel
+from skbn._kernels.jit import Array, InOut, Out, as_int, helper, inlined, lean_kernel, record_type
 
 MAX_MEMBERS = 32  # a clique of more would be too large even if they were binary
 IRRELEVANT, OBSERVED, HIDDEN = range(3)
@@ -29,7 +29,7 @@ _HOPELESS_ENTRIES = 2.0**40
 
 
 def _fields(*names: str) -> np.dtype:
-    return np.dtype([(name, np.int64) for name in names], align=True)
+    return record_type([(name, np.int64) for name in names])
 
 
 _CLIQUE = _fields(

@@ -1,4 +1,4 @@
-"""The adaptive score as searches use it. `_model/scores/adaptive.py` defines it.
+"""The adaptive score as searches use it. `_scores/adaptive.py` defines it.
 
 Its eight priors are the entries of a vector, so each term is computed or looked up for all at once.
 """
@@ -138,6 +138,15 @@ def _take_log(peaks: Vector, relative_sums: Vector, n_parents: int, grid: float)
     return _round(peaks + log(relative_sums) - EDGE_COST * n_parents, grid)
 
 
+@helper
+def _average(of_each: Vector, lone_fit: float, n_parents: int, grid: float) -> float:
+    """Return one family's score, from its weighted likelihood under each prior."""
+    further = lone_fit if n_parents == 0 else -np.inf
+    peak = max(largest(of_each), further)
+    relative_sum = add_up(exp(of_each - peak)) + math.exp(further - peak)
+    return largest(_take_log(spread(peak), spread(relative_sum), n_parents, grid))
+
+
 def score_counted(
     scoring: AdaptiveScoring,
     n_states: Array,  # int64 (variables,)
@@ -150,10 +159,7 @@ def score_counted(
     priors = scoring.priors
     sums = _sum_terms(priors, priors.first_states[child], scratch, n_cells, n_observed)
     of_each = sums + _weigh_priors(priors, child, count_configurations(n_states, parents))
-    lone_fit = priors.lone_fits[child] if len(parents) == 0 else -np.inf
-    peak = max(largest(of_each), lone_fit)
-    relative_sum = add_up(exp(of_each - peak)) + math.exp(lone_fit - peak)
-    return largest(_take_log(spread(peak), spread(relative_sum), len(parents), priors.grid))
+    return _average(of_each, priors.lone_fits[child], len(parents), priors.grid)
 
 
 def begin_sweep(
@@ -237,7 +243,7 @@ def end_sweep(
     lanes: Lanes,
     child: int,
     parents: Array,  # int32 (parents,)
-    out: Out,  # float64 (variables,)
+    out: Out,  # float64 (variables + 1,)
 ) -> None:
     priors, n_configurations = scoring.priors, count_configurations(n_states, parents)
     peaks, relative_sums, variables = scoring.peaks, scoring.relative_sums, lanes.variables
@@ -256,3 +262,5 @@ def end_sweep(
         store(peaks, row, scores)
     for index in range(len(variables)):
         out[as_index(variables[index])] = peaks[index // WIDTH, index % WIDTH]
+    of_set = load(scoring.sums, len(variables) - 1) + weights
+    out[len(out) - 1] = _average(of_set, priors.lone_fits[child], len(parents), priors.grid)

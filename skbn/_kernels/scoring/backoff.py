@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, Work, helper, lean_kernel, pasted
+from skbn._kernels.jit import Array, Out, Work, helper, inlined, lean_kernel
 
 # The strengths that are weighed: 1/64 for a parent that settles the child, then each 4 times the
 # last, up to 262,144 for one that says nothing. Finer steps cost time and change little.
@@ -28,7 +28,7 @@ class Level(NamedTuple):
     strength: float  # with which it was itself pulled
 
 
-@pasted
+@inlined
 def _pool(
     counts: Array,  # float64 (lines, states)
     groups: Array,  # int64 (lines,): the first line of each one's group
@@ -43,7 +43,7 @@ def _pool(
             pooled[groups[line], n_states] += counts[line, state]
 
 
-@pasted
+@inlined
 def _count_freedom(
     pooled: Array,  # float64 (lines, states + 1): as `_pool` leaves it
     freedom: Out,  # float64 (lines,): one less than the states that each group's rows have
@@ -55,7 +55,7 @@ def _count_freedom(
         freedom[line] = max(n_occurring - 1, 0.0)
 
 
-@pasted
+@inlined
 def _price_fitting(
     pooled: Array,  # float64 (lines, states + 1): as `_pool` leaves it
     strength: float,

@@ -114,7 +114,7 @@ def end_sweep(
     lanes: Lanes,
     child: int,
     parents: Array,  # int32 (parents,)
-    out: Out,  # float64 (variables,)
+    out: Out,  # float64 (variables + 1,)
 ) -> None:
     n_configurations = count_configurations(n_states, parents)
     cost = scoring.formula.parameter_cost * n_configurations * (n_states[child] - 1)

@@ -5,7 +5,7 @@ parent configurations to `scratch.configurations`, and returns how many there ar
 """
 
 from skbn._kernels.intrinsics import popcount
-from skbn._kernels.jit import Array, Out, as_index, by_class, helper, pasted
+from skbn._kernels.jit import Array, Out, as_index, by_class, helper, inlined
 from skbn._kernels.parent_sets import count_configurations
 from skbn._kernels.scoring.labels import MAX_BITSET_DEPTH, Scratch, label_rows, split_labels
 from skbn._kernels.scoring.statistics import Counts, Statistics, WeightedCounts
@@ -96,7 +96,7 @@ def count_by_row_scan(
     return n_cells, n_configurations
 
 
-@pasted
+@inlined
 def _intersect(
     left: Array,  # uint64 (words,): a set of rows
     right: Array,  # uint64 (words,): another
@@ -109,7 +109,7 @@ def _intersect(
     return total
 
 
-@pasted
+@inlined
 def _count_common(
     left: Array,  # uint64 (words,): a set of rows
     right: Array,  # uint64 (words,): another
@@ -160,7 +160,7 @@ def count_by_bitsets(
     return n_cells, n_configurations
 
 
-@pasted
+@inlined
 def _count_by_labels(
     statistics: Statistics,
     scratch: Scratch,

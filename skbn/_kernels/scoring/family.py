@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, as_index, helper, lean_kernel, pasted
+from skbn._kernels.jit import Array, InOut, Out, Work, as_index, helper, lean_kernel
 from skbn._kernels.parent_sets import WIDTH_STEP, count_parents
 from skbn._kernels.scoring.counting import count_family
 from skbn._kernels.scoring.labels import Scratch
 from skbn._kernels.scoring.scorings import Scoring, score_counted
 from skbn._kernels.scoring.statistics import Statistics
 
+UNSCORED = np.inf
 _PROBES = 4  # more would lose fewer entries from a full cache, and slow down every miss
 _SLOTS_PER_VARIABLE_BITS, _MOST_SLOT_BITS = 10, 20  # more slots spare recounts, and cost memory
 
@@ -43,7 +44,7 @@ def new_cache(n_variables: int) -> Cache:
 
 
 @helper
-def _find_slot(
+def find_slot(
     cache: Cache,
     child: int,
     parents: Array,  # int32 (parents,)
@@ -54,8 +55,8 @@ def _find_slot(
     recount.
     """
     keys, key = cache.keys, cache.child_tokens[child]
-    for parent in parents:
-        key += cache.parent_tokens[parent + 1]
+    for place in range(len(parents)):
+        key += cache.parent_tokens[parents[place] + 1]
     mask = np.uint64(len(keys) - 1)
     slot = key & mask
     for probe in range(_PROBES):
@@ -68,43 +69,56 @@ def _find_slot(
     return slot, False
 
 
-@pasted
-def score_family(
-    engine: Engine,
-    child: int,
-    parents: Array,  # int32 (parents,): in any order, not padded
-) -> float:
-    slot, found = _find_slot(engine.cache, child, parents)
-    if not found:
-        statistics, scratch = engine.statistics, engine.scratch
-        n_cells, n_observed = count_family(statistics, scratch, child, parents)
-        engine.cache.scores[slot] = score_counted(
-            engine.scoring, statistics.n_states, scratch, child, parents, n_cells, n_observed
-        )
-    return engine.cache.scores[slot]
-
-
 @lean_kernel
-def score_families(
-    engine: Engine,
+def look_up_families(
+    cache: Cache,
     children: Array,  # int64 (families,)
     parent_sets: Array,  # int32 (families, width): padded
-    out: Out,  # float64 (families,): the scores
-) -> None:
-    """In a genetic search nearly all are in the cache's first slot, which is read here at once.
-
-    The others are marked, and scored in a loop of their own so that the first stays tight.
-    """
-    keys, scores, child_tokens, parent_tokens = engine.cache
+    out: Out,  # float64 (families,): the scores, or UNSCORED
+) -> int:
+    """Return how many are not in the cache's first slot for them. In a genetic search few are."""
+    keys, scores, n_unscored = cache.keys, cache.scores, 0
     for family in range(len(children)):
-        key = child_tokens[as_index(children[family])]
+        key = cache.child_tokens[as_index(children[family])]
         for first in range(0, parent_sets.shape[1], WIDTH_STEP):
             for column in range(WIDTH_STEP):
                 parent = parent_sets[family, as_index(first + column)]
-                key += parent_tokens[as_index(parent + 1)]
+                key += cache.parent_tokens[as_index(parent + 1)]
         slot = key & np.uint64(len(keys) - 1)
-        out[family] = scores[slot] if keys[slot] == key else np.inf
-    for family in range(len(children)):
-        if out[family] == np.inf:
-            parents = parent_sets[family][: count_parents(parent_sets[family])]
-            out[family] = score_family(engine, children[family], parents)
+        out[family] = scores[slot] if keys[slot] == key else UNSCORED
+        n_unscored += keys[slot] != key
+    return n_unscored
+
+
+@lean_kernel
+def count_unscored(
+    engine: Engine,
+    children: Array,  # int64 (sets,)
+    parent_sets: Array,  # int32 (sets, width): padded
+    are_additions: bool,
+    members: Work,  # int32 (width + 1,)
+    scores: InOut,  # float64 (sets, 1), or (sets, variables) of additions: UNSCORED is replaced
+) -> None:
+    statistics, scratch, cache = engine.statistics, engine.scratch, engine.cache
+    for base in range(len(children)):
+        for added in range(scores.shape[1]):
+            if scores[base, added] != UNSCORED:
+                continue
+            child, size = children[base], count_parents(parent_sets[base])
+            for place in range(size):
+                members[place] = parent_sets[base, place]
+            members[size] = added
+            parents = members[: size + are_additions]
+            slot, is_found = find_slot(cache, child, parents)
+            if not is_found:
+                n_cells, n_observed = count_family(statistics, scratch, child, parents)
+                cache.scores[slot] = score_counted(
+                    engine.scoring,
+                    statistics.n_states,
+                    scratch,
+                    child,
+                    parents,
+                    n_cells,
+                    n_observed,
+                )
+            scores[base, added] = cache.scores[slot]

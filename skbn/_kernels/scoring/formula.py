@@ -8,7 +8,7 @@ minus a cost per free parameter. With prior count `a`, the term of a count `n` i
 import math
 from typing import NamedTuple
 
-from skbn._kernels.jit import Array, helper, lean_kernel
+from skbn._kernels.jit import Array, helper
 
 
 class Formula(NamedTuple):
@@ -34,13 +34,13 @@ def compute_term(prior: float, count: float) -> float:
     return math.lgamma(prior + count) - math.lgamma(prior)
 
 
-@lean_kernel
+@helper
 def score_counts(
     formula: Formula,
     counts: Array,  # float64 (lines, states): configurations that never occur may be left out
     n_configurations: float,
 ) -> float:
-    """Return a family's score, free of the rounding that searches use."""
+    """Return a family's score from a dense table."""
     n_lines, n_states = counts.shape
     n_observed = 0.0
     for line in range(n_lines):

@@ -33,7 +33,8 @@ Statistics = Counts | WeightedCounts
 
 
 def count_packed(n_states: Array) -> int:
-    return int((n_states <= MAX_PACKED_STATES).sum())
+    """Return the number of the lanes' variables, which include one that is constant."""
+    return int((n_states <= MAX_PACKED_STATES).sum()) + 1
 
 
 def pack_counts(codes: Array, n_states: Array) -> Counts:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, as_bool, as_int, helper, lean_kernel, pasted
+from skbn._kernels.jit import Array, Out, as_int, helper, inlined, lean_kernel
 from skbn._kernels.parent_sets import count_configurations, count_parents
-from skbn._kernels.scoring.family import Engine, score_family
+from skbn._kernels.scoring.family import UNSCORED, Engine, find_slot
 from skbn._kernels.scoring.labels import label_rows, sort_rows, split_labels
 from skbn._kernels.scoring.lanes import CONFIGURATION, Lanes, tally_rows
 from skbn._kernels.scoring.scorings import add_parts, begin_sweep, end_sweep
@@ -37,10 +37,10 @@ class Sweeper(NamedTuple):
     cell_counts: Array  # uint32 (lanes,): of the cell at hand
     configuration_counts: Array  # uint32 (lanes,): of its configuration
     unvisited_counts: Array  # uint32 (lanes,): of the rows in no cell so far
-    extended_set: Array  # int32 (variables + 1,): the parents and one more
+    scores: Array  # float64 (variables + 1,): of the last sweep; last, of its set alone
 
 
-def new_sweeper(lanes: Lanes, costs: Costs, n_variables: int) -> Sweeper:
+def new_sweeper(lanes: Lanes, costs: Costs) -> Sweeper:
     n_lanes = len(lanes.totals)
     return Sweeper(
         lanes,
@@ -49,7 +49,7 @@ def new_sweeper(lanes: Lanes, costs: Costs, n_variables: int) -> Sweeper:
         cell_counts=np.empty(n_lanes, np.uint32),
         configuration_counts=np.empty(n_lanes, np.uint32),
         unvisited_counts=np.empty(n_lanes, np.uint32),
-        extended_set=np.empty(n_variables + 1, np.int32),
+        scores=np.zeros(len(lanes.n_states)),
     )
 
 
@@ -102,53 +102,62 @@ def _sweep_groups(
             add_parts(scoring, lanes.layer_lengths, configuration, group_total, no_state)
 
 
-@pasted
+@inlined
 def _sweep(
     engine: Engine,
-    sweeper: Sweeper,
+    sweeper: Sweeper,  # gets the scores
     child: int,
     parents: Array,  # int32 (parents,)
-    out: Out,  # float64 (variables,): the scores, for those variables that have lanes
 ) -> None:
-    codes, n_states = engine.statistics.codes, engine.statistics.n_states
+    codes, n_states = engine.statistics.codes, sweeper.lanes.n_states
     n_configurations = count_configurations(n_states, parents)
     begin_sweep(engine.scoring, n_states, sweeper.lanes, child, n_configurations)
     n_labels = label_rows(engine.scratch, codes, n_states, parents)
-    dense = n_labels * n_states[child] < len(engine.scratch.histogram)
-    if not dense:
-        # Sparse labels do not say which configuration a cell is in, so those get a pass first.
-        _sweep_groups(engine, sweeper, child, n_labels, as_int(1), as_bool(False), as_bool(True))
-    n_labels = split_labels(engine.scratch, n_labels, codes[child], n_states[child])
-    group_size = n_states[child] if dense else 1
-    _sweep_groups(engine, sweeper, child, n_labels, group_size, as_bool(True), dense)
-    end_sweep(engine.scoring, n_states, sweeper.lanes, child, parents, out)
+    is_dense = n_labels * n_states[child] < len(engine.scratch.histogram)
+    # Sparse labels do not say which configuration a cell is in, so those get a first pass.
+    for turn in range(as_int(is_dense), 2):
+        if turn:
+            n_labels = split_labels(engine.scratch, n_labels, codes[child], n_states[child])
+        group_size, as_configurations = n_states[child] if is_dense else 1, is_dense or not turn
+        _sweep_groups(engine, sweeper, child, n_labels, group_size, turn > 0, as_configurations)
+    end_sweep(engine.scoring, n_states, sweeper.lanes, child, parents, sweeper.scores)
 
 
 @lean_kernel
-def score_additions(
-    engine: Engine,
+def sweep_sets(
+    engine: Engine,  # its cache gets the score of each set that is swept
     sweeper: Sweeper,
     children: Array,  # int64 (sets,)
     parent_sets: Array,  # int32 (sets, width): padded
-    wanted: Array,  # bool (sets, variables): never the child or one of its parents
+    wanted: Array,  # bool (sets, variables), never a member; or (sets, 0), for the sets alone
+    may_count: bool,
     out: Out,  # float64 (sets, variables): the score with that variable added; -inf if unwanted
-) -> None:
-    n_states, costs, extended = engine.statistics.n_states, sweeper.costs, sweeper.extended_set
+    of_sets: Out,  # float64 (sets,): the score of each set that is swept
+) -> tuple[int, float]:
+    """Leave UNSCORED the variables without lanes and, if it `may_count`, what is quicker to count.
+
+    Return their number, and the time that counting would have saved if it may not.
+    """
+    n_states, costs, n_unscored, forgone = engine.statistics.n_states, sweeper.costs, 0, 0.0
     for base in range(len(children)):
-        child, size = children[base], count_parents(parent_sets[base])
-        parents, n_wanted, wanted_states = parent_sets[base][:size], 0, 0
-        for variable in range(len(n_states)):
+        child, n_wanted, wanted_states = children[base], 0, 0
+        parents = parent_sets[base][: count_parents(parent_sets[base])]
+        for variable in range(wanted.shape[1]):
             n_wanted += wanted[base, variable]
             wanted_states += wanted[base, variable] * n_states[variable]
         n_cells = count_configurations(n_states, parents) * n_states[child] * wanted_states
-        swept = costs.family * n_wanted + costs.cell * n_cells > costs.sweep
-        if swept:
-            _sweep(engine, sweeper, child, parents, out[base])
-        for index in range(size):
-            extended[index] = parents[index]
-        for variable in range(len(n_states)):
-            if not wanted[base, variable]:
-                out[base, variable] = -np.inf
-            elif not swept or n_states[variable] > MAX_PACKED_STATES:
-                extended[size] = variable
-                out[base, variable] = score_family(engine, child, extended[: size + 1])
+        saving = costs.sweep - costs.family * n_wanted - costs.cell * n_cells
+        is_swept = (saving < 0 or not may_count) and (n_wanted > 0 or wanted.shape[1] == 0)
+        if is_swept:
+            _sweep(engine, sweeper, child, parents)
+            slot, _ = find_slot(engine.cache, child, parents)
+            engine.cache.scores[slot] = of_sets[base] = sweeper.scores[len(n_states)]
+            forgone += max(saving, 0.0)
+        for variable in range(wanted.shape[1]):
+            is_left = wanted[base, variable] & (
+                not is_swept or n_states[variable] > MAX_PACKED_STATES
+            )
+            score = sweeper.scores[variable] if wanted[base, variable] else -np.inf
+            out[base, variable] = UNSCORED if is_left else score
+            n_unscored += is_left
+    return n_unscored, forgone

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._kernels.intrinsics import popcount
-from skbn._kernels.jit import Array, InOut, Out, Work, as_int, helper, pasted
+from skbn._kernels.jit import Array, InOut, Out, Work, as_int, helper, inlined
 from skbn._kernels.parent_sets import count_parents
 from skbn._kernels.random import below, uniform
 
@@ -80,7 +80,7 @@ def list_children(
             starts[graph[child, column] + 1] += 1
 
 
-@pasted
+@inlined
 def _find_most_outgoing(
     in_degrees: Array,  # int64 (variables,): this and the next three are the peeling's
     out_degrees: Array,  # int64 (variables,)

@@ -6,12 +6,12 @@ from skbn._kernels.jit import (
     Array,
     InOut,
     Out,
+    Work,
     as_index,
     as_int,
     helper,
-    kernel,
+    inlined,
     lean_kernel,
-    pasted,
 )
 from skbn._kernels.random import below, uniform
 from skbn._kernels.search.repair import ABSENT, BACKWARD, FORWARD
@@ -37,7 +37,7 @@ def _distance_up_to_two(
     return distance
 
 
-@pasted
+@inlined
 def _hash_genes(
     genes: Array,  # int8 (any,)
 ) -> int:
@@ -47,16 +47,16 @@ def _hash_genes(
     return total
 
 
-@kernel
+@helper
 def _climb_one_step(
     genes: Array,  # int8 (individuals, genes)
     fitness: Array,  # float64 (individuals,)
+    work: Work,  # int64 (3, individuals)
     chosen: InOut,  # int64 (places,): individuals
 ) -> None:
     """Replace each chosen individual by the best that differs from it in at most one gene."""
     # Such a pair agrees on one half of the genes, which a hash of each half tells at once.
-    first_halves, second_halves = np.zeros(len(genes), np.int64), np.zeros(len(genes), np.int64)
-    best_near, middle = np.zeros(len(genes), np.int64), genes.shape[1] // 2
+    first_halves, second_halves, best_near, middle = work[0], work[1], work[2], genes.shape[1] // 2
     for individual in range(len(genes)):
         first_halves[individual] = _hash_genes(genes[individual][:middle])
         second_halves[individual] = _hash_genes(genes[individual][middle:])
@@ -77,7 +77,7 @@ def _climb_one_step(
         chosen[place] = best_near[holder]
 
 
-@pasted
+@inlined
 def _hold_tournament(
     fitness: Array,  # float64 (individuals,)
     size: int,
@@ -102,12 +102,13 @@ def select_by_tournament(
         chosen[place] = _hold_tournament(fitness, size, stream)
 
 
-@kernel
+@lean_kernel
 def select_for_diversity(
     genes: Array,  # int8 (individuals, genes)
     fitness: Array,  # float64 (individuals,)
     size: int,
     stream: InOut,
+    work: Work,  # int64 (3, individuals)
     chosen: Out,  # int64 (places,): the winners
 ) -> None:
     """Algorithm 1 of the paper: diversity-guided tournaments, then one hill-climbing step.
@@ -126,7 +127,7 @@ def select_for_diversity(
                     n_copies += 1
             if n_copies / len(chosen) < _LARGEST_SHARE:
                 break
-    _climb_one_step(genes, fitness, chosen)
+    _climb_one_step(genes, fitness, work, chosen)
 
 
 @lean_kernel

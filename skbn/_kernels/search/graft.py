@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, InOut, as_int, helper, kernel
+from skbn._kernels.jit import Array, InOut, Work, as_int, helper, lean_kernel
 from skbn._kernels.parent_sets import count_parents
 from skbn._kernels.search.rules import LEAST_GAIN
 
@@ -79,7 +79,6 @@ def _find_cycle(
     return 0, 0
 
 
-@kernel
 def graft(
     graph: InOut,  # int32 (variables, width): with sorted parent sets
     fitness: InOut,  # float64 (variables,): of each of its families
@@ -92,13 +91,25 @@ def graft(
     and absorbs the parts on any cycle that it would close. In a large graph an offspring is better
     here and worse there; grafting keeps the gains without waiting for one that is better overall.
     """
+    gains = donor_fitness - fitness
+    if gains.max() > 0:
+        differs, *walk = np.zeros((4, len(graph)), np.int64)
+        parts = _Parts(np.arange(len(graph)), gains)
+        _graft(graph, fitness, donor, donor_fitness, parts, differs, _Walk(*walk))
+
+
+@lean_kernel
+def _graft(
+    graph: InOut,  # this and the next three are those of `graft`
+    fitness: InOut,
+    donor: Array,
+    donor_fitness: Array,
+    parts: _Parts,  # each variable on its own
+    differs: Work,  # int64 (variables,): must be zero
+    walk: _Walk,
+) -> None:
     n_variables, width = graph.shape
-    parts = _Parts(np.zeros(n_variables, np.int64), np.zeros(n_variables, np.float64))
-    differs, path = np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64)
-    walk = _Walk(path, np.zeros(n_variables, np.int64), np.zeros(n_variables, np.int64))
     for variable in range(n_variables):
-        parts.leaders[variable] = variable
-        parts.gains[variable] = donor_fitness[variable] - fitness[variable]
         for column in range(width):
             differs[variable] |= graph[variable, column] != donor[variable, column]
     for child in range(n_variables):
@@ -111,7 +122,7 @@ def graft(
         part = _find_root(parts, variable)
         while differs[variable] and parts.gains[part] > LEAST_GAIN:
             start, stop = _find_cycle(graph, donor, parts, part, walk)
-            for member in path[start:stop]:
+            for member in walk.path[start:stop]:
                 if differs[member]:
                     _join(parts, part, member)
             if start == stop:

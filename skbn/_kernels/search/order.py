@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, InOut, Out, as_index, as_int, helper, inlined, kernel
+from skbn._kernels.jit import Array, InOut, Out, as_index, as_int, helper, inlined, lean_kernel
 from skbn._kernels.parent_sets import WIDTH_STEP
 from skbn._kernels.random import below, uniform
 from skbn._kernels.search.rules import LEAST_GAIN
@@ -33,44 +33,7 @@ class _Layout(NamedTuple):
     choice: Array  # int64 (variables,): the entry that each takes
     stakes: Array  # int64 (variables, 3): a user, its entry with the moving variable, and without
     links: Array  # uint32 (variables,): those of the moving variable that may be at stake
-
-
-@kernel
-def index_uses(
-    starts: Array,  # int64 (variables + 1,): as in `PoolIndex`
-    members: Array,  # uint16 (entries, width): likewise
-) -> tuple[Array, Array, Array, Array]:
-    """Return the last four fields of a `PoolIndex`: one pass counts them, and one fills them."""
-    n_variables = len(starts) - 1
-    first_user = np.zeros(n_variables + 2, np.int64)
-    first_slot = np.zeros(n_variables + 2, np.int64)
-    last_user = np.zeros(n_variables, np.int64)  # counted from 1
-    for user in range(n_variables):
-        for entry in range(starts[user], starts[user + 1]):
-            for member in members[entry]:
-                if member < n_variables:
-                    first_slot[member + 2] += 1
-                    first_user[member + 2] += last_user[member] != user + 1
-                    last_user[member] = user + 1
-    for variable in range(n_variables):
-        first_slot[variable + 2] += first_slot[variable + 1]
-        first_user[variable + 2] += first_user[variable + 1]
-        last_user[variable] = 0
-    users, uses = np.zeros(first_user[-1], np.uint32), np.zeros(first_slot[-1], np.uint32)
-    first_use = np.zeros(len(users) + 1, np.uint32)
-    first_use[-1] = len(uses)
-    for user in range(n_variables):
-        for entry in range(starts[user], starts[user + 1]):
-            for member in members[entry]:
-                if member < n_variables:
-                    if last_user[member] != user + 1:
-                        last_user[member] = user + 1
-                        users[first_user[member + 1]] = user
-                        first_use[first_user[member + 1]] = first_slot[member + 1]
-                        first_user[member + 1] += 1
-                    uses[first_slot[member + 1]] = entry
-                    first_slot[member + 1] += 1
-    return first_user[:-1], users, first_use, uses
+    visits: Array  # int64 (variables,): the order in which they take turns to move
 
 
 @inlined
@@ -203,7 +166,6 @@ def _move(
     return best_gain
 
 
-@kernel
 def improve_order(
     pools: PoolIndex,
     order: InOut,  # int64 (variables,): must put required parents before their children
@@ -213,12 +175,33 @@ def improve_order(
     fitness: Out,  # float64 (variables,): of each of its families
 ) -> None:
     """Move every variable once at each temperature, and then until no move gains."""
-    n_variables = len(order)
-    position = np.empty(n_variables + 1, np.int16)
-    visits: Array = np.empty(n_variables, np.int64)
-    choice = np.empty(n_variables, np.int64)
-    stakes, links = np.empty((n_variables, 3), np.int64), np.empty(n_variables, np.uint32)
-    layout = _Layout(position, choice, stakes, links)
+    size = len(order)
+    layout = _Layout(
+        position=np.empty(size + 1, np.int16),
+        choice=np.empty(size, np.int64),
+        stakes=np.empty((size, 3), np.int64),
+        links=np.empty(size, np.uint32),
+        visits=np.empty(size, np.int64),
+    )
+    _improve_order(pools, layout, order, temperatures, stream, graph, fitness)
+
+
+@lean_kernel
+def _improve_order(
+    pools: PoolIndex,
+    layout: _Layout,
+    order: InOut,  # this and the rest are those of `improve_order`
+    temperatures: Array,
+    stream: InOut,
+    graph: Out,
+    fitness: Out,
+) -> None:
+    n_variables, position, choice, visits = (
+        len(order),
+        layout.position,
+        layout.choice,
+        layout.visits,
+    )
     position[n_variables] = -1
     for place in range(n_variables):
         position[order[place]] = place

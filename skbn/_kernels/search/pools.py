@@ -1,10 +1,10 @@
 """Extending parent sets, and keeping those that are worth it. Every set here is sorted."""
 
-from skbn._kernels.jit import Array, Out, Work, helper, lean_kernel, pasted
+from skbn._kernels.jit import Array, Out, Work, helper, inlined, lean_kernel
 from skbn._kernels.parent_sets import count_parents
 
 
-@pasted
+@inlined
 def _write_union(
     padded: Array,  # int32 (width,): a set with room for one more
     added: int,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, lean_kernel, pasted
+from skbn._kernels.jit import Array, Out, inlined, lean_kernel
 from skbn._kernels.parent_sets import count_configurations, count_parents
 
 LEAST_GAIN = 1e-7  # in nats; anything less may be rounding, on which a search could circle for ever
@@ -20,7 +20,7 @@ class Rules(NamedTuple):
     arc_penalty: float
 
 
-@pasted
+@inlined
 def mark_joinable(
     rules: Rules,
     child: int,
