@@ -23,7 +23,18 @@ _NAMES = {
 
 
 def list_networks(kind: str = "discrete") -> list[str]:
-    """Return the names that `load_network` takes, of the "discrete" or the "gaussian" networks."""
+    """Return the names that `load_network` takes.
+
+    Parameters
+    ----------
+    kind : {"discrete", "gaussian"}, default="discrete"
+        The kind of network to list.
+
+    Returns
+    -------
+    list of str
+        The names, in alphabetical order.
+    """
     check_option("kind", kind, list(_NAMES))
     return _NAMES[kind].split()
 
@@ -32,7 +43,17 @@ def load_network(name: str) -> Any:
     """Return a benchmark network, such as "asia", "alarm", "andes" or the Gaussian "ecoli70".
 
     skbn holds all but the largest: "barley", "diabetes", "mildew", "pathfinder" and the five
-    versions of "munin". Those come from pgmpy, which from version 1.3 downloads them.
+    versions of "munin". Those come from pgmpy.
+
+    Parameters
+    ----------
+    name : str
+        One of the names of `list_networks`, in any case.
+
+    Returns
+    -------
+    DiscreteNetwork or ConditionalGaussianNetwork
+        The network with its published parameters.
 
     References
     ----------
@@ -61,11 +82,25 @@ def load_network(name: str) -> Any:
 def make_gaussian_network(
     n_variables: int, mean_degree: float = 4, random_state: RandomState = None
 ) -> ConditionalGaussianNetwork:
-    """Return a random linear Gaussian network, in which a variable has `mean_degree` edges.
+    """Return a random linear Gaussian network.
 
     All pairs are equally likely to be joined. Slopes are uniform from 0.25 to 1, of either sign,
     and noise variances from 0.5 to 2. Neither the names nor their order tell which variables come
     first. Variances do grow along the edges, so standardise a sample for other learners.
+
+    Parameters
+    ----------
+    n_variables : int
+        The number of variables.
+    mean_degree : float, default=4
+        The mean number of edges at a variable, to parents and children together.
+    random_state : int, RandomState, Generator or None, default=None
+        Pass an int to get the same result from every call.
+
+    Returns
+    -------
+    ConditionalGaussianNetwork
+        The network, whose variables are named ``x0``, ``x1`` and so on.
 
     Examples
     --------
@@ -97,7 +132,23 @@ def sample_network(
 ) -> tuple[pd.DataFrame, Any]:
     """Return rows drawn from a benchmark network, and the network.
 
-    The columns are shuffled: the files list causes first, which would give a learner away.
+    The columns are shuffled: the files list causes first, which could tell a learner the answer.
+
+    Parameters
+    ----------
+    name : str
+        One of the names of `list_networks`.
+    n_samples : int
+        The number of rows.
+    random_state : int, RandomState, Generator or None, default=None
+        Pass an int to get the same result from every call.
+
+    Returns
+    -------
+    frame : pandas.DataFrame of shape (n_samples, n_variables)
+        The rows.
+    network : DiscreteNetwork or ConditionalGaussianNetwork
+        The network that they were drawn from.
     """
     network, rng = load_network(name), make_rng(random_state)
     frame = network.sample(n_samples, rng)

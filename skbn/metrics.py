@@ -36,6 +36,13 @@ __all__ = [
 class CPDAG(NamedTuple):
     """The equivalence class of a graph: what data alone can tell of its edges.
 
+    Parameters
+    ----------
+    directed : frozenset of (parent, child)
+        The edges that every equivalent graph has.
+    undirected : frozenset of frozenset
+        The pairs that equivalent graphs join in either direction.
+
     References
     ----------
     Chickering (1995). A transformational characterization of equivalent Bayesian network
@@ -49,22 +56,32 @@ class CPDAG(NamedTuple):
     """
 
     directed: frozenset[tuple[Hashable, Hashable]]
-    """The (parent, child) pairs that every equivalent graph has."""
     undirected: frozenset[frozenset[Hashable]]
-    """The pairs that equivalent graphs join in either direction."""
 
     def __repr__(self) -> str:
-        arcs = sorted(f"{parent} -> {child}" for parent, child in self.directed)
+        arrows = sorted(f"{parent} -> {child}" for parent, child in self.directed)
         lines = sorted(" -- ".join(sorted(map(str, pair))) for pair in self.undirected)
-        title = f"CPDAG: {len(arcs)} directed, {len(lines)} undirected"
-        return "\n  ".join([title, *arcs, *lines])
+        title = f"CPDAG: {len(arrows)} directed, {len(lines)} undirected"
+        return "\n  ".join([title, *arrows, *lines])
 
 
 def cpdag(graph: Any, *, with_knowledge: bool = False) -> CPDAG:
     """Return the equivalence class of `graph`.
 
-    `with_knowledge` also orients what follows from a learner's tiers, order, and required or
-    forbidden edges.
+    If the graph was learned from experiments, the directions that they settle are kept.
+
+    Parameters
+    ----------
+    graph : graph
+        A fitted learner, a network, a pgmpy or networkx graph, or a list of (parent, child).
+    with_knowledge : bool, default=False
+        Whether to orient also what follows from a learner's tiers, order, and required or forbidden
+        edges.
+
+    Returns
+    -------
+    CPDAG
+        The directed and the undirected edges.
 
     Examples
     --------
@@ -85,11 +102,17 @@ def _read_marks(
 ) -> tuple[list[Hashable], CPDAG]:
     """Return the nodes of any graph, and its directed and undirected edges."""
     if split := split_partly_directed(graph):
-        arcs, pairs = split
+        directed_edges, pairs = split
         if loops := [pair for pair in pairs if len(set(pair)) < 2]:
             raise ValueError(f"{parameter} joins {next(iter(loops[0]))!r} to itself.")
-        nodes = [*read_graph(arcs, parameter), *chain(*pairs), *getattr(graph, "nodes", ())]
-        return list(dict.fromkeys(nodes)), CPDAG(frozenset(arcs), frozenset(map(frozenset, pairs)))
+        nodes = [
+            *read_graph(directed_edges, parameter),
+            *chain(*pairs),
+            *getattr(graph, "nodes", ()),
+        ]
+        return list(dict.fromkeys(nodes)), CPDAG(
+            frozenset(directed_edges), frozenset(map(frozenset, pairs))
+        )
     parents = read_graph(graph, parameter)
     reversible = find_reversible(parents, stated) if up_to_equivalence else set()
     directed = frozenset(list_edges(parents)) - reversible
@@ -120,12 +143,41 @@ def _f1(true: Any, learned: Any, up_to_equivalence: bool) -> float:
 
 
 def arc_f1(true: Any, learned: Any) -> float:
-    """Return the F1 of the directed edges. It rewards luck on edges that data cannot orient."""
+    """Return the F1 of the directed edges.
+
+    It rewards luck on edges that data cannot orient, so `cpdag_f1` is usually the fairer measure.
+
+    Parameters
+    ----------
+    true : graph
+        The true graph: a network, a fitted learner, a `CPDAG`, a pgmpy or networkx graph, or a list
+        of (parent, child).
+    learned : graph
+        The graph to judge, in any of the same forms.
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is for identical graphs.
+    """
     return _f1(true, learned, up_to_equivalence=False)
 
 
 def cpdag_f1(true: Any, learned: Any) -> float:
     """Return the F1 of the CPDAGs' edges. An edge is right only if it is oriented alike.
+
+    Parameters
+    ----------
+    true : graph
+        The true graph: a network, a fitted learner, a `CPDAG`, a pgmpy or networkx graph, or a list
+        of (parent, child).
+    learned : graph
+        The graph to judge, in any of the same forms.
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is for equivalent graphs.
 
     Examples
     --------
@@ -137,13 +189,41 @@ def cpdag_f1(true: Any, learned: Any) -> float:
 
 
 def sensitivity(true: Any, learned: Any) -> float:
-    """Return the share of the true edges that were learned, in the right direction."""
+    """Return the share of the true edges that were learned, in the right direction.
+
+    Parameters
+    ----------
+    true : graph
+        The true graph: a network, a fitted learner, a `CPDAG`, a pgmpy or networkx graph, or a list
+        of (parent, child).
+    learned : graph
+        The graph to judge, in any of the same forms.
+
+    Returns
+    -------
+    float
+        From 0 to 1. It is 1 if the true graph has no edges.
+    """
     wanted, found, _ = _compare(true, learned, up_to_equivalence=False)
     return len(wanted & found) / len(wanted) if wanted else 1.0
 
 
 def specificity(true: Any, learned: Any) -> float:
-    """Return the share of the pairs with no true edge that have no learned edge either."""
+    """Return the share of the pairs with no true edge that have no learned edge either.
+
+    Parameters
+    ----------
+    true : graph
+        The true graph: a network, a fitted learner, a `CPDAG`, a pgmpy or networkx graph, or a list
+        of (parent, child).
+    learned : graph
+        The graph to judge, in any of the same forms.
+
+    Returns
+    -------
+    float
+        From 0 to 1. It is 1 if the true graph joins every pair.
+    """
     comparison = _compare(true, learned, up_to_equivalence=False)
     wanted, found = set(map(frozenset, comparison.wanted)), set(map(frozenset, comparison.found))
     n_apart = math.comb(comparison.n_nodes, 2) - len(wanted)
@@ -153,7 +233,20 @@ def specificity(true: Any, learned: Any) -> float:
 def shd(true: Any, learned: Any, *, up_to_equivalence: bool = True) -> int:
     """Return the structural Hamming distance: the number of pairs that are joined differently.
 
-    It compares the CPDAGs, or with ``up_to_equivalence=False`` the graphs themselves.
+    Parameters
+    ----------
+    true : graph
+        The true graph: a network, a fitted learner, a `CPDAG`, a pgmpy or networkx graph, or a list
+        of (parent, child).
+    learned : graph
+        The graph to judge, in any of the same forms.
+    up_to_equivalence : bool, default=True
+        Whether to compare the CPDAGs, or else the graphs themselves.
+
+    Returns
+    -------
+    int
+        The number of edges that are missing, extra or oriented differently.
     """
     wanted, found, _ = _compare(true, learned, up_to_equivalence)
     return len(set(map(frozenset, wanted ^ found)))
@@ -175,10 +268,39 @@ def structure_score(
 ) -> float:
     """Return the score of any graph on `X`, as a learner reports it in ``score_``.
 
-    Columns that `graph` does not name count as isolated nodes. `missing` is "error" or "category",
-    or a dict of those; to score with cells missing at random, fit a `FixedStructureEstimator`. The
-    other parameters are those of the learners. A `criterion` of None is "bdeu", or "auto" for a
-    learner that has that criterion.
+    Columns that `graph` does not name count as isolated nodes.
+
+    Parameters
+    ----------
+    graph : graph
+        A fitted learner, a network, a pgmpy or networkx graph, or a list of (parent, child).
+    X : frame or array of shape (n_samples, n_features)
+        The rows.
+    criterion : str, default=None
+        A criterion of the learners. None is "bdeu", or "auto" if `graph` is a learner that has that
+        criterion.
+    equivalent_sample_size : float, default=1.0
+        The weight of the prior in BDeu, BDs and BGe.
+    categories : "auto", dict or list of lists, default="auto"
+        The states of some or all columns, as for the learners.
+    continuous : "auto", "numeric", list of columns or None, default="auto"
+        The continuous columns, as for the learners.
+    continuous_model : {"bins", "gaussian", "additive"}, default="bins"
+        How the continuous columns are modelled.
+    n_bins : "auto", int or dict, default="auto"
+        The bins of the continuous columns, as for the learners.
+    missing : {"error", "category"} or dict, default="error"
+        Whether a missing value is an error or a state. To score with values that are missing at
+        random, fit a `FixedStructureEstimator`.
+    sample_weight : array of shape (n_samples,), default=None
+        A weight of 2 is two rows.
+    interventions : array of shape (n_samples,), default=None
+        For each row, the variable that an experiment set, a list of several, or None.
+
+    Returns
+    -------
+    float
+        The score in nats. Higher is better.
     """
     if criterion is None:
         parameters = graph.get_params() if isinstance(graph, BaseEstimator) else {}

@@ -13,6 +13,7 @@ import skbn
 from skbn._data.table import Table, Variable
 from skbn._graphs.constraints import Constraints
 from skbn._io import formats, pgmpy_bridge
+from skbn._kernels import jit
 from skbn._kernels.search.rules import Rules
 from skbn._scores.criteria import make_criterion
 from skbn._scores.independence import GSquared
@@ -126,7 +127,10 @@ def load_large_network(name):
 
 def callable_from_python(helper):
     """Called as it is, a helper would run as Python."""
-    return helper if numba.config.DISABLE_JIT else numba.njit(helper.compiled.py_func)
+    if numba.config.DISABLE_JIT:
+        return helper
+    # The kernels' options, since they decide how named tuples are passed to the helper's callees.
+    return numba.njit(**jit._SHARED_OPTIONS | {"_nrt": False})(helper.compiled.py_func)
 
 
 def with_holes(frame, share=0.05, seed=0):

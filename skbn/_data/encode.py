@@ -147,9 +147,9 @@ def _is_informative(variable: Variable, counts: Array) -> bool:
     return bool(n_values > 1)
 
 
-def _permute_in_place(lines: Array, order: Sequence[int]) -> None:
+def _permute_in_place(columns: Array, order: Sequence[int]) -> None:
     for place, source in enumerate(order):
         while source < place:  # already swapped away
             source = order[source]
         if source != place:
-            lines[[place, source]] = lines[[source, place]]
+            columns[[place, source]] = columns[[source, place]]

@@ -60,7 +60,7 @@ def encode_value(variable: Variable, value: Any) -> int:
         return MISSING
     if bins is not None:
         if not np.isfinite(number):
-            raise ValueError(f"{name!r} is a measurement, but {value!r} is not a finite number.")
+            raise ValueError(f"{name!r} is continuous, but {value!r} is not a finite number.")
         return int(bins.locate(np.array(number)))
     (codes,) = find_lookalikes([value], states)
     if len(codes) == 1 and _differ_only_in_type(value, states[codes[0]]):
@@ -115,7 +115,7 @@ def _match_unseen(variable: Variable, cells: Cells, exact_codes: Array, n_traine
     kinds = {is_number(state) for state in states if state is not None}
     of_other_kind = [value for value in unseen if is_number(value) not in kinds]
     if bins is not None and unseen:
-        problem = f"holds {quote_some(unseen)}, but is a measurement"
+        problem = f"holds {quote_some(unseen)}, but is continuous"
     elif ambiguous:
         problem = f"holds {quote_some(ambiguous)}, which could each mean several of its states"
     elif of_other_kind:
@@ -201,8 +201,8 @@ def encode_numbers(name: Hashable, column: Any) -> Array:
     reject_infinite(name, numbers)
     if (odd := np.flatnonzero(np.isnan(numbers) & (cells.tally() > 0))).size:
         warn(
-            f"Column {name!r} holds {quote_some(cells.distinct[place] for place in odd)}, but is a "
-            "measurement. Such values count as unobserved.",
+            f"Column {name!r} holds {quote_some(cells.distinct[place] for place in odd)}, but is "
+            "continuous. Such values count as unobserved.",
             UnseenValueWarning,
         )
     return np.append(numbers, np.nan)[cells.indices]

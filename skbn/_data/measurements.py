@@ -14,7 +14,7 @@ from skbn._validation import warn
 from skbn.exceptions import MeasurementWarning
 
 MOST_CATEGORIES = 10  # a numeric column of more distinct values is likelier a continuous variable
-BINNING_HINT = 'If it is a measurement, pass continuous="numeric" to the learner to have it binned.'
+BINNING_HINT = 'If it is a quantity, pass continuous="numeric" to the learner to have it binned.'
 # Numbers as people and spreadsheets write them: 1,73 or $1,200.50 or 45 % or (12).
 _NUMERAL = re.compile(r"[\s$€£¥(+−-]*[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[\s$€£¥%)]*")
 _LARGEST = 1e300  # beyond it, the width of a bin could overflow
@@ -55,7 +55,7 @@ def reject_fractions(name: Hashable, values: Iterable[Any]) -> None:
         if is_number(value) and value != int(value):
             raise ValueError(
                 f"Column {name!r} holds {value}, which is not a whole number, but is read as "
-                "categories. If it is a measurement, name it in continuous when fitting. If the "
+                "categories. If it holds quantities, list it in continuous when fitting. If the "
                 "values are labels, give the column the 'category' dtype."
             )
 
@@ -74,13 +74,13 @@ def read_continuous(name: Hashable, cells: Cells) -> Array:
     is_numeral = [isinstance(value, str) and _NUMERAL.fullmatch(value) for value in odd]
     if not is_placeholder or any(is_numeral):
         raise ValueError(
-            f"Column {name!r} is read as a measurement, but holds values that are not plain "
+            f"Column {name!r} is read as continuous, but holds values that are not plain "
             f"numbers: {quote_some(odd)}. Turn them into numbers or NaN, or give the column the "
             "'category' dtype and leave it out of continuous."
         )
     if odd:
         warn(
-            f"Column {name!r} is a measurement, but holds {quote_some(odd)} in "
+            f"Column {name!r} is continuous, but holds {quote_some(odd)} in "
             f"{counts[places].sum():,} of its cells. These count as missing.",
             MeasurementWarning,
         )
@@ -104,7 +104,7 @@ def warn_of_numbers_as_text(name: Hashable, distinct: Sequence[Any]) -> bool:
         remedy = "convert it to numbers, as read_csv does with the right decimal and thousands"
     warn(
         f"Column {name!r} {cause}, so each of its {len(distinct):,} values is a state of its own. "
-        f"If it is a measurement, {remedy}. If not, give it the 'category' dtype.",
+        f"If it is continuous, {remedy}. If not, give it the 'category' dtype.",
         MeasurementWarning,
     )
     return True
@@ -123,7 +123,7 @@ def warn_of_times(name: Hashable, distinct: Sequence[Any]) -> None:
 def warn_of_whole_numbers(names: Sequence[Hashable]) -> None:
     warn(
         f"These columns hold over {MOST_CATEGORIES} distinct whole numbers, and each number is a "
-        f"state of its own: {quote_some(names, 20)}. If they are measurements, pass "
+        f"state of its own: {quote_some(names, 20)}. If they are quantities, pass "
         'continuous="numeric" to the learner to have them binned (structure__continuous in a '
         "classifier, selector or bootstrap). If not, give them the 'category' dtype.",
         MeasurementWarning,

@@ -132,7 +132,7 @@ def _warn_of_placeholders(name: Hashable, states: States) -> None:
     if found := [s for s in states if isinstance(s, str) and s.strip().lower() in _PLACEHOLDERS]:
         warn(
             f"Column {name!r} holds {measurements.quote_some(found)}, which counts as a state, and "
-            "not as a blank. Replace it by NaN, or give the column the 'category' dtype.",
+            "not as missing. Replace it by NaN, or give the column the 'category' dtype.",
             SpellingWarning,
         )
 

@@ -113,14 +113,47 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
         return find_log_odds
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Return the log probability of each class, of shape (n_samples, n_classes)."""
+        """Return the log probability of each class.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            The rows. Missing values are summed out.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The natural logarithms of the probabilities, in the order of ``classes_``.
+        """
         return self._weigh_classes(self._encode(X))
 
     def predict_proba(self, X: Any) -> Array:
-        """Return the probability of each class, of shape (n_samples, n_classes)."""
+        """Return the probability of each class.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            The rows. Missing values are summed out.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Any) -> Array:
-        """Return the most probable class of each row."""
+        """Return the most probable class of each row.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            The rows. Missing values are summed out.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted classes.
+        """
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]

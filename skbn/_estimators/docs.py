@@ -18,8 +18,8 @@ _PARAMETERS = {
     ),
     "smoothing": (
         '{"backoff", "bdeu"}',
-        'How the tables of ``network_`` are smoothed. "backoff" pulls each line towards that of '
-        'fewer parents, as strongly as the data say. "bdeu" adds the BDeu prior.',
+        'How the tables of ``network_`` are smoothed. "backoff" pulls each distribution towards '
+        'that given fewer parents, as strongly as the data say. "bdeu" adds the BDeu prior.',
     ),
     "arc_penalty": (
         'float or "auto"',
@@ -45,15 +45,15 @@ _PARAMETERS = {
     ),
     "continuous": (
         '"auto", "numeric", list of columns or None',
-        'The measurements. "auto" takes the columns that hold fractions, '
+        'The continuous columns. "auto" takes those that hold fractions, '
         'and "numeric" also those of over 10 distinct whole numbers. Neither takes a categorical '
         "column or the class. Fractions in any other column are an error.",
     ),
     "continuous_model": (
         '{"bins", "gaussian", "additive"}',
         'What becomes of continuous columns. "bins" cuts them into categories. "gaussian" makes '
-        "each "
-        "a linear regression on its parents, with one for each configuration of the discrete ones. "
+        "each a linear regression on its parents, with one regression for each configuration of "
+        "the discrete ones. "
         '"additive" makes every variable a smooth regression on its parents, of any type. With '
         "the last two, only the columns that a dict for `n_bins` names are binned.",
     ),
@@ -62,12 +62,12 @@ _PARAMETERS = {
         'The most bins of each variable, of about equal weight. "auto" takes 2 to 5, by the '
         "number of rows; with a class, it cuts where the classes differ. A dict gives some columns "
         "a count or a list of cuts, such as "
-        '``{"age": [18, 65]}`` for three bins, and makes them measurements.',
+        '``{"age": [18, 65]}`` for three bins, and makes them continuous.',
     ),
     "missing": (
         '{"marginalize", "category", "error"} or dict',
-        "Treat missing cells as missing at random, as a state of their own, or as an error. A dict "
-        "says so for some columns, and leaves the others missing at random.",
+        "Treat missing values as missing at random, as a state of their own, or as an error. A "
+        "dict says so for some columns, and leaves the others missing at random.",
     ),
     "max_time": (
         "float or None",
@@ -92,12 +92,12 @@ network_ : BayesianNetwork
     `ConditionalGaussianNetwork` with ``continuous_model="gaussian"``.
 score_ : float
     The criterion of the graph on the training data, without the edge penalty; under
-    ``criterion="auto"`` BDeu, or BIC for the Gaussian model. With missing cells, on one
+    ``criterion="auto"`` BDeu, or BIC for the Gaussian model. With missing values, on one
     completion drawn from the network.
 history_ : pandas.DataFrame
     ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
     generation or step. Fitness is the score that the search maximised, less the edge penalty.
-    With missing cells, of the search that found the graph.
+    With missing values, of the search that found the graph.
 n_iter_ : int
     The number of generations or steps, at least 1.
 n_features_in_ : int

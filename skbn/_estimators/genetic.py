@@ -157,6 +157,16 @@ class EKGABNStructureEstimator(_GeneticLearner):
         """Return the estimator with the published settings, except for `overrides`.
 
         SiRG is ``paper(selection="tournament", knowledge_mutation=False)``.
+
+        Parameters
+        ----------
+        **overrides : dict
+            Parameters of the class that are to differ from the published settings.
+
+        Returns
+        -------
+        EKGABNStructureEstimator
+            An estimator that is not yet fitted.
         """
         published: dict[str, Any] = {
             "population_size": 100,

@@ -67,7 +67,24 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, interventions: Any = None) -> Self:
-        """Learn a network over the columns of `X` and the class `y`, and find the blanket."""
+        """Learn a network over `X` and `y`, and find the Markov blanket of `y`.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            Categories, numbers and missing values.
+        y : array of shape (n_samples,)
+            The classes.
+        sample_weight : array of shape (n_samples,), default=None
+            A weight of 2 is two rows.
+        interventions : array of shape (n_samples,), default=None
+            For each row, the variable that an experiment set, a list of several, or None.
+
+        Returns
+        -------
+        self : object
+            The fitted selector.
+        """
         with all_or_nothing(self):
             check_integer("min_features", self.min_features, 0)
             columns = self._fit_structure(X, self._read_classes(y), sample_weight, interventions)
@@ -105,7 +122,18 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         return np.round(found, 9)
 
     def transform(self, X: Any) -> Any:
-        """Return the selected columns of `X`, with their values as they are."""
+        """Return the selected columns of `X`, with their values as they are.
+
+        Parameters
+        ----------
+        X : frame or array of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        array or frame of shape (n_samples, n_selected_features)
+            An array, unless `set_output` asks for a frame.
+        """
         check_is_fitted(self)
         columns, kept = read_fitted_columns(self, X), np.flatnonzero(self.support_).tolist()
         # scikit-learn would convert the values, so it is asked only for the kind of output.

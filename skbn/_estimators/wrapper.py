@@ -28,7 +28,19 @@ class StructureWrapper(BaseEstimator):
         return EKGABNStructureEstimator(**dict(self._DEFAULTS))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; if `deep`, also those of the structure learner."""
+        """Return the parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include the parameters of the structure learner, as ``structure__name``. They
+            are included also if `structure` is None.
+
+        Returns
+        -------
+        dict
+            The value of each parameter, by its name.
+        """
         parameters = super().get_params(deep)
         if deep and self.structure is None:
             nested = self._make_default().get_params()
@@ -36,7 +48,19 @@ class StructureWrapper(BaseEstimator):
         return parameters
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, also those of the structure learner."""
+        """Set parameters, also those of the structure learner.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values. ``structure__name`` sets a parameter of the learner, which starts from
+            the default one if `structure` is None.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
         if params.get("structure", self.structure) is None:
             default = self._make_default()
             defaults = {f"structure__{name}": value for name, value in default.get_params().items()}

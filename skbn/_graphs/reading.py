@@ -36,14 +36,14 @@ def find_learner(estimator: Any, parameter: str) -> Any:
 
 def read_graph(graph: Any, parameter: str) -> dict[Any, list[Any]]:
     """Accept a fitted learner, a network, a pgmpy or networkx graph, or a list of edges."""
-    arcs, pairs = split_partly_directed(graph) or ([], [])
+    directed, pairs = split_partly_directed(graph) or ([], [])
     if pairs:
         raise ValueError(
             f"{parameter} has the undirected edge {' -- '.join(map(repr, pairs[0]))}, but here "
             "every edge needs a direction. pgmpy's PDAG.to_dag() gives each one."
         )
     if hasattr(graph, "directed"):
-        graph = arcs
+        graph = directed
     graph = getattr(find_learner(graph, parameter), "network_", graph)
     if hasattr(graph, "edges") and hasattr(graph, "nodes"):
         edges = graph.edges() if callable(graph.edges) else graph.edges

@@ -89,8 +89,8 @@ def mark_states(variable: Variable, values: Any) -> Array:
     codes = [encode_value(variable, value) for value in values]
     if not codes or MISSING in codes:
         raise ValueError(
-            f"The evidence on {variable.name!r} must list one or more of its states, and no blank; "
-            f"got {values!r}."
+            f"The evidence on {variable.name!r} must list one or more of its states, and no "
+            f"missing value; got {values!r}."
         )
     is_pair = isinstance(values, list | tuple) and len(values) == 2
     is_raw = variable.bins is not None and not any(value in variable.states for value in values)
@@ -121,7 +121,7 @@ def pin_bins(variable: Variable, value: Any) -> Variable:
 def _read_number(name: Hashable, value: Any) -> float:
     number = to_number(value if is_number(value) else plain(value), read_text=True)
     if not np.isfinite(number):
-        raise ValueError(f"{name!r} is a measurement, but {value!r} is not one finite number.")
+        raise ValueError(f"{name!r} is continuous, but {value!r} is not one finite number.")
     return number
 
 

@@ -228,8 +228,8 @@ class _Block:
             raise self.scanner.error(
                 f"the table of {self.node!r} needs {wanted} values, not {len(values)}"
             )
-        for line, configuration in enumerate(np.ndindex(*self.shape)):
-            self._add(configuration, values[line::n_rows])
+        for place, configuration in enumerate(np.ndindex(*self.shape)):
+            self._add(configuration, values[place::n_rows])
 
     @property
     def is_noisy_max(self) -> bool:
@@ -254,14 +254,14 @@ class _Block:
         if self.is_noisy_max:
             return CategoricalNode(states, parents, self._expand(n_stored))
         n_rows, given = math.prod(self.shape), sorted(self.rows)
-        lines, configurations = [self.rows[configuration] for configuration in given], None
+        table, configurations = [self.rows[configuration] for configuration in given], None
         if len(given) < n_rows:
             if self.default is None:
                 raise self.scanner.error(f"{self.node!r} has {len(given)} of its {n_rows} rows")
-            lines.append(self.default)
+            table.append(self.default)
             if self.shape:
                 configurations = np.array(given, np.int64).reshape(len(given), len(self.shape))
-        distribution = CategoricalNode(states, parents, np.array(lines), configurations)
+        distribution = CategoricalNode(states, parents, np.array(table), configurations)
         if configurations is None or n_rows > _MOST_EXPANDED_ROWS:
             return distribution
         dense = densify(distribution, self.shape, self.node)

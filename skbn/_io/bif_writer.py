@@ -24,8 +24,8 @@ _MOST_EXPANDED_ENTRIES = 2**20  # pgmpy cannot read a `default` row, so it is a 
 def write_bif(definition: Definition, portable_names: bool) -> str:
     spelled = spell(definition, _ALPHABET, portable_names)
     texts, notes = spelled
-    tables = {name: _choose_lines(texts, name) for name in texts}
-    check_room(lines for lines, _ in tables.values())
+    tables = {name: _choose_rows(texts, name) for name in texts}
+    check_room(table for table, _ in tables.values())
     warn_unless_portable(spelled, "BIF")
     states = {name: list(map(_quote, entry.states)) for name, entry in texts.items()}
     text = ["network unknown {", "}"]
@@ -34,11 +34,11 @@ def write_bif(definition: Definition, portable_names: bool) -> str:
         text.append(f"  type discrete [ {len(entry)} ] {{ {', '.join(entry)} }};")
         text += [f'  property {key} = "{value}";' for key, value in notes[name].items()]
         text.append("}")
-    for name, (lines, listed) in tables.items():
+    for name, (table, listed) in tables.items():
         parents = texts[name].parents
         given = f" | {', '.join(map(_quote, parents))}" if parents else ""
         text.append(f"probability ( {_quote(name)}{given} ) {{")
-        text += _write_rows([states[parent] for parent in parents], lines, listed)
+        text += _write_rows([states[parent] for parent in parents], table, listed)
         text.append("}")
     return "\n".join(text) + "\n"
 
@@ -47,8 +47,8 @@ def _quote(text: str) -> str:
     return text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 
-def _choose_lines(definition: DiscreteDefinition, name: str) -> tuple[Array, Array | None]:
-    """Return the lines to write, and their configurations unless that is all of them."""
+def _choose_rows(definition: DiscreteDefinition, name: str) -> tuple[Array, Array | None]:
+    """Return the rows to write, and their configurations unless that is all of them."""
     table = definition[name]
     n_entries = math.prod(parent_shape(definition, name)) * len(table.states)
     most_entries = max(_MOST_EXPANDED_ENTRIES, 2 * table.probabilities.size)
@@ -62,14 +62,14 @@ def _choose_lines(definition: DiscreteDefinition, name: str) -> tuple[Array, Arr
     return table.probabilities, table.configurations
 
 
-def _write_rows(states: list[list[str]], lines: Array, listed: Array | None) -> Iterator[str]:
+def _write_rows(states: list[list[str]], table: Array, listed: Array | None) -> Iterator[str]:
     if not states:
-        yield f"  table {join_numbers(lines[0], ', ')};"
+        yield f"  table {join_numbers(table[0], ', ')};"
         return
     configurations: Iterable[Iterable[str]] = product(*states)
     if listed is not None:
-        yield f"  default {join_numbers(lines[-1], ', ')};"
+        yield f"  default {join_numbers(table[-1], ', ')};"
         configurations = (map(getitem, states, codes) for codes in listed.tolist())
-        lines = lines[:-1]
-    for configuration, line in zip(configurations, lines, strict=True):
-        yield f"  ({', '.join(configuration)}) {join_numbers(line, ', ')};"
+        table = table[:-1]
+    for configuration, row in zip(configurations, table, strict=True):
+        yield f"  ({', '.join(configuration)}) {join_numbers(row, ', ')};"

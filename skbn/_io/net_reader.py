@@ -145,7 +145,7 @@ def _read_potential(
     if regressors:
         check_edge(regressors[0], name, {regressors[0]: GaussianNode, name: CategoricalNode})
     if "data" not in attributes:  # rows of zeros are made uniform, with a warning
-        shape = reading.count_lines(name, parents, states), len(states[name])
+        shape = reading.count_configs(name, parents, states), len(states[name])
         check_size(name, shape[0] * shape[1])
         return CategoricalNode(tuple(states[name]), tuple(parents), np.zeros(shape))
     numbers = attributes["data"].replace("(", " ").replace(")", " ")
@@ -164,18 +164,18 @@ def _read_normals(
     states: Mapping[str, Sequence[str]],
     data: str,
 ) -> GaussianNode:
-    n_lines = reading.count_lines(name, given, states)
-    check_size(name, n_lines * (len(regressors) + 2))
+    n_configs = reading.count_configs(name, given, states)
+    check_size(name, n_configs * (len(regressors) + 2))
     normals = _NORMAL.findall(data)
-    if len(normals) != n_lines or re.search(r"[^\s()]", _NORMAL.sub("", data)):
-        raise ValueError(f"The data of {name!r} must be {n_lines} times normal(mean, variance).")
-    lines = [
+    if len(normals) != n_configs or re.search(r"[^\s()]", _NORMAL.sub("", data)):
+        raise ValueError(f"The data of {name!r} must be {n_configs} times normal(mean, variance).")
+    regressions = [
         [*_read_sum(name, mean, regressors), *_read_sum(name, variance, [])]
         for mean, variance in normals
     ]
     shape = [len(states[parent]) for parent in given]
     listed = list_configurations(name, shape, len(regressors) + 2).T[:-1]
-    return GaussianNode(tuple(given), tuple(regressors), np.array(lines), listed)
+    return GaussianNode(tuple(given), tuple(regressors), np.array(regressions), listed)
 
 
 def _read_sum(name: str, text: str, regressors: list[str]) -> list[float]:

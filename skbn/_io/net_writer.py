@@ -46,7 +46,7 @@ def write_net(definition: Definition, portable_names: bool) -> str:
     for name, node in spelled.definition.items():
         if name in tables:
             shape = parent_shape(spelled.definition, name)
-            cells = [f"({writing.join_numbers(line)})" for line in tables[name]]
+            cells = [f"({writing.join_numbers(row)})" for row in tables[name]]
         else:
             shape, cells = _list_normals(spelled, name, node)
         family = f"{name} | {' '.join(node.parents)}" if node.parents else name

@@ -74,8 +74,8 @@ def from_model(model: Any) -> DiscreteDefinition:
                     f"The CPDs of {node!r} and {parent!r} disagree on the latter's states."
                 )
             values = values.take([listed.index(state) for state in states[parent]], axis=axis)
-        lines = values.reshape(len(values), -1).T.copy()
-        definition[node] = CategoricalNode(states[node], parents[node], lines)
+        table = values.reshape(len(values), -1).T.copy()
+        definition[node] = CategoricalNode(states[node], parents[node], table)
     return check_definition(definition)
 
 

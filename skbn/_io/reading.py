@@ -43,7 +43,7 @@ def read_notes(properties: Iterable[str]) -> Notes:
     return {key.strip(): value.strip().strip('"') for key, _, value in pairs}
 
 
-def count_lines(name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]]) -> int:
+def count_configs(name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]]) -> int:
     """Return how many configurations the `parents` have, once they are known to be variables."""
     if len(parents) > MAX_PARENTS:
         raise ValueError(f"{name!r} must have at most {MAX_PARENTS} parents.")
@@ -57,7 +57,7 @@ def read_table(
     name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]], numbers: str
 ) -> CategoricalNode:
     """Read a full table, in which the variable's own state changes fastest."""
-    shape = count_lines(name, parents, states), len(states[name])
+    shape = count_configs(name, parents, states), len(states[name])
     return CategoricalNode(tuple(states[name]), tuple(parents), read_rows(name, shape, numbers))
 
 

@@ -68,7 +68,7 @@ def read_xdsl(root: Element) -> Definition:
         parents = reading.split_names(" ".join(list_texts(nodes[name], "parents")), r"\s+", nodes)
         if is_agrum:
             parents.reverse()
-        n_entries += reading.count_lines(name, parents, states) * len(states[name])
+        n_entries += reading.count_configs(name, parents, states) * len(states[name])
         check_size(name, n_entries)
         definition[name] = _READERS[nodes[name].tag](nodes[name], name, parents, states)
     if is_agrum and any(len(item.parents) > 1 for item in definition.values()):
@@ -94,14 +94,14 @@ def _read_function(
     node: Element, name: str, parents: list[str], states: _States
 ) -> CategoricalNode:
     """Read a deterministic node, which names its state for each configuration of its parents."""
-    n_lines = reading.count_lines(name, parents, states)
+    n_configs = reading.count_configs(name, parents, states)
     codes = {state: code for code, state in enumerate(states[name])}
-    words = get_text(node, "resultingstates", repr(name)).split(maxsplit=n_lines)
-    if len(words) != n_lines or not codes.keys() >= set(words):
-        raise ValueError(f"The resulting states of {name!r} must be {n_lines} of its own states.")
-    lines = np.zeros((n_lines, len(states[name])))
-    lines[np.arange(n_lines), [codes[word] for word in words]] = 1
-    return CategoricalNode(tuple(states[name]), tuple(parents), lines)
+    words = get_text(node, "resultingstates", repr(name)).split(maxsplit=n_configs)
+    if len(words) != n_configs or not codes.keys() >= set(words):
+        raise ValueError(f"The resulting states of {name!r} must be {n_configs} of its own states.")
+    table = np.zeros((n_configs, len(states[name])))
+    table[np.arange(n_configs), [codes[word] for word in words]] = 1
+    return CategoricalNode(tuple(states[name]), tuple(parents), table)
 
 
 def _read_noisy_max(

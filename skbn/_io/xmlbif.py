@@ -22,12 +22,12 @@ def write_xmlbif(definition: Definition, portable_names: bool) -> str:
             add(variable, "OUTCOME", state)
         for key, value in spelled.notes[name].items():
             add(variable, "PROPERTY", f"{key} = {value}")
-    for name, lines in writing.expand_tables(spelled.definition).items():
+    for name, table in writing.expand_tables(spelled.definition).items():
         family = add(network, "DEFINITION")
         add(family, "FOR", name)
         for parent in spelled.definition[name].parents:
             add(family, "GIVEN", parent)
-        add(family, "TABLE", " ".join(map(writing.join_numbers, lines)))
+        add(family, "TABLE", " ".join(map(writing.join_numbers, table)))
     return xml_tree.write(root)
 
 

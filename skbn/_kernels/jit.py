@@ -90,7 +90,7 @@ def kernel(function: _Function) -> _Function:
 
 
 def lean_kernel(function: _Function) -> _Function:
-    """Compile a function that allocates nothing. It needs no reference counts, and compiles sooner."""
+    """Compile a function that allocates nothing, and so compiles without reference counts."""
     return _compile(function, _nrt=False)
 
 

@@ -551,7 +551,13 @@ class BayesianNetwork:
         formats.save(self._definition, Path(path), portable_names)
 
     def to_dot(self) -> str:
-        """Return the graph in Graphviz's DOT language."""
+        """Return the graph in Graphviz's DOT language.
+
+        Returns
+        -------
+        str
+            The text of a ``digraph``, which has the nodes and the edges and no probabilities.
+        """
         return write_dot(self._definition)
 
     @classmethod

@@ -54,7 +54,18 @@ class DiscreteNetwork(BayesianNetwork, kinds={CategoricalNode}):
 
     @classmethod
     def from_pgmpy(cls, model: Any) -> Self:
-        """Convert a ``pgmpy.models.DiscreteBayesianNetwork`` that has all its CPDs."""
+        """Convert a discrete network of pgmpy.
+
+        Parameters
+        ----------
+        model : pgmpy.models.DiscreteBayesianNetwork
+            It must have all its CPDs.
+
+        Returns
+        -------
+        DiscreteNetwork
+            The network with the same graph, states and tables.
+        """
         return cls._of(pgmpy_bridge.from_model(model))
 
 
@@ -109,5 +120,16 @@ class ConditionalGaussianNetwork(BayesianNetwork, kinds={CategoricalNode, Gaussi
 
     @classmethod
     def from_pgmpy(cls, model: Any) -> Self:
-        """Convert a ``pgmpy.models.LinearGaussianBayesianNetwork`` that has all its CPDs."""
+        """Convert a Gaussian network of pgmpy.
+
+        Parameters
+        ----------
+        model : pgmpy.models.LinearGaussianBayesianNetwork
+            It must have all its CPDs.
+
+        Returns
+        -------
+        ConditionalGaussianNetwork
+            The network with the same graph and regressions.
+        """
         return cls._of(pgmpy_bridge.from_gaussian_model(model))

@@ -57,12 +57,12 @@ def _read_regression(
         coefficients = coefficients.iloc[
             rows, [list(coefficients).index(label) for label in labels]
         ]
-    lines = np.array(coefficients, float, ndmin=2)
+    regressions = np.array(coefficients, float, ndmin=2)
     listed = list_configurations(node, list(map(len, given.values())), len(labels)).T
-    if lines.shape != (len(listed), len(labels)):
+    if regressions.shape != (len(listed), len(labels)):
         raise ValueError(
             f"The coefficients of {node!r} must be {len(listed)} rows of {labels}, one for each "
-            f"configuration of its discrete parents; their shape is {lines.shape}."
+            f"configuration of its discrete parents; their shape is {regressions.shape}."
         )
-    lines[:, -1] *= np.abs(lines[:, -1])  # a negative one stays so, and is refused
-    return GaussianNode(tuple(given), regressors, lines, listed[:-1])
+    regressions[:, -1] *= np.abs(regressions[:, -1])  # a negative one stays so, and is refused
+    return GaussianNode(tuple(given), regressors, regressions, listed[:-1])

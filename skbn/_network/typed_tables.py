@@ -31,8 +31,8 @@ def read_typed_network(
         if node not in tables:
             raise ValueError(f"{node!r} has no probability table.")
         given = {parent: known[parent] for parent in parents.get(node, ())}
-        lines = _read_table(node, listed, given, tables[node])
-        definition[node] = CategoricalNode(listed, tuple(parents.get(node, ())), lines)
+        table = _read_table(node, listed, given, tables[node])
+        definition[node] = CategoricalNode(listed, tuple(parents.get(node, ())), table)
     return check_definition(definition)
 
 
@@ -73,13 +73,13 @@ def match_axis(node: Hashable, axis: pd.Index, variables: Mapping[Hashable, Stat
         places = [axis.names.index(name) if is_named else i for i, name in enumerate(variables)]
         levels = zip(map(axis.get_level_values, places), variables.values(), strict=True)
         codes = np.array([_match_level(labels, states) for labels, states in levels])
-    lines = np.ravel_multi_index(tuple(codes), shape) if (codes >= 0).all() else as_given[:0]
-    is_matched = len(np.unique(lines)) == len(axis)
+    configs = np.ravel_multi_index(tuple(codes), shape) if (codes >= 0).all() else as_given[:0]
+    is_matched = len(np.unique(configs)) == len(axis)
     if is_matched and not is_numbered:
-        return np.argsort(lines)
+        return np.argsort(configs)
     wanted = f"the states of {', '.join(map(repr, variables))}"
     if is_numbered:
-        if is_matched and (lines != as_given).any():
+        if is_matched and (configs != as_given).any():
             message = f"is numbered from 0, and so is read by position, and not as {wanted}"
             warn(f"The table of {node!r} {message}.", SpellingWarning)
     elif (codes < 0).all():

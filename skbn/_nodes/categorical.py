@@ -76,8 +76,8 @@ class CategoricalNode(Node):
         table, parents, counts = family.table, list(family.parents), self.counts
         if counts is None:
             rows = table.find_complete_rows([*parents, family.child])
-            lines = self._locate(table.codes[parents][:, rows], table.n_states[parents].tolist())
-            cells = lines * len(self.states) + table.codes[family.child, rows]
+            configs = self._locate(table.codes[parents][:, rows], table.n_states[parents].tolist())
+            cells = configs * len(self.states) + table.codes[family.child, rows]
             counts = np.bincount(cells, table.weights_of(rows), self.size).astype(float)
         names = tuple(table.names[parent] for parent in parents)
         return self._with_counts(counts, self.expected, parents=names)
@@ -321,10 +321,10 @@ def _check_counts(node: Hashable, distribution: CategoricalNode) -> None:
 
 def _check_probabilities(node: Hashable, distribution: CategoricalNode, shape: list[int]) -> None:
     probabilities, configurations = distribution.probabilities, distribution.configurations
-    n_lines = math.prod(shape) if configurations is None else len(configurations) + 1
-    if probabilities.shape != (n_lines, len(distribution.states)):
+    n_configs = math.prod(shape) if configurations is None else len(configurations) + 1
+    if probabilities.shape != (n_configs, len(distribution.states)):
         raise ValueError(
-            f"The table of {node!r} must have {n_lines} rows of {len(distribution.states)} "
+            f"The table of {node!r} must have {n_configs} rows of {len(distribution.states)} "
             f"probabilities; its shape is {probabilities.shape}."
         )
     if configurations is not None and not are_distinct_states(configurations, shape):

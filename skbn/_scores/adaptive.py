@@ -1,13 +1,13 @@
 """A Bayesian score that lets each family choose its prior.
 
-Each line of a family's table gets a Dirichlet prior of total weight `s`, however many lines there
+Each parent configuration gets a Dirichlet prior of total weight `s`, however many of them there
 are, and the marginal likelihood is averaged over eight such priors. Four are weak and even, for
 parents that nearly settle the child. Four are strong and centred on the child's own frequencies,
 for parents that only shift them.
 
 Those frequencies come from the data, so a centred prior pays what learning them would cost: their
-marginal likelihood over their best likelihood, on as many rows as the lines can tell of the centre.
-That is `s` for each line, and never more than there are.
+marginal likelihood over their best likelihood, on as many rows as the table can tell of the centre.
+That is `s` for each configuration, and never more than there are.
 
 A child without parents gets two more even priors, which grow with its number of states. Without
 them a useless parent of many states would be the only way to say that those are evenly filled.
@@ -47,12 +47,12 @@ class AdaptiveCriterion:
         return np.where(_IS_CENTRED, centred[:, None], even[:, None]) * (self.scale * _STRENGTHS)
 
     def score(self, family: FamilyCounts) -> float:
-        of_states, of_lines = family.counts.sum(axis=0), family.counts.sum(axis=1)
+        of_states, of_configs = family.counts.sum(axis=0), family.counts.sum(axis=1)
         total, strengths = of_states.sum(), self.scale * _STRENGTHS
-        lines, states = np.nonzero(family.counts)
+        configs, states = np.nonzero(family.counts)
         priors = self._find_prior_counts(of_states, len(of_states), total)[states]
-        fits = _log_rise(priors, family.counts[lines, states, None]).sum(axis=0)
-        fits -= _log_rise(strengths, of_lines[of_lines > 0, None]).sum(axis=0)
+        fits = _log_rise(priors, family.counts[configs, states, None]).sum(axis=0)
+        fits -= _log_rise(strengths, of_configs[of_configs > 0, None]).sum(axis=0)
 
         evidence = 1 / (1 / total + 1 / (strengths * family.n_configurations))
         frequencies = of_states[:, None] / total

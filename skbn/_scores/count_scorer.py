@@ -96,7 +96,7 @@ class CountScorer:
     def _forgo(self, nanoseconds: float) -> bool:
         """Say whether to sweep although counting would be so much quicker.
 
-        Both give the same scores, but counting takes seconds to compile. A small table does without.
+        Both give the same scores. Counting takes seconds to compile, which a small table is spared.
         """
         self._forgone += nanoseconds
         if self._forgone > _MOST_FORGONE:

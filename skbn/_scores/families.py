@@ -18,8 +18,8 @@ _DENSE_CELLS_PER_ROW, _ALWAYS_DENSE, _NEVER_DENSE = 4, 2**14, 2**20
 
 
 class FamilyCounts(NamedTuple):
-    counts: Array  # float64 (lines, states)
-    configurations: Array | None  # (lines, parents), by their hashes; None if every one has a line
+    counts: Array  # float64 (configs, states)
+    configurations: Array | None  # (configs, parents), by their hashes; None if all are counted
     shape: tuple[int, ...]  # the parents' numbers of states
 
     @property
@@ -28,7 +28,7 @@ class FamilyCounts(NamedTuple):
 
     @property
     def all_counts(self) -> Array:
-        """The counts; if sparse, with an empty last line for all other configurations."""
+        """The counts; if sparse, with an empty last row for all other configurations."""
         if self.configurations is None:
             return self.counts
         return np.vstack([self.counts, np.zeros(self.counts.shape[1])])
@@ -55,7 +55,7 @@ def list_further(configurations: Array, codes: Array) -> Array:
 
 
 def are_distinct_states(configurations: Array, shape: list[int]) -> bool:
-    """Say whether each line names a state of each parent, and no two lines the same."""
+    """Say whether each row names a state of each parent, and no two rows the same."""
     return (
         bool(shape)
         and configurations.shape[1:] == (len(shape),)
@@ -76,9 +76,9 @@ def count_family(
         return FamilyCounts(counts.reshape(-1, width), None, shape)
     rows = np.flatnonzero((table.codes[[*parents, child]] != MISSING).all(axis=0))
     seen = table.codes[list(parents)].T[rows]
-    _, first, lines = np.unique(make_keys(seen), return_index=True, return_inverse=True)
+    _, first, configs = np.unique(make_keys(seen), return_index=True, return_inverse=True)
     check_size(table.names[child], n_stored + len(first) * width)
-    cells = lines * width + table.codes[child, rows]
+    cells = configs * width + table.codes[child, rows]
     counts = np.bincount(cells, table.weights_of(rows), len(first) * width).astype(float)
     return FamilyCounts(counts.reshape(-1, width), seen[first], shape)
 

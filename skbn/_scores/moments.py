@@ -18,8 +18,8 @@ from skbn._scores.families import make_keys
 class FamilyMoments:
     """The sums of products of a constant 1, the Gaussian parents and the child, standardised."""
 
-    sums: Array  # float64 (lines, size, size): one for each configuration that occurs
-    configurations: Array  # int16 (lines, discrete parents)
+    sums: Array  # float64 (configs, size, size): one for each configuration that occurs
+    configurations: Array  # int16 (configs, discrete parents)
     n_configurations: float  # that could occur
     least_variance: float
     log_deviation: float  # of the child, in its own units
@@ -35,7 +35,7 @@ class FamilyMoments:
 
     @cached_property
     def _filled_up(self) -> Array:
-        """(lines + 1, size, size): the mean products in each configuration; last, of all rows.
+        """(configs + 1, size, size): the mean products in each configuration; last, of all rows.
 
         One with few rows is first filled up with the average row, so that it gains little.
         """
@@ -77,7 +77,7 @@ class FamilyMoments:
 
     @cached_property
     def regressions(self) -> Array:
-        """(lines + 1, size): the intercept, slopes and variance by which the family is scored."""
+        """(configs + 1, size): the intercept, slopes and variance by which the family is scored."""
         return self._regress(self._filled_up)
 
     @cached_property
@@ -101,19 +101,19 @@ def group_rows(codes: Array) -> tuple[Array, Array]:
     """Return the distinct configurations in `codes` (parents, rows), and which each row has."""
     if not len(codes):
         return np.empty((1, 0), np.int16), np.zeros(codes.shape[1], np.int64)
-    _, firsts, lines = np.unique(make_keys(codes.T), return_index=True, return_inverse=True)
-    return codes.T[firsts], lines
+    _, firsts, configs = np.unique(make_keys(codes.T), return_index=True, return_inverse=True)
+    return codes.T[firsts], configs
 
 
-def sum_products(values: Array, weights: Array, lines: Array, n_lines: int) -> Array:
-    """Return (lines, size, size) for a constant 1 and the `values`, which are (size - 1, rows)."""
+def sum_products(values: Array, weights: Array, configs: Array, n_configs: int) -> Array:
+    """Return (configs, size, size) for a constant 1 and `values`, which are (size - 1, rows)."""
     points = np.concatenate([np.ones((1, len(weights))), values])
-    if n_lines == 1:
+    if n_configs == 1:
         return ((points * weights) @ points.T)[None]
-    sums = np.empty((n_lines, len(points), len(points)))
+    sums = np.empty((n_configs, len(points), len(points)))
     for row, weighted in enumerate(points * weights):
         for column in range(row + 1):
-            products = np.bincount(lines, weighted * points[column], n_lines)
+            products = np.bincount(configs, weighted * points[column], n_configs)
             sums[:, row, column] = sums[:, column, row] = products
     return sums
 
@@ -136,9 +136,9 @@ def measure_family(
         codes, values = table.codes[given], table.values[members]
         if rows is not None:
             codes, values = codes.take(rows, axis=1), values.take(rows, axis=1)
-        configurations, lines = group_rows(codes)
+        configurations, configs = group_rows(codes)
         weights = table.weights_of(np.arange(table.n_rows) if rows is None else rows)
-        sums = sum_products(values, weights, lines, len(configurations))
+        sums = sum_products(values, weights, configs, len(configurations))
     else:
         columns, configurations = np.array([-1, *members]) + 1, np.empty((1, 0), np.int16)
         sums = table.total_weight * table.moments[columns][:, columns][None]

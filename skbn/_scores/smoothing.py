@@ -22,18 +22,18 @@ class Smoothing:
     sample_size: float = 1.0
 
     def prior_counts(self, family: FamilyCounts) -> Array:
-        """Return one line for each of `family.all_counts`."""
-        n_lines, n_states = family.counts.shape
-        n_wanted = n_lines + (family.configurations is not None)
+        """Return one row for each of `family.all_counts`."""
+        n_configs, n_states = family.counts.shape
+        n_wanted = n_configs + (family.configurations is not None)
         if self.kind == "bdeu" or not family.shape:
             return np.full(
                 (n_wanted, n_states), self.sample_size / (family.n_configurations * n_states)
             )
-        work = np.empty((n_lines, n_states + 1)), np.empty(n_lines), np.empty(n_lines)
-        priors = np.empty((n_lines + 1, n_states))
+        work = np.empty((n_configs, n_states + 1)), np.empty(n_configs), np.empty(n_configs)
+        priors = np.empty((n_configs + 1, n_states))
 
         def fit(order: tuple[int, ...]) -> float:
-            levels, sizes = _group_lines(family, order), [float(family.shape[p]) for p in order]
+            levels, sizes = _group_configs(family, order), [float(family.shape[p]) for p in order]
             n_groups = np.array(list(accumulate(sizes, operator.mul, initial=1.0)))
             return back_off(family.counts, levels, n_groups, self.sample_size, *work, priors)
 
@@ -52,11 +52,11 @@ def normalise(counts: Array) -> Array:
     return counts / counts.sum(axis=1, keepdims=True)
 
 
-def _group_lines(family: FamilyCounts, order: tuple[int, ...]) -> Array:
-    """Return, before and after each parent of `order`, the first line of each line's group."""
+def _group_configs(family: FamilyCounts, order: tuple[int, ...]) -> Array:
+    """Return, before and after each parent of `order`, the first config of each config's group."""
     if family.configurations is None:
         small = len(family.counts) <= _MOST_CACHED_LINES
-        return (_group_small_table if small else _group_dense_lines)(family.shape, order)
+        return (_group_small_table if small else _group_dense_configs)(family.shape, order)
     levels = np.zeros((len(order) + 1, len(family.counts)), np.int64)
     for level, parent in enumerate(order):
         keys = levels[level] * family.shape[parent] + family.configurations[:, parent]
@@ -65,13 +65,13 @@ def _group_lines(family: FamilyCounts, order: tuple[int, ...]) -> Array:
     return levels
 
 
-def _group_dense_lines(shape: tuple[int, ...], order: tuple[int, ...]) -> Array:
-    lines = np.arange(math.prod(shape))
+def _group_dense_configs(shape: tuple[int, ...], order: tuple[int, ...]) -> Array:
+    configs = np.arange(math.prod(shape))
     strides = [math.prod(shape[parent + 1 :]) for parent in order]
     offsets = [
-        lines // stride % shape[p] * stride for p, stride in zip(order, strides, strict=True)
+        configs // stride % shape[p] * stride for p, stride in zip(order, strides, strict=True)
     ]
-    return np.cumsum([np.zeros_like(lines), *offsets], axis=0)
+    return np.cumsum([np.zeros_like(configs), *offsets], axis=0)
 
 
-_group_small_table = lru_cache(1024)(_group_dense_lines)
+_group_small_table = lru_cache(1024)(_group_dense_configs)

@@ -38,7 +38,7 @@ def _measure_additions(
     Also returns how many of its states occur beside the child.
     """
     rows = np.flatnonzero(table.codes[child] != MISSING)
-    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+    rows = np.ascontiguousarray(rows[:: 1 + len(rows) // _MOST_ROWS])
     n_configurations = table.n_states[list(parents)].prod(dtype=float)
     n_cells = n_configurations * table.n_states[child] * table.n_states
     candidates = np.flatnonzero(wanted & (n_cells <= _MOST_CELLS))

@@ -32,9 +32,11 @@ def _measure_pairs(problem: Problem, graph: Array) -> Array:
         wanted &= places < places[children, None]
         added = scorer.score_additions(children, graph[children], wanted) - scores[children, None]
         gains.append(added[wanted])
-    arcs = [(child, parent) for child, chosen in enumerate(parent_sets) for parent in chosen]
-    children = np.array([child for child, _ in arcs], np.int64)
-    fewer = pad([sorted({*parent_sets[child]} - {parent}) for child, parent in arcs], problem.width)
+    edges = [(child, parent) for child, chosen in enumerate(parent_sets) for parent in chosen]
+    children = np.array([child for child, _ in edges], np.int64)
+    fewer = pad(
+        [sorted({*parent_sets[child]} - {parent}) for child, parent in edges], problem.width
+    )
     return np.concatenate([*gains, scores[children] - scorer.score_families(children, fewer)])
 
 

@@ -74,7 +74,7 @@ def _order_by_pivots(covariances: Array, first: int) -> Array:
         if place % len(factor) == 0 and place:
             left = np.where(np.isinf(left), left, covariances.diagonal() + 1e-6)
         known = factor[: place % len(factor)]
-        line = (covariances[pivot] - known[:, pivot] @ known) / math.sqrt(max(left[pivot], 1e-6))
-        factor[len(known)], left[pivot] = line, np.inf
-        left -= line**2
+        entries = (covariances[pivot] - known[:, pivot] @ known) / math.sqrt(max(left[pivot], 1e-6))
+        factor[len(known)], left[pivot] = entries, np.inf
+        left -= entries**2
     return order

@@ -60,7 +60,7 @@ def _name_number(number: float, digits: int) -> str:
 
 def name_state(state: Any, digits: int = 4) -> str:
     if state is None:
-        return "(blank)"
+        return "(missing)"
     if not isinstance(state, pd.Interval) or state.closed != "left":
         return as_text(" ".join(str(state).split()))
     if not pd.api.types.is_number(state.left):

@@ -42,7 +42,20 @@ class ConvergenceDisplay:
 
     @classmethod
     def from_estimator(cls, estimator: Any, **options: Any) -> Self:
-        """Plot a fitted learner, or a dict of them by label. `options` go to `plot`."""
+        """Plot the history of a fitted learner.
+
+        Parameters
+        ----------
+        estimator : fitted structure learner, or dict of them
+            A dict gives one curve for each learner, with its key as the label.
+        **options : dict
+            The parameters of `plot`.
+
+        Returns
+        -------
+        ConvergenceDisplay
+            The display, which holds the axes and the figure.
+        """
         name = type(estimator).__name__.removesuffix("StructureEstimator")
         learners = estimator if isinstance(estimator, Mapping) else {name: estimator}
         for learner in learners.values():
@@ -50,7 +63,22 @@ class ConvergenceDisplay:
         return cls({label: learner.history_ for label, learner in learners.items()}).plot(**options)
 
     def plot(self, ax: Any = None, *, x: str = "iteration", show_mean: bool = False) -> Self:
-        """Draw against "iteration" or "elapsed"; with `show_mean`, the mean fitness too, dotted."""
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            The axes to draw on. None makes a new figure.
+        x : {"iteration", "elapsed"}, default="iteration"
+            Whether the horizontal axis counts generations or seconds.
+        show_mean : bool, default=False
+            Whether to draw the mean fitness of the population too, as a dotted curve.
+
+        Returns
+        -------
+        self : object
+            The display, which holds the axes and the figure.
+        """
         check_option("x", x, ["iteration", "elapsed"])
         self.ax_ = ax = get_axes(ax)
         self.figure_, self.lines_ = ax.figure, []

@@ -25,9 +25,9 @@ def read_drawable(graph: Any, parameter: str) -> tuple[dict[Any, list[Any]], set
     """Return a DAG to lay any graph out by, and those of its edges that had no direction."""
     if not (split := split_partly_directed(graph)):
         return read_graph(graph, parameter), set()
-    arcs, pairs = split
+    directed, pairs = split
     pairs = sorted((sorted(pair, key=str) for pair in pairs), key=str)  # sets have no firm order
-    parents = from_edges(sorted(arcs, key=str), [*getattr(graph, "nodes", ()), *chain(*pairs)])
+    parents = from_edges(sorted(directed, key=str), [*getattr(graph, "nodes", ()), *chain(*pairs)])
     order = sort_topologically(parents, parameter)
     edges = [tuple(sorted(pair, key=order.index)) for pair in pairs]
     return from_edges([*list_edges(parents), *edges], parents), set(edges)

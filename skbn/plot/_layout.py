@@ -42,7 +42,7 @@ class Stop(NamedTuple):
     right: float
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     positions: dict[Hashable, Point]  # of the centres; y falls from layer to layer
     routes: dict[Edge, list[Stop]]
     squeeze: float  # the share of its height that the drawing still fits into, with the same boxes
@@ -156,7 +156,7 @@ def _stack(
     return stops, squeeze
 
 
-def lay_out(parents: Parents, sizes: Sizes) -> Layout:
+def lay_out(parents: Parents, sizes: Sizes) -> Placement:
     layers, chains = _assign_layers(parents), {}
     above, below = defaultdict(list), defaultdict(list)
     for edge in list_edges(parents):
@@ -176,7 +176,7 @@ def lay_out(parents: Parents, sizes: Sizes) -> Layout:
     x |= {node: centre for shelf in shelves for node, centre in shelf.items()}
     stops, squeeze = _stack([*rows, *map(list, shelves)], below, x, sizes)
     routes = {edge: [stops[node] for node in chain] for edge, chain in chains.items()}
-    return Layout({node: stops[node][:2] for node in parents}, routes, squeeze)
+    return Placement({node: stops[node][:2] for node in parents}, routes, squeeze)
 
 
 def _depth_first(linked: Mapping[Hashable, list[Hashable]]) -> list[Hashable]:

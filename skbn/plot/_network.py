@@ -97,9 +97,24 @@ class NetworkDisplay:
     def from_estimator(
         cls, estimator: Any, *, reference: Any = None, ax: Any = None, **options: Any
     ) -> Self:
-        """Plot a fitted learner's graph; a bootstrap's with its edge strengths.
+        """Plot the graph of a fitted estimator.
 
-        `options` are the class's other parameters.
+        Parameters
+        ----------
+        estimator : fitted estimator
+            A structure learner, or an estimator or a pipeline that holds one. The edges of a
+            bootstrap are drawn as wide as they are strong.
+        reference : graph, default=None
+            A graph to compare with.
+        ax : matplotlib Axes, default=None
+            The axes to draw on. None makes a new figure.
+        **options : dict
+            The other parameters of the class.
+
+        Returns
+        -------
+        NetworkDisplay
+            The display, which holds the axes and the figure.
         """
         strengths, learner = {}, find_learner(estimator, "estimator")
         if hasattr(learner, "edge_strength_"):
@@ -109,7 +124,18 @@ class NetworkDisplay:
         return cls(learner, reference=reference, **options).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or else on a new figure sized to the network."""
+        """Draw the network.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            The axes to draw on. None makes a new figure of a size that suits the network.
+
+        Returns
+        -------
+        self : object
+            The display, which holds the axes and the figure.
+        """
         return self._draw(partial(get_axes, ax))
 
     def _draw(self, find_axes: Callable[[tuple[float, float]], Any]) -> Self:

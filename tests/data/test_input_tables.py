@@ -162,7 +162,7 @@ def test_suspicious_columns_get_a_warning(kind, asia):
 
 BAD_TABLES = [
     (pd.DataFrame([[0, 1], [1, 0]], columns=["age", "age"]), "'age'"),
-    (pd.DataFrame({"a": ["x", 1.5]}), "'a' is read as a measurement.*'x'"),
+    (pd.DataFrame({"a": ["x", 1.5]}), "'a' is read as continuous.*'x'"),
     (pd.DataFrame({"a": [0.5, np.inf]}), "'a' holds inf"),
     (pd.DataFrame({"a": [Decimal(0), Decimal("Infinity")]}), "'a' holds inf"),
     (pl.DataFrame({"a": [0, 1]}).lazy(), "Collect"),

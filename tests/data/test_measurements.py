@@ -105,7 +105,7 @@ def test_continuous_says_which_columns_are_measurements(options, binned, people)
         ({"continuous": ["hieght"]}, "'hieght'.*'height'"),
         ({"continuous": "height"}, "a list of columns"),
         ({"continuous": [False, True, True, False]}, "mask"),
-        ({"continuous": ["height", "sex"]}, "'sex' is read as a measurement"),
+        ({"continuous": ["height", "sex"]}, "'sex' is read as continuous"),
         ({"continuous": ["height"], "n_bins": {"age": 3}}, "'age', but continuous does not"),
         ({"continuous": ["age"], "categories": {"age": range(99)}}, "categories lists"),
         ({"n_bins": 1}, "n_bins must be"),
@@ -239,7 +239,7 @@ def test_a_saved_network_still_takes_raw_values(name, people, tmp_path):
 
 def test_what_is_no_number_is_not_taken_for_one(people):
     fitted = learner("ekga", continuous="numeric").fit(people)
-    with pytest.raises(ValueError, match="'height' is a measurement, but 'tall'"):
+    with pytest.raises(ValueError, match="'height' is continuous, but 'tall'"):
         fitted.network_.query("sex", {"height": "tall"})
     with pytest.raises(ValueError, match="'height' holds inf"):
         fitted.score(people.assign(height=np.inf))
@@ -275,7 +275,7 @@ def test_many_dates_and_spelt_out_blanks_get_a_warning(people):
     with pytest.warns(MeasurementWarning, match="'day' holds 72 dates"):
         learner("ekga").fit({"day": pd.to_datetime(people["age"], unit="D")})
     for text in "", " ", "?", "N/A":
-        with pytest.warns(SpellingWarning, match="'sex' holds .* not as a blank"):
+        with pytest.warns(SpellingWarning, match="'sex' holds .* not as missing"):
             learner("ekga").fit({"sex": people["sex"].mask(people["retired"], text)})
 
 

@@ -156,7 +156,7 @@ def test_answers_share_nothing(network):
     ("options", "message"),
     [
         ({"evidence": {"smoke": set()}}, "one or more of its states"),
-        ({"evidence": {"smoke": ["yes", None]}}, "no blank"),
+        ({"evidence": {"smoke": ["yes", None]}}, "no missing value"),
         ({"evidence": {"smoke": {"yes", "often"}}}, "'often' is not a state"),
         ({"do": {"smoke": {"yes", "no"}}}, "do must set 'smoke' to one state"),
         ({"do": {"smoke": None}}, "one state"),

@@ -60,9 +60,11 @@ def find_possible_row(
             order = end_with_answer(find_cutset(network, question, 2.0**31).steps, ())
             completed = Propagation(network, question, order).draw(network, row, 1, rng)
             return None if completed is None else completed[0]
-        lines = [posterior.marginals[starts[v] : starts[v + 1]] for v in loose]
-        states = np.array([rng.choice(len(line), p=line / line.sum()) for line in lines])
-        chances = np.array([line[state] for line, state in zip(lines, states, strict=True)])
+        marginals = [posterior.marginals[starts[v] : starts[v + 1]] for v in loose]
+        states = np.array(
+            [rng.choice(len(shares), p=shares / shares.sum()) for shares in marginals]
+        )
+        chances = np.array([shares[state] for shares, state in zip(marginals, states, strict=True)])
         surest, guess = np.argsort(-chances)[:n_fixed], row.copy()
         guess[loose[surest]] = states[surest]
         trial = relax(Question.about(guess))

@@ -28,10 +28,13 @@ def find_bounds(model: RowModel, solver: Solver, question: Question, level: floa
     distributions = list(model.definition.values())
     is_drawn = is_relevant & np.array([part.counts is not None for part in distributions])
     drawn = [distributions[place] for place in np.flatnonzero(is_drawn)]
-    lines = [node.find_concentrations()[order_configurations(node)] for node in drawn]
-    concentrations = np.concatenate([np.empty(0), *(part.ravel() for part in lines)])
-    widths = network.n_states[is_drawn].repeat([len(part) for part in lines])
-    entries, line_starts = is_drawn.repeat(np.diff(network.entry_starts)), find_starts(widths)[:-1]
+    tables = [node.find_concentrations()[order_configurations(node)] for node in drawn]
+    concentrations = np.concatenate([np.empty(0), *(part.ravel() for part in tables)])
+    widths = network.n_states[is_drawn].repeat([len(part) for part in tables])
+    entries, config_starts = (
+        is_drawn.repeat(np.diff(network.entry_starts)),
+        find_starts(widths)[:-1],
+    )
 
     n_draws = min(_WORK / (solver.work + 10 * len(entries)), _MOST_ENTRIES / n_answers, _MOST_DRAWS)
     answers = np.empty((max(int(n_draws), _FEWEST_DRAWS), n_answers))
@@ -39,6 +42,6 @@ def find_bounds(model: RowModel, solver: Solver, question: Question, level: floa
     rng = np.random.default_rng(0)  # so that a question always gets the same answer
     for draw in range(len(answers)):
         masses = np.maximum(rng.standard_gamma(concentrations), 1e-30)
-        probabilities[entries] = masses / np.add.reduceat(masses, line_starts).repeat(widths)
+        probabilities[entries] = masses / np.add.reduceat(masses, config_starts).repeat(widths)
         answers[draw] = solver.weigh(with_probabilities(network, probabilities), question.row)
     return np.quantile(softmax(answers, axis=1), [(1 - level) / 2, (1 + level) / 2], axis=0)

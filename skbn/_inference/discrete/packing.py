@@ -42,7 +42,7 @@ def _lay_out_probabilities(probabilities: Array, entry_starts: Array) -> dict[st
 
 
 def order_configurations(distribution: CategoricalNode) -> Array | slice:
-    """Return its lines in the order in which they are packed: by their keys, if it is sparse."""
+    """Return its configurations in the order of packing: by their keys, if it is sparse."""
     if distribution.configurations is None:
         return slice(None)
     return np.append(np.argsort(make_keys(distribution.configurations)), -1)
@@ -87,7 +87,7 @@ def rewire(
 ) -> PackedNetwork:
     """Return it with other parents, and with more variables at the end, whose tables are all ones.
 
-    The old entries keep their places. A variable that lost its parents reads its first line.
+    The old entries keep their places. A variable that lost its parents reads its first row.
     """
     n_states = np.concatenate([network.n_states, np.array(added_states, np.int64)])
     has_parents = np.array(list(map(bool, parents)))

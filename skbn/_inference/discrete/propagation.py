@@ -29,7 +29,7 @@ from skbn._kernels.jit import Array
 
 WORK_PER_CALL = 2**23  # long enough to hide Python
 # Of an entry of a sparse table, in multiplications. Finding it takes about 50, and belief
-# propagation is at its best on such tables, since it visits only the lines that are stored.
+# propagation is at its best on such tables, since it visits only the stored configurations.
 _SPARSE_PRICE = 128
 _CELLS_PER_CALL = 2**18  # of drawn rows
 

@@ -54,7 +54,7 @@ class Relaxation:
         question: Question,
         n_entries: float,
     ) -> None:
-        """`configurations` are those of the sparse tables' lines; `n_entries` is of all cliques."""
+        """`configurations` are those that the sparse tables list; `n_entries` is of all cliques."""
         self._configurations, self._n_states = configurations, network.n_states
         self._parents, self._n_variables = unpack_parents(network), len(question.row)
         self._site_variables: list[int] = []
@@ -188,7 +188,7 @@ class Relaxation:
     def _rejoin_family(
         self, network: PackedNetwork, row: Array, family: _Detached, cavities: Array, renewed: Array
     ) -> float:
-        """The same for a sparse family, as its last line plus what the listed ones differ by."""
+        """The same for a sparse family, as its default plus what the listed ones differ by."""
         (child, members, sites), starts = family, self._site_starts
         places = {member: slice(starts[site], starts[site + 1]) for member, site in sites.items()}
         *of_parents, of_child = (
@@ -196,13 +196,13 @@ class Relaxation:
             for v in members
         )
         table = network.probabilities[network.entry_starts[child] : network.entry_starts[child + 1]]
-        lines, listed = table.reshape(-1, len(of_child)), self._configurations[child]
+        conditionals, listed = table.reshape(-1, len(of_child)), self._configurations[child]
         assert listed is not None
         chances = np.prod(
             [factor[states] for factor, states in zip(of_parents, listed.T, strict=True)], 0
         )
-        of_states = chances @ lines[:-1] + max(1 - chances.sum(), 0) * lines[-1]
-        fits = lines @ of_child
+        of_states = chances @ conditionals[:-1] + max(1 - chances.sum(), 0) * conditionals[-1]
+        fits = conditionals @ of_child
         excess = chances * (fits[:-1] - fits[-1])
         for parent, factor, states in zip(members, of_parents, listed.T, strict=False):
             if parent in places:

@@ -44,10 +44,10 @@ class CountSteps(Steps):
         self._table, self._graph, self._smoothing, self.effort = table, graph, smoothing, effort
         self.needs_renewal = smoothing.kind == "backoff"
         self._families = count_families(table, graph)
-        lines = [family.all_counts for family in self._families]
-        self._starts = find_starts([counts.size for counts in lines])
-        self._widths = table.n_states.repeat([len(counts) for counts in lines])
-        self._observed = self._least = _join(lines)
+        tables = [family.all_counts for family in self._families]
+        self._starts = find_starts([counts.size for counts in tables])
+        self._widths = table.n_states.repeat([len(counts) for counts in tables])
+        self._observed = self._least = _join(tables)
         self._sampled = np.zeros(len(self._observed))  # the counts of the costly rows
         # Backing off from a few complete rows would flatten the tables for good.
         self._prior = self._find_prior(replace(smoothing, kind="bdeu"), self._families)
@@ -59,7 +59,7 @@ class CountSteps(Steps):
                 entries = slice(self._starts[child], self._starts[child + 1])
                 guessed = count_family(completed, child, parents).counts.ravel()
                 self.point[entries] = np.sqrt(guessed + self._prior[entries])
-        # A sparse family's last line stands for many configurations, and keeps to its prior.
+        # A sparse family's last row stands for many configurations, and keeps to its prior.
         self._is_learned = np.ones(len(self.point), bool)
         for family, stop in zip(self._families, self._starts[1:], strict=True):
             if family.configurations is not None:
@@ -125,8 +125,8 @@ class CountSteps(Steps):
         """Set the prior from all the rows' counts. Only once: it would go on to confirm itself."""
         counts = np.maximum(self.point**2 - self._prior, self._least)
         families = [
-            family._replace(counts=lines[: len(family.counts)])
-            for family, lines in zip(self._families, self._split(counts), strict=True)
+            family._replace(counts=table[: len(family.counts)])
+            for family, table in zip(self._families, self._split(counts), strict=True)
         ]
         self._prior = self._find_prior(self._smoothing, families)
         self.point = np.sqrt(counts + self._prior)

@@ -189,8 +189,8 @@ def _sum_moments(
 ) -> list[tuple[Array, Array]]:
     """Return the mean and the covariance of each group."""
     shares, values = softmax(mixture.log_weights), mixture.particles.rows.values
-    lines = np.where(shares[:, None] > 0, np.zeros(len(groups), np.int64), -1)
-    within = model.sum_covariances(mixture.starts, values, shares, groups, lines)
+    configs = np.where(shares[:, None] > 0, np.zeros(len(groups), np.int64), -1)
+    within = model.sum_covariances(mixture.starts, values, shares, groups, configs)
     moments = []
     for group, (covariance,) in zip(groups, within, strict=True):
         means = mixture.means[:, group]

@@ -100,12 +100,12 @@ class GaussianModel:
         return filled, log_densities
 
     def sum_covariances(
-        self, starts: Array, values: Array, weights: Array, groups: list[list[int]], lines: Array
+        self, starts: Array, values: Array, weights: Array, groups: list[list[int]], configs: Array
     ) -> list[Array]:
-        """Return each group's weighted covariances, by the `lines` (rows, groups); -1 is none."""
-        sizes, n_lines = np.array(list(map(len, groups))), lines.max(axis=0, initial=0) + 1
-        firsts = find_starts(n_lines * sizes**2)
-        places = np.ascontiguousarray(np.where(lines < 0, -1, firsts[:-1] + lines * sizes**2))
+        """Return each group's weighted covariances, by `configs` (rows, groups); -1 is none."""
+        sizes, n_configs = np.array(list(map(len, groups))), configs.max(axis=0, initial=0) + 1
+        firsts = find_starts(n_configs * sizes**2)
+        places = np.ascontiguousarray(np.where(configs < 0, -1, firsts[:-1] + configs * sizes**2))
         members, sums = np.concatenate(groups), np.zeros(firsts[-1])
         for part, work in self._split(starts, values):
             rows = starts[part], np.array(values[part], order="C"), weights[part]

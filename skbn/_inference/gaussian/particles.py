@@ -165,14 +165,14 @@ def _sample(model: GaussianModel, row: Rows, n_draws: int) -> tuple[Array, Array
     codes, log_total = distinct.T, engine.plan_joint(observed, ()).weigh(engine.network, observed)
     log_priors = log_total + np.log(repeats / n_draws)
     for child, guide in guides.items():
-        lines = model.regressions[child].locate(codes[model.given[child]])
-        log_priors -= np.log(guide.probabilities[lines, 0])
+        configs = model.regressions[child].locate(codes[model.given[child]])
+        log_priors -= np.log(guide.probabilities[configs, 0])
     return codes, log_priors
 
 
 class Mixture(NamedTuple):
     particles: Particles
-    starts: Array  # of each particle's lines
+    starts: Array  # of each particle's regressions
     means: Array  # float64 (particles, Gaussian)
     log_weights: Array  # float64 (particles,): their rows' sums are the log-likelihoods
 

@@ -21,13 +21,13 @@ def _append_block(
     determinant = 0.0
     for row in range(size, size + stop - first):
         columns[row] = first + row - size
-        covariances, line = matrix[columns[row]], factor[row]
+        covariances, entries = matrix[columns[row]], factor[row]
         for other in range(row + 1):
             left, above = covariances[columns[other]], factor[other]
             for place in range(other):
-                left -= line[place] * above[place]
-            line[other] = left / above[other] if other < row else math.sqrt(left)
-        determinant += 2 * math.log(line[row])
+                left -= entries[place] * above[place]
+            entries[other] = left / above[other] if other < row else math.sqrt(left)
+        determinant += 2 * math.log(entries[row])
     return determinant
 
 

@@ -1,7 +1,7 @@
 """Conditioning linear Gaussian variables on those of them that a row has.
 
-The row's discrete states have picked a *line* for each variable: its intercept, its slopes and its
-variance. A variable without a line is left out. A variance of zero marks one that is set.
+The row's discrete states have picked a regression for each variable: its intercept, slopes and
+variance. A variable without one is left out. A variance of zero marks one that is set.
 """
 
 import math
@@ -19,7 +19,7 @@ class PackedRegressions(NamedTuple):
     order: Array  # int64 (variables,): parents first
     parent_starts: Array  # int64 (variables + 1,)
     parents: Array  # int64 (edges,): the Gaussian ones
-    parameters: Array  # float64 (any,): all the lines
+    parameters: Array  # float64 (any,): all the regressions
 
 
 class Workspace(NamedTuple):
@@ -66,7 +66,7 @@ def _predict(
     start: int,
     values: Array,  # float64 (variables,)
 ) -> tuple[float, float]:
-    """Return its mean and variance, given its parents' `values` and the `start` of its line."""
+    """Return its mean and variance, given its parents' `values` and its regression's `start`."""
     first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
     mean = network.parameters[start]
     for link in range(first, last):
@@ -77,7 +77,7 @@ def _predict(
 @helper
 def _factor_precision(
     network: PackedRegressions,
-    starts: Array,  # int64 (variables,): of each one's line, or -1
+    starts: Array,  # int64 (variables,): of each one's regression, or -1
     values: InOut,  # float64 (variables,): NaN where hidden; those get what their parents predict
     work: Workspace,
 ) -> int:
@@ -100,8 +100,8 @@ def _factor_precision(
             row = slots[variable if link == last else network.parents[link]]
             if row < 0:
                 continue
-            own_slope = -1.0 if link == last else network.parameters[start + 1 + link - first]
-            pull = own_slope / variance
+            slope_of_link = -1.0 if link == last else network.parameters[start + 1 + link - first]
+            pull = slope_of_link / variance
             gradient[row] += pull * (values[variable] - mean)
             for other in range(first, last + 1):
                 column = slots[variable if other == last else network.parents[other]]
@@ -114,10 +114,10 @@ def _factor_precision(
 @lean_kernel
 def condition_rows(
     network: PackedRegressions,
-    starts: Array,  # int64 (rows, variables): of each one's line, or -1
+    starts: Array,  # int64 (rows, variables): of each one's regression, or -1
     noise: Array,  # float64 (rows, variables): standard normal; or no rows
     work: Workspace,
-    values: InOut,  # float64 (rows, variables): each NaN with a line gets its mean, or a draw
+    values: InOut,  # float64 (rows, variables): each modelled NaN gets its mean, or a draw
     log_densities: Out,  # float64 (rows,): of the observed values, if no noise; NaN if it is lost
 ) -> None:
     factor, shift = work.factor, work.vectors[0]
@@ -172,7 +172,7 @@ def _find_covariances(work: Workspace, n_hidden: int) -> None:
 @lean_kernel
 def add_covariances(
     network: PackedRegressions,
-    starts: Array,  # int64 (rows, variables): of each one's line, or -1
+    starts: Array,  # int64 (rows, variables): of each one's regression, or -1
     values: InOut,  # float64 (rows, variables): NaN where hidden; spoilt
     weights: Array,  # float64 (rows,)
     group_starts: Array,  # int64 (groups + 1,)

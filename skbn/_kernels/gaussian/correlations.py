@@ -21,7 +21,7 @@ class Correlations(NamedTuple):
     slopes: Array  # float64 (sizes,)
     grid: float
     members: Array  # int64 (sizes,): scratch, as are the rest
-    lines: Array  # float64 (sizes, variables)
+    moments: Array  # float64 (sizes, variables)
     variances: Array  # float64 (variables,)
     small: Array  # float64 (sizes, sizes)
 
@@ -49,9 +49,9 @@ def score_family(
 ) -> float:
     size, small, log_determinant = len(parents), data.small, 0.0
     for row in range(size + 1):
-        line = data.matrix[child if row == size else parents[row]]
+        moment_row = data.matrix[child if row == size else parents[row]]
         for column in range(row + 1):
-            small[row, column] = line[child if column == size else parents[column]]
+            small[row, column] = moment_row[child if column == size else parents[column]]
     factor_in_place(small, size + 1, LEAST_PIVOT)
     for row in range(size):
         log_determinant += 2 * math.log(small[row, row])
@@ -66,20 +66,20 @@ def score_changes(
     least_gain: float,
     scores: Out,  # float64 (variables,)
 ) -> float:
-    size, lines, variances, log_determinant = len(parents), data.lines, data.variances, 0.0
+    size, moments, variances, log_determinant = len(parents), data.moments, data.variances, 0.0
     for place in range(size + 1):
         data.members[place] = child if place == size else as_int(parents[place])
-        line, source = lines[place], data.matrix[data.members[place]]
-        for column in range(len(line)):
-            line[column] = source[column]
+        moment_row, source = moments[place], data.matrix[data.members[place]]
+        for column in range(len(moment_row)):
+            moment_row[column] = source[column]
     for column in range(len(variances)):
         variances[column] = data.diagonal[column]
-    partial_out(lines, data.members[: size + 1], variances, LEAST_PIVOT)
+    partial_out(moments, data.members[: size + 1], variances, LEAST_PIVOT)
     for place in range(size):
-        log_determinant += 2 * math.log(lines[place, parents[place]])
+        log_determinant += 2 * math.log(moments[place, parents[place]])
 
     # Where the gain depends on the partial correlation alone, most need no logarithm.
-    covariances, least_share = lines[size], -1.0
+    covariances, least_share = moments[size], -1.0
     variance, slope = covariances[child], data.slopes[size + 1]
     if slope == data.slopes[size + 2]:
         cost = 2 * data.offsets[size + 1] - data.offsets[size] - data.offsets[size + 2]
@@ -90,6 +90,6 @@ def score_changes(
             left = variance - covariances[other] ** 2 / residual
             scores[other] = _score(data, size + 1, log_determinant + math.log(residual), left)
     for place in range(size):
-        precision, left = undo_one(lines, data.members[: size + 1], place, data.small[0])
+        precision, left = undo_one(moments, data.members[: size + 1], place, data.small[0])
         scores[parents[place]] = _score(data, size - 1, log_determinant + math.log(precision), left)
     return _score(data, size, log_determinant, variance)

@@ -27,33 +27,33 @@ def factor_in_place(
 
 @helper
 def partial_out(
-    lines: InOut,  # float64 (members or more, columns): each member's moments with every column
+    moments: InOut,  # float64 (members or more, columns): each member's moments with every column
     members: Array,  # int64 (members,): their own columns; the last is the child
     variances: InOut,  # float64 (columns,): each column's with itself
     least_pivot: float,
 ) -> None:
-    """Leave the child's line and the variances conditional on the other members.
+    """Leave the child's moments and the variances conditional on the other members.
 
-    The others' lines become those of the Cholesky factor, continued over all columns.
+    The others' become the rows of the Cholesky factor, continued over all columns.
     """
     for place in range(len(members)):
-        line = lines[place]
+        moment_row = moments[place]
         for earlier in range(place):
-            above = lines[earlier]
+            above = moments[earlier]
             share = above[members[place]]
-            for column in range(len(line)):
-                line[column] -= share * above[column]
-        line[members[place]] = max(line[members[place]], least_pivot)
+            for column in range(len(moment_row)):
+                moment_row[column] -= share * above[column]
+        moment_row[members[place]] = max(moment_row[members[place]], least_pivot)
         if place < len(members) - 1:
-            scale = 1 / math.sqrt(line[members[place]])
-            for column in range(len(line)):
-                line[column] *= scale
-                variances[column] -= line[column] * line[column]
+            scale = 1 / math.sqrt(moment_row[members[place]])
+            for column in range(len(moment_row)):
+                moment_row[column] *= scale
+                variances[column] -= moment_row[column] * moment_row[column]
 
 
 @helper
 def undo_one(
-    lines: Array,  # float64 (members or more, columns): as `partial_out` leaves them
+    moments: Array,  # float64 (members or more, columns): as `partial_out` leaves them
     members: Array,  # int64 (members,): the last is the child
     dropped: int,  # the place of another
     work: Work,  # float64 (members,)
@@ -66,8 +66,8 @@ def undo_one(
     for row in range(dropped, last):
         rest = 1.0 if row == dropped else 0.0
         for earlier in range(dropped, row):
-            rest -= lines[earlier, members[row]] * work[earlier]
-        work[row] = rest / lines[row, members[row]]
+            rest -= moments[earlier, members[row]] * work[earlier]
+        work[row] = rest / moments[row, members[row]]
         precision += work[row] ** 2
-        slope += work[row] * lines[row, members[last]]
-    return precision, lines[last, members[last]] + slope**2 / precision
+        slope += work[row] * moments[row, members[last]]
+    return precision, moments[last, members[last]] + slope**2 / precision

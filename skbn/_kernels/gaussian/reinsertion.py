@@ -27,7 +27,7 @@ _TIE_BREAK = 1e-9  # the least temperature, in nats; far below the grid of the s
 
 
 class Arrangement(NamedTuple):
-    """The last two lines of `graph` and `concerns` are trials: for the mover, and for another."""
+    """The last two rows of `graph` and `concerns` are trials: for the mover, and for another."""
 
     order: Array  # int64 (variables,): the discrete ones first
     n_discrete: int
@@ -46,7 +46,7 @@ def new_arrangement(order: Array, n_discrete: int, graph: Array) -> Arrangement:
 
 
 @helper
-def _copy_line(
+def _copy_slot(
     graph: InOut,  # of the arrangement
     concerns: InOut,  # of the arrangement
     source: int,
@@ -106,18 +106,18 @@ def _travel(
     """
     order, graph, concerns, free = now.order, now.graph, now.concerns, now.free
     mover, step = order[start], 1 if stop > start else -1
-    mover_line, other_line = len(order), len(order) + 1
-    _copy_line(graph, concerns, mover, mover_line)
-    own_fitness, others_gain = now.fitness[mover], 0.0
+    mover_slot, other_slot = len(order), len(order) + 1
+    _copy_slot(graph, concerns, mover, mover_slot)
+    mover_fitness, others_gain = now.fitness[mover], 0.0
     best, best_first, best_last, calm_end, place = -np.inf, start, start, start, start
     is_calm, is_best = True, False
     while place != stop:
         other = order[place + step]
         earlier, later = (mover, other) if step > 0 else (other, mover)
-        concerns_own = has_bit(concerns[mover_line], other)
+        concerns_mover = has_bit(concerns[mover_slot], other)
         concerns_other = has_bit(concerns[other], mover)
-        if concerns_own or concerns_other:
-            loss = now.fitness[mover] - own_fitness - others_gain
+        if concerns_mover or concerns_other:
+            loss = now.fitness[mover] - mover_fitness - others_gain
             if rules.required[later, earlier] or loss > most_loss:
                 break
             is_calm = False
@@ -125,12 +125,12 @@ def _travel(
         if step < 0:
             flip_bit(free, other)
         if concerns_other:
-            line = other if is_real else other_line
-            _copy_line(graph, concerns, other, line)
-            _drop_if_parent(graph[line], mover)
+            slot = other if is_real else other_slot
+            _copy_slot(graph, concerns, other, slot)
+            _drop_if_parent(graph[slot], mover)
             if step < 0:
                 flip_bit(free, mover)
-            fitness = regrow(data, rules, states, other, free, graph[line], concerns[line])
+            fitness = regrow(data, rules, states, other, free, graph[slot], concerns[slot])
             if step < 0:
                 flip_bit(free, mover)
             others_gain += fitness - now.fitness[other]
@@ -138,13 +138,15 @@ def _travel(
                 now.fitness[other] = fitness
         if step > 0:
             flip_bit(free, other)
-        if concerns_own:
-            _drop_if_parent(graph[mover_line], other)
-            own_fitness = regrow(
-                data, rules, states, mover, free, graph[mover_line], concerns[mover_line]
+        if concerns_mover:
+            _drop_if_parent(graph[mover_slot], other)
+            mover_fitness = regrow(
+                data, rules, states, mover, free, graph[mover_slot], concerns[mover_slot]
             )
-        if concerns_own or concerns_other:
-            gain = own_fitness - now.fitness[mover] + others_gain + _draw_noise(temperature, stream)
+        if concerns_mover or concerns_other:
+            gain = (
+                mover_fitness - now.fitness[mover] + others_gain + _draw_noise(temperature, stream)
+            )
             is_best = gain > best
             if is_best:
                 best, best_first = gain, place
@@ -154,8 +156,8 @@ def _travel(
             best_last = place
 
     if is_real:
-        _copy_line(graph, concerns, mover_line, mover)
-        now.fitness[mover] = own_fitness
+        _copy_slot(graph, concerns, mover_slot, mover)
+        now.fitness[mover] = mover_fitness
         for passed in range(start, place, step):
             order[passed] = order[passed + step]
         order[place] = mover

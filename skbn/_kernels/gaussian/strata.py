@@ -37,7 +37,7 @@ class Strata(NamedTuple):
     tallies: Array  # int64 (the most states + 1,)
     members: Array  # int64 (sizes,): columns of the points
     changed: Array  # int32 (sizes,): a set of parents
-    lines: Array  # float64 (sizes + 1, 1 + Gaussian): last, each column's variance
+    moments: Array  # float64 (sizes + 1, 1 + Gaussian): last, each column's variance
     small: Array  # float64 (sizes, sizes)
 
 
@@ -152,29 +152,29 @@ def score_family(
 
 
 @helper
-def _sum_lines(data: Strata, run: int, size: int, least_weight: float) -> float:
+def _sum_moments(data: Strata, run: int, size: int, least_weight: float) -> float:
     """Write each member's moments and each column's own, filled up; return the weight before."""
-    members, lines, variances = data.members, data.lines, data.lines[len(data.lines) - 1]
+    members, moments, variances = data.members, data.moments, data.moments[len(data.moments) - 1]
     for row in range(size + 1):
-        line = variances if row == size else lines[row]
-        for column in range(len(line)):
-            line[column] = 0.0
+        moment_row = variances if row == size else moments[row]
+        for column in range(len(moment_row)):
+            moment_row[column] = 0.0
     for cell in data.cells[0][data.cells[2, run] : data.cells[2, run + 1]]:
         for place in range(data.starts[cell], data.starts[cell + 1]):
             point = data.points[place]
             for row in range(size):
-                line, value = lines[row], point[members[row]]
-                for column in range(len(line)):
-                    line[column] += value * point[column]
+                moment_row, value = moments[row], point[members[row]]
+                for column in range(len(moment_row)):
+                    moment_row[column] += value * point[column]
             for column in range(len(point)):
                 variances[column] += point[column] * point[column]
-    weight = lines[0, 0]
+    weight = moments[0, 0]
     added = max(least_weight - weight, 0.0)
     for row in range(size):
-        line, average = lines[row], data.average[members[row]]
-        for column in range(len(line)):
-            line[column] += added * average[column]
-        line[members[row]] += RIDGE * (weight + added)
+        moment_row, average = moments[row], data.average[members[row]]
+        for column in range(len(moment_row)):
+            moment_row[column] += added * average[column]
+        moment_row[members[row]] += RIDGE * (weight + added)
     for column in range(len(variances)):
         variances[column] += added * data.average[column, column] + RIDGE * (weight + added)
     return weight
@@ -190,9 +190,9 @@ def _score_gaussian_changes(
 ) -> float:
     """Return the family's own score. Column c of the points is variable (c + shift)."""
     size, n_runs, n_configurations = _arrange(data, child, parents)
-    lines, members, shift = data.lines, data.members[:size], len(data.codes) - 1
-    variances, covariances, last = lines[len(lines) - 1], lines[size - 1], members[size - 1]
-    floor, own_fit = data.floors[last] if n_configurations > 1 else 0.0, 0.0
+    moments, members, shift = data.moments, data.members[:size], len(data.codes) - 1
+    variances, covariances, last = moments[len(moments) - 1], moments[size - 1], members[size - 1]
+    floor, family_fit = data.floors[last] if n_configurations > 1 else 0.0, 0.0
     for column in range(1, len(variances)):
         scores[column + shift] = 0.0 if wanted[column + shift] else -np.inf
     for column in members[1 : size - 1]:
@@ -203,14 +203,14 @@ def _score_gaussian_changes(
         for change in range(1, -2, -1):
             least_weight = ROWS_PER_PARAMETER * float(size + change)
             if change == 1 or filled > weight:
-                weight = _sum_lines(data, run, size, least_weight)
+                weight = _sum_moments(data, run, size, least_weight)
                 filled = max(weight, least_weight)
-                partial_out(lines, members, variances, LEAST_PIVOT * filled)
+                partial_out(moments, members, variances, LEAST_PIVOT * filled)
             if change == 0:
-                own_fit += _fit(weight, covariances[last] / filled, floor)
+                family_fit += _fit(weight, covariances[last] / filled, floor)
             elif change < 0:
                 for place in range(1, size - 1):
-                    _, left = undo_one(lines, members, place, data.small[0])
+                    _, left = undo_one(moments, members, place, data.small[0])
                     scores[members[place] + shift] += _fit(weight, left / filled, floor)
             else:
                 for column in range(1, len(variances)):
@@ -222,7 +222,7 @@ def _score_gaussian_changes(
         change = 1 if wanted[other] else -1
         n_parameters = n_configurations * (size + change)
         scores[other] = _charge(data, scores[other], n_parameters, len(parents) + change)
-    return _charge(data, own_fit, n_configurations * size, len(parents))
+    return _charge(data, family_fit, n_configurations * size, len(parents))
 
 
 def score_changes(

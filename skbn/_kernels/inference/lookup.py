@@ -14,8 +14,8 @@ from skbn._kernels.random import mix
 class PackedNetwork(NamedTuple):
     """Each `starts` array, int64 (variables + 1,), cuts the array after it into one part each.
 
-    A dense distribution has one line per parent configuration, the last parent changing fastest.
-    A sparse one has one line per stored key, in the keys' order, then one for all the rest.
+    A dense distribution has one row per parent configuration, the last parent changing fastest.
+    A sparse one has one row per stored key, in the keys' order, then one for all the rest.
     """
 
     n_states: Array  # int64 (variables,)
@@ -26,9 +26,9 @@ class PackedNetwork(NamedTuple):
     child_starts: Array
     children: Array  # int64 (edges,)
     key_starts: Array
-    keys: Array  # uint64 (stored lines,): hashes of configurations, rising
+    keys: Array  # uint64 (stored configs,): hashes of configurations, rising
     entry_starts: Array
-    probabilities: Array  # float64 (entries,): line after line
+    probabilities: Array  # float64 (entries,): row after row
     logarithms: Array  # float64 (entries,): of those
     floors: Array  # float64 (variables,): each one's least positive probability
     state_starts: Array  # of the marginals, which have an entry for each state
@@ -36,41 +36,43 @@ class PackedNetwork(NamedTuple):
 
 @lean_kernel
 def hash_configurations(
-    configurations: Array,  # int16 (lines, parents): the parents' states
-    keys: Out,  # uint64 (lines,)
+    configurations: Array,  # int16 (configs, parents): the parents' states
+    keys: Out,  # uint64 (configs,)
 ) -> None:
-    for line in range(len(keys)):
-        keys[line] = 0
-        for state in configurations[line]:
-            keys[line] = mix(keys[line] ^ np.uint64(state))
+    for config in range(len(keys)):
+        keys[config] = 0
+        for state in configurations[config]:
+            keys[config] = mix(keys[config] ^ np.uint64(state))
 
 
 @inlined
-def find_line(
+def find_row(
     network: PackedNetwork,
     variable: int,
     values: Array,  # integers (variables,): must hold the parents' states
 ) -> int:
     """Return the entry at which the distribution of `variable`, given its parents, starts."""
-    line, key = 0, np.uint64(0)
+    config, key = 0, np.uint64(0)
     first, last = network.parent_starts[variable], network.parent_starts[variable + 1]
     if network.sparse[variable]:
         for link in range(first, last):
             key = mix(key ^ np.uint64(values[network.parents[link]]))
         keys = network.keys[network.key_starts[variable] : network.key_starts[variable + 1]]
         stop = len(keys)
-        while line < stop:
-            middle = (line + stop) // 2
+        while config < stop:
+            middle = (config + stop) // 2
             if keys[middle] < key:
-                line = middle + 1
+                config = middle + 1
             else:
                 stop = middle
-        if line < len(keys) and keys[line] != key:
-            line = len(keys)
+        if config < len(keys) and keys[config] != key:
+            config = len(keys)
     else:
         for link in range(first, last):
-            line = line * network.n_states[network.parents[link]] + values[network.parents[link]]
-    return network.entry_starts[variable] + line * network.n_states[variable]
+            config = (
+                config * network.n_states[network.parents[link]] + values[network.parents[link]]
+            )
+    return network.entry_starts[variable] + config * network.n_states[variable]
 
 
 @helper
@@ -79,7 +81,7 @@ def log_probability(
     variable: int,
     values: Array,  # integers (variables,): must hold the family's states
 ) -> float:
-    return network.logarithms[find_line(network, variable, values) + values[variable]]
+    return network.logarithms[find_row(network, variable, values) + values[variable]]
 
 
 @lean_kernel

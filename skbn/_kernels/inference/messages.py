@@ -14,7 +14,7 @@ from skbn._kernels.inference.junction_tree import (
     JunctionTree,
     write_maps,
 )
-from skbn._kernels.inference.lookup import PackedNetwork, advance, find_line
+from skbn._kernels.inference.lookup import PackedNetwork, advance, find_row
 from skbn._kernels.inference.sampling import pick_state
 from skbn._kernels.jit import Array, InOut, Out, as_index, helper, inlined, lean_kernel, summing
 
@@ -52,7 +52,7 @@ def _locate(
     """Return the entry of `factor` at `values`: in the network's tables, or in the messages."""
     sender = factor - len(tree.kinds)
     if sender < 0:
-        return find_line(network, factor, values) + values[factor]
+        return find_row(network, factor, values) + values[factor]
     entry = 0
     for place in range(1, tree.cliques[sender].n_members):
         member = tree.members[sender, place]
@@ -72,7 +72,7 @@ def _map_sparse_family(
 ) -> None:
     for entry in range(len(entries)):
         values[variable] = entry // length
-        entries[entry] = find_line(network, child, values) + values[child]
+        entries[entry] = find_row(network, child, values) + values[child]
         advance(values, inner, network.n_states)
     values[variable] = 0
 
@@ -99,7 +99,7 @@ def _fill_block(
     factor = clique.first_factor
     while factor != NO_FACTOR:
         is_family, entries = factor < len(tree.kinds), tree.maps[tree.factors[factor].map_start :]
-        if is_family and network.sparse[factor]:  # its lines lie at no fixed strides
+        if is_family and network.sparse[factor]:  # its rows lie at no fixed strides
             inner = members[clique.n_outer + 1 : clique.n_members]
             _map_sparse_family(
                 network, factor, variable, inner, values, entries[:size], clique.length
@@ -132,13 +132,13 @@ def _eliminate(
     for rest in range(length):
         message[rest] = potential[rest]
     for start in range(length, len(potential), length):
-        line = potential[start : start + length]
+        stretch = potential[start : start + length]
         if mode == PROBABILITIES:
             for rest in range(length):
-                message[rest] += line[rest]
+                message[rest] += stretch[rest]
         else:
             for rest in range(length):
-                message[rest] = max(message[rest], line[rest])
+                message[rest] = max(message[rest], stretch[rest])
     if mode != LOGARITHMS:
         return
     for rest in range(length):
@@ -244,14 +244,14 @@ def _condition(
         for rest in range(length):
             masses[rest] = masses[rest] / (scale * message[rest]) if masses[rest] > 0 else 0.0
     for start in range(0, len(potential), length):
-        line = potential[start : start + length]
+        stretch = potential[start : start + length]
         if mode == PROBABILITIES:
             for rest in range(length):
-                line[rest] *= masses[rest]
+                stretch[rest] *= masses[rest]
         else:
             for rest in range(length):
-                share = math.exp(line[rest] - message[rest]) if masses[rest] > 0 else 0.0
-                line[rest] = share * masses[rest]
+                share = math.exp(stretch[rest] - message[rest]) if masses[rest] > 0 else 0.0
+                stretch[rest] = share * masses[rest]
 
 
 @helper
@@ -265,15 +265,15 @@ def _is_all_zero(
 
 
 @summing
-def _add_lines(
+def _add_stretches(
     potential: Array,  # float64 (states × length,)
     length: int,
     sums: InOut,  # float64 (states,)
 ) -> None:
     for state in range(len(sums)):
-        line, total = potential[state * length : (state + 1) * length], 0.0
+        stretch, total = potential[state * length : (state + 1) * length], 0.0
         for rest in range(length):
-            total += line[rest]
+            total += stretch[rest]
         sums[state] += total
 
 
@@ -310,7 +310,7 @@ def distribute(
                 _fill_block(network, tree, beliefs, mode, variable, block)
             _condition(potential, message, masses, scale, mode)
             if len(marginals) and variable < n_variables:
-                _add_lines(
+                _add_stretches(
                     potential, length, marginals[network.state_starts[variable] :][:n_states]
                 )
             factor = clique.first_factor
@@ -374,8 +374,8 @@ def trace_back(
         values[variable] = _choose_state(weights, mode, levels[place])
     for variable in network.order:
         if tree.kinds[variable] == IRRELEVANT:
-            start = find_line(network, variable, values)
-            line = network.probabilities[start : start + network.n_states[variable]]
-            values[variable] = pick_state(line, levels[n_drawn])
+            start = find_row(network, variable, values)
+            shares = network.probabilities[start : start + network.n_states[variable]]
+            values[variable] = pick_state(shares, levels[n_drawn])
             n_drawn += 1
         completed[variable] = values[variable]

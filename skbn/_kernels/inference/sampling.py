@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from skbn._kernels.inference.lookup import PackedNetwork, find_line, log_probability
+from skbn._kernels.inference.lookup import PackedNetwork, find_row, log_probability
 from skbn._kernels.jit import Array, InOut, Out, Work, helper, kernel
 from skbn._kernels.random import uniform
 
@@ -32,9 +32,9 @@ def draw_state(
     values: Array,  # int64 (variables,): must hold the parents' states
     stream: InOut,
 ) -> int:
-    start = find_line(network, variable, values)
-    line = network.probabilities[start : start + network.n_states[variable]]
-    return pick_state(line, uniform(stream))
+    start = find_row(network, variable, values)
+    shares = network.probabilities[start : start + network.n_states[variable]]
+    return pick_state(shares, uniform(stream))
 
 
 @kernel
@@ -89,12 +89,12 @@ def redraw_missing(
                 values[variable] = draw_state(network, variable, values, stream)
         for variable in network.order:
             if rows[row, variable] < 0:
-                own_weights = state_weights[: network.n_states[variable]]
-                _redraw_from_blanket(network, variable, stream, own_weights, values)
+                of_variable = state_weights[: network.n_states[variable]]
+                _redraw_from_blanket(network, variable, stream, of_variable, values)
                 completed[row, variable] = values[variable]
         for variable in network.order:
             was_incomplete = rows[row, variable] < 0
             for link in range(network.parent_starts[variable], network.parent_starts[variable + 1]):
                 was_incomplete |= rows[row, network.parents[link]] < 0
             if was_incomplete:
-                counts[find_line(network, variable, values) + values[variable]] += weights[row]
+                counts[find_row(network, variable, values) + values[variable]] += weights[row]

@@ -35,7 +35,7 @@ _LARGEST_TABULATED_COUNT = 2**14  # more would spare some log_gamma, and cost ca
 
 
 class Priors(NamedTuple):
-    """The eight Dirichlet priors of a line, for every variable. Threads share it.
+    """The eight Dirichlet priors of a parent configuration, for every variable. Threads share it.
 
     The *states* of all variables lie end to end, and one more stands for a whole configuration.
     """

@@ -37,24 +37,24 @@ def compute_term(prior: float, count: float) -> float:
 @helper
 def score_counts(
     formula: Formula,
-    counts: Array,  # float64 (lines, states): configurations that never occur may be left out
+    counts: Array,  # float64 (configs, states): configurations that never occur may be left out
     n_configurations: float,
 ) -> float:
     """Return a family's score from a dense table."""
-    n_lines, n_states = counts.shape
+    n_configs, n_states = counts.shape
     n_observed = 0.0
-    for line in range(n_lines):
+    for config in range(n_configs):
         occurs = False
         for state in range(n_states):
-            occurs |= counts[line, state] > 0
+            occurs |= counts[config, state] > 0
         n_observed += occurs
     n_sharing = max(n_observed, 1.0) if formula.observed_only else n_configurations
     cell_prior, configuration_prior = prior_counts(formula, n_sharing, n_states)
     score = 0.0
-    for line in range(n_lines):
+    for config in range(n_configs):
         fit = total = 0.0
         for state in range(n_states):
-            fit += compute_term(cell_prior, counts[line, state])
-            total += counts[line, state]
+            fit += compute_term(cell_prior, counts[config, state])
+            total += counts[config, state]
         score += fit - compute_term(configuration_prior, total)
     return score - formula.parameter_cost * n_configurations * (n_states - 1)

@@ -35,11 +35,11 @@ def measure_observed_gains(
         n_occurring[candidate] = 0
         for added in range(n_added):
             occurs = False
-            for line in range(n_configurations):
+            for config in range(n_configurations):
                 for state in range(width):
-                    count = layers[1 + added, line * width + state]
-                    split[added * n_configurations + line, state] = count
-                    pooled[line, state] += count
+                    count = layers[1 + added, config * width + state]
+                    split[added * n_configurations + config, state] = count
+                    pooled[config, state] += count
                     occurs |= count > 0
             n_occurring[candidate] += occurs
         # A state that none of the rows has takes no share of the prior.

@@ -24,7 +24,7 @@ _SMOOTHNESS = 3.0  # the power of a feature's number by which its ridge grows
 _USUAL_PEAK = 2.0  # a feature that goes further rests on few rows, and is trusted less
 
 
-class Level(IntEnum):
+class Role(IntEnum):
     """What a column is for, which says how large its coefficient usually is."""
 
     INTERCEPT = 0
@@ -81,13 +81,13 @@ class Design:
         return self.n_features + len(self.products)
 
     def find_prior(self, ridges: Sequence[float]) -> Prior:
-        """`ridges` are by `Level`. A group is of one parent or pair, and of one level."""
-        owners, levels = np.full(self.n_features, -1), np.full(self.width, Level.PRODUCT)
-        levels[0], roughness = Level.INTERCEPT, np.ones(self.n_features)
+        """`ridges` are by `Role`. A group is of one parent or pair, and of one level."""
+        owners, levels = np.full(self.n_features, -1), np.full(self.width, Role.PRODUCT)
+        levels[0], roughness = Role.INTERCEPT, np.ones(self.n_features)
         for place, (span, basis) in enumerate(zip(self._spans, self.bases, strict=True)):
-            owners[span], levels[span] = place, Level.MAIN
+            owners[span], levels[span] = place, Role.MAIN
             if basis.has_trend:
-                levels[span[1:]] = Level.BEND
+                levels[span[1:]] = Role.BEND
                 roughness[span[1:]] = 2 if basis.knots is None else np.arange(2, len(span) + 1)
         peaks = [np.abs(basis.features).max(axis=0) / _USUAL_PEAK for basis in self.bases]
         factors = roughness**_SMOOTHNESS * np.concatenate([[1], *peaks]).clip(1) ** 2

@@ -11,7 +11,7 @@ from skbn._kernels.additive.links import apply_softmax, bound_sharpness, differe
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors
 from skbn._nodes.additive.blocks import TrainingBlocks
-from skbn._nodes.additive.design import Design, Level
+from skbn._nodes.additive.design import Design, Role
 from skbn._nodes.additive.solver import Loss, Prior
 
 _MOST_EXACT = 240  # parameters of a softmax whose whole Hessian is computed
@@ -19,7 +19,7 @@ _TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
 _FLOOR = 1e-9  # added to each probability, so that no row has a boundless loss
 DISTANT = 1e9  # stands for an infinite threshold
 
-# The usual ridges, by `Level`.
+# The usual ridges, by `Role`.
 _OF_LOCATION = 0.02, 1.0, 3.0, 30.0
 _OF_SHARPNESS = 0.02, 500.0, 500.0, 500.0
 _OF_SOFTMAX = 0.02, 2.0, 5.0, 30.0
@@ -50,7 +50,7 @@ class OrderedLoss(_LossOfBlocks):
         of_cuts = np.full(n_cuts, -1), np.zeros(n_cuts, np.int64), np.full(n_cuts, 1e-6)
         of_location = [field[1:] for field in design.find_prior(_OF_LOCATION)]
         groups, levels, usual = (f[1 : design.n_features] for f in design.find_prior(_OF_SHARPNESS))
-        of_sharpness = groups + design.width, levels + len(Level), usual
+        of_sharpness = groups + design.width, levels + len(Role), usual
         self.prior = Prior(
             *map(np.concatenate, zip(of_cuts, of_location, of_sharpness, strict=True))
         )
