@@ -35,7 +35,7 @@ def _search(criterion: str, is_weighted: bool) -> None:
 
 
 def _run_other_learners(table: pd.DataFrame, **options: Any) -> None:
-    small = {"population_size": 4, "n_generations": 2}
+    small: dict[str, Any] = {"population_size": 4, "n_generations": 2}
     skbn.EKGABNStructureEstimator.paper(**small, **options).fit(table)
     skbn.EKGABNStructureEstimator(selection="tournament", **small, **options).fit(table)
     skbn.AESLGAStructureEstimator(**small, **options).fit(table)

@@ -27,7 +27,7 @@ def test_metrics_equal_a_count_by_eye():
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_stated_arcs_orient_what_enumeration_says(seed):
+def test_stated_edges_orient_what_enumeration_says(seed):
     rng = np.random.default_rng(seed)
     edges = [pair for pair in combinations(range(5), 2) if rng.random() < 0.7]
     stated = {edge for edge in edges if rng.random() < 0.25}

@@ -111,6 +111,12 @@ def run_kernel(before="", after="", **options):
     return Path(source), rest.strip()
 
 
+def copy_package(folder):
+    shutil.copytree(
+        Path(skbn.__file__).parent, folder / "skbn", ignore=shutil.ignore_patterns("__pycache__")
+    )
+
+
 def test_a_terminal_hears_of_compiling_once_and_an_emptied_cache_mends_itself(tmp_path):
     def run_at_a_terminal():
         another = "add_tokens(np.zeros(1, np.int8), sums, sums); print(sys.stderr.getvalue())"
@@ -133,6 +139,23 @@ def test_a_full_disk_costs_only_the_cache(tmp_path):
         run(FULL_DISK + COMPILE % "ica", NUMBA_CACHE_DIR=str(tmp_path))
 
 
+READ_ONLY = """
+import tempfile
+def refuse(**options):
+    raise PermissionError
+tempfile.TemporaryFile = refuse  # how numba tries a folder; permissions would not stop root
+"""
+
+
+def test_a_cache_that_was_filled_in_advance_is_read_though_it_cannot_be_written(tmp_path):
+    copy_package(tmp_path)
+    assert run_kernel(READ_ONLY, cwd=tmp_path, NUMBA_CACHE_DIR="")[1] == "1"
+    assert not list(tmp_path.rglob("*.nbc"))
+    assert run_kernel(cwd=tmp_path, NUMBA_CACHE_DIR="")[1] == "1"
+    (tmp_path / "skbn" / "_kernels" / "columns.py").touch()
+    assert run_kernel(READ_ONLY, cwd=tmp_path, NUMBA_CACHE_DIR="")[1] == "0"
+
+
 def test_two_processes_can_compile_into_one_cache_at_once(tmp_path):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda _: run_kernel(NUMBA_CACHE_DIR=str(tmp_path)), range(2)))
@@ -142,9 +165,7 @@ def test_two_processes_can_compile_into_one_cache_at_once(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="The user's cache is elsewhere.")
 @pytest.mark.parametrize("home_is_writable", [True, False])
 def test_a_read_only_install_works(tmp_path, home_is_writable):
-    shutil.copytree(
-        Path(skbn.__file__).parent, tmp_path / "skbn", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    copy_package(tmp_path)
     # A file in a folder's place blocks even root, whom permissions do not.
     for package in (tmp_path / "skbn" / "_kernels").rglob("__init__.py"):
         package.with_name("__pycache__").touch()

@@ -3,19 +3,45 @@
 import pickle
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 
 _NOTICE = "skbn is compiling, which takes some seconds. The result is cached for later runs."
 CACHE_ADVICE = "Set NUMBA_CACHE_DIR to a writable folder that has room."
 _DAMAGE = OSError, EOFError, pickle.UnpicklingError
 
 
+class _LocatorMixin:
+    """Lets a cache that was filled in advance, as in an image, serve those who cannot write it."""
+
+    @classmethod
+    def from_function(cls: Any, function: Any, source: str) -> Any:
+        if found := super().from_function(function, source):  # type: ignore[misc]
+            return found
+        locator = cls(function, source)
+        indices = Path(locator.get_cache_path()).glob(f"*.{function.__qualname__}-*.nbi")
+        with suppress(OSError):
+            return locator if any(indices) else None
+
+    def get_source_stamp(self) -> None:
+        """A kernel's name holds a hash of the source. File times do not survive every copy."""
+
+
+class _CacheFiles(CompileResultCacheImpl):
+    # numba's first three are NUMBA_CACHE_DIR, the package's folders and the user's cache folder.
+    _locator_classes: Any = tuple(
+        type(locator.__name__, (_LocatorMixin, locator), {})
+        for locator in CompileResultCacheImpl._locator_classes[:3]
+    )
+
+
 class ForgivingCache(FunctionCache):
     """A full disk or a damaged file costs a compilation, where numba's own cache would raise."""
 
+    _impl_class = _CacheFiles
     has_failed = False  # to save any kernel
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -122,7 +122,7 @@ def by_class(variants: Mapping[type, Any], forceinline: bool = False) -> Callabl
     def choose(*argument_types: Any) -> Callable[..., Any]:
         return variants[argument_types[0].instance_class]
 
-    options = _SHARED_OPTIONS | _HELPER_OPTIONS | {"forceinline": forceinline}
+    options: Any = _SHARED_OPTIONS | _HELPER_OPTIONS | {"forceinline": forceinline}
     overload(dispatch, jit_options=options, strict=False)(choose)
     return dispatch
 

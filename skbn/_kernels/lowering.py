@@ -97,7 +97,8 @@ class BriefLower(Lower):
         is_vector = _is_plain(result) and result.ndim == 1
         if isinstance(of_value, types.BaseTuple) and isinstance(of_index, types.IntegerLiteral):
             place = of_index.literal_value % len(of_value)
-            found, result = builder.extract_value(self.loadvar(value.name), place), of_value[place]
+            found = builder.extract_value(self.loadvar(value.name), place)
+            result = self.typeof(value.name)[place]
         elif is_vector and _is_plain(of_value) and of_index == types.slice2_type:
             found = self._slice(result, self.loadvar(value.name), self.loadvar(index.name))
         elif is_vector and (address := self._locate(value, index)):

@@ -32,7 +32,7 @@ class _Library(JITCodeLibrary):
 class HelperLibrary(_Library):
     def _optimize_final_module(self) -> None:
         """Keep the code for linking, and leave only its global variables to be generated."""
-        code: Any = self._final_module  # type: ignore[has-type]
+        code: Any = self._final_module
         for function in code.functions:
             if not function.is_declaration and function.linkage == llvm.Linkage.external:
                 function.linkage = llvm.Linkage.linkonce_odr

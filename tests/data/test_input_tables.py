@@ -223,7 +223,7 @@ def test_supervised_estimators_notice_reordered_integer_labels(wrapper, asia):
 
 
 @every_learner
-def test_one_row_or_one_column_gives_no_arcs(kind, asia):
+def test_one_row_or_one_column_gives_no_edges(kind, asia):
     for frame in (
         asia.head(1),
         asia.head(1).astype(pd.CategoricalDtype(["yes", "no"])),

@@ -92,7 +92,7 @@ def test_binning_inside_equals_binning_first(kind, people):
         ({"continuous": "numeric", "categories": {"age": range(100)}}, {"height"}),
     ],
 )
-def test_continuous_says_which_columns_are_measurements(options, binned, people):
+def test_continuous_says_which_columns_are_continuous_columns(options, binned, people):
     frame = people.assign(level=people["age"] % 10, dose=(people["age"] / 8).astype("category"))
     assert set(learner("k2", **options).fit(frame).network_.bin_edges) == binned
 
@@ -215,7 +215,7 @@ def test_samples_are_numbers_like_the_training_ones(people):
         np.testing.assert_allclose(found, wanted, rtol=0.04)
 
 
-def test_a_blank_can_be_one_more_state_of_a_measurement():
+def test_a_missing_value_can_be_one_more_state_of_a_continuous_column():
     network = network_of([0.5, 1.5, np.nan, np.nan] * 50, missing="category")
     assert network.states["x"][-1] is None
     assert network.score_samples([[np.nan]])[0] == pytest.approx(np.log(0.5), abs=0.01)
@@ -271,7 +271,7 @@ def test_numbers_that_were_read_as_text_get_a_warning(write, message, people):
     assert learner("ekga").fit(frame.astype("category")).network_.bin_edges == {}
 
 
-def test_many_dates_and_spelt_out_blanks_get_a_warning(people):
+def test_many_dates_and_spelt_out_missing_values_get_a_warning(people):
     with pytest.warns(MeasurementWarning, match="'day' holds 72 dates"):
         learner("ekga").fit({"day": pd.to_datetime(people["age"], unit="D")})
     for text in "", " ", "?", "N/A":
@@ -309,7 +309,7 @@ def test_the_class_is_never_binned(people):
 
 @pytest.mark.parametrize("load", [load_iris, load_wine])
 @pytest.mark.filterwarnings("ignore::skbn.exceptions.IdentifierWarning")
-def test_real_measurements_are_classified_and_selected(load):
+def test_real_continuous_columns_are_classified_and_selected(load):
     X, y = load(return_X_y=True)
     structure = learner("ekga", continuous="numeric")
     assert cross_val_score(BayesianNetworkClassifier(structure), X, y).mean() > 0.9

@@ -59,7 +59,7 @@ def test_counts_too_large_to_repeat_give_the_score_of_their_rows(kind):
     assert_same_model(fitted, FixedStructureEstimator(fitted.network_).fit(frame))
 
 
-def test_large_counts_with_blanks_invent_no_arcs():
+def test_large_counts_with_missing_values_invent_no_edges():
     frame, truth = datasets.sample_network("asia", 400_000, random_state=0)
     holed = with_holes(frame, 0.2)
     table, counts = as_counts(holed)

@@ -40,7 +40,7 @@ def test_the_default_is_augmented_naive_bayes_under_the_users_constraints(asia):
     assert ("tub", "smoke") in found
 
 
-def test_learned_arcs_solve_what_naive_bayes_cannot():
+def test_learned_edges_solve_what_naive_bayes_cannot():
     X = np.random.default_rng(0).integers(2, size=(300, 4))
     search = GridSearchCV(
         BayesianNetworkClassifier(random_state=0), {"structure__max_parents": [1, 2]}, cv=3

@@ -119,7 +119,7 @@ def test_doing_differs_from_seeing(network):
     )
 
 
-def test_measurements_are_observed_and_set_by_their_values(survey, tmp_path):
+def test_continuous_columns_are_observed_and_set_by_their_values(survey, tmp_path):
     for age in 63, 150:
         assert set(survey.sample(20, 0, evidence={"age": age})["age"]) == {age}
         survey.do({"age": age}).save(tmp_path / "set.json")

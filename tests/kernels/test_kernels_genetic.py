@@ -37,7 +37,7 @@ def test_first_genes_have_the_published_odds():
     np.testing.assert_allclose(shares, [0.5, 0.25, 0.25], atol=0.02)
 
 
-def test_repair_only_removes_arcs_and_leaves_legal_graphs_alone():
+def test_repair_only_removes_edges_and_leaves_legal_graphs_alone():
     evaluator = evaluator_for(9, max_parents=2)
     genes = evaluator.random_genes(30)
     repaired, fitness = evaluator.evaluate(genes.copy())
@@ -65,7 +65,7 @@ def test_surplus_parents_go_at_random_or_by_weight():
     assert {min(arcs(evaluator, genes)) for genes in evaluator.evaluate(into_last)[0]} == {(1, 3)}
 
 
-def test_gr_cuts_the_one_arc_that_two_cycles_share():
+def test_gr_cuts_the_one_edge_that_two_cycles_share():
     graph, order = pad([(3,), (0,), (0,), (1, 2)], 2), np.empty(4, np.int64)
     required, work = np.zeros((4, 4), bool), new_peeling(4, 4)
     for seed in range(10):
@@ -143,7 +143,7 @@ def test_sirg_mutates_at_the_published_rate(standing, weight):
         assert (genes == state).mean() == pytest.approx(rate / 2, rel=0.15)
 
 
-def test_knowledge_mutation_changes_about_one_arc_outside_the_common_structure():
+def test_knowledge_mutation_changes_about_one_edge_outside_the_common_structure():
     before = np.tile(np.array([FORWARD] * 10 + [ABSENT] * 5, np.int8), (4000, 1))
     genes, common = before.copy(), np.array([FORWARD] * 4 + [ABSENT] * 11, np.int8)
     genetic.mutate_by_knowledge(genes, common, stream())

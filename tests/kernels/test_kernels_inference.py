@@ -65,7 +65,7 @@ def test_so_do_cliques_of_many_blocks_in_many_calls(seed, tiny, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_rows_with_blanks_weigh_what_their_completions_do(seed):
+def test_rows_with_missing_values_weigh_what_their_completions_do(seed):
     graph, tables = random_tables(seed, 8, zeros=0.2)
     network, rng = make_network(graph, tables), np.random.default_rng(seed)
     rows = np.array([rng.integers(table.shape[-1], size=30) for table in tables], float).T

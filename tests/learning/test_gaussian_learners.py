@@ -44,7 +44,7 @@ def clinic():
 
 @every_learner
 @pytest.mark.parametrize("blank_share", [0, 0.1])
-def test_every_learner_finds_the_arcs_of_a_mixed_table(kind, blank_share, clinic):
+def test_every_learner_finds_the_edges_of_a_mixed_table(kind, blank_share, clinic):
     frame, truth = clinic
     known = {"class_column": "sex"} if kind == "tan" else {}
     fitted = gaussian(kind, **known).fit(with_holes(frame, blank_share))
@@ -168,7 +168,7 @@ def test_coefficients_are_weighted_least_squares(clinic):
         assert network.counts("lungs").loc[smokes, "rows"] == pytest.approx(own.sum())
 
 
-def test_em_reaches_the_greatest_likelihood_where_blanks_depend_on_other_cells(clinic):
+def test_em_reaches_the_greatest_likelihood_where_missing_values_depend_on_other_cells(clinic):
     from scipy.optimize import minimize
 
     frame, _ = clinic
@@ -203,7 +203,7 @@ def test_em_reaches_the_greatest_likelihood_where_blanks_depend_on_other_cells(c
     assert holed["sex"].eq("m").sum() / holed["sex"].count() < 0.42 < network.query("sex")["m"]
 
 
-def test_patterns_of_blanks_make_no_arcs_and_hide_none():
+def test_patterns_of_missing_values_make_no_edges_and_hide_none():
     rng = np.random.default_rng(0)
     chain = pd.DataFrame(rng.normal(size=(4000, 3)).cumsum(axis=1), columns=list("abc"))
     wave = np.arange(4000) % 2 == 0
@@ -231,7 +231,7 @@ def test_the_classifier_beats_naive_bayes_on_a_real_table():
     )
 
 
-def test_without_further_arcs_the_classifier_is_gaussian_naive_bayes():
+def test_without_further_edges_the_classifier_is_gaussian_naive_bayes():
     X, y = load_wine(return_X_y=True)
     classifier = skbn.BayesianNetworkClassifier(gaussian(continuous="numeric", max_parents=1))
     expected = GaussianNB(var_smoothing=0).fit(X, y).predict_proba(X)
@@ -276,7 +276,7 @@ def test_a_bad_setting_names_its_fault(parameters, message, clinic):
         gaussian().set_params(**parameters).fit(frame)
 
 
-def test_a_table_without_measurements_says_so(asia):
+def test_a_table_without_continuous_columns_says_so(asia):
     with pytest.warns(MeasurementWarning, match="no column is read as continuous"):
         fitted = gaussian().fit(asia)
     assert edges(fitted) == edges(learner("ekga").fit(asia))
@@ -295,7 +295,7 @@ def test_other_dtypes_give_the_same_model(clinic):
         assert np.isfinite(fitted.score(other))
 
 
-def test_a_poor_first_graph_does_not_lower_the_price_of_arcs():
+def test_a_poor_first_graph_does_not_lower_the_price_of_edges():
     networks = [datasets.make_gaussian_network(50, 8, seed) for seed in (1, 8)]
     scores = [metrics.cpdag_f1(own, gaussian().fit(own.sample(1000, 0))) for own in networks]
     assert np.mean(scores) > 0.98

@@ -118,7 +118,7 @@ def test_a_required_arc_stays_without_support(kind):
     assert edges(learner(kind, required_edges=[("a", "b")]).fit(frame)) == {("a", "b")}
 
 
-def test_an_arc_that_no_row_can_inform_gets_a_warning():
+def test_an_edge_that_no_row_can_inform_gets_a_warning():
     frame = pd.DataFrame({"wave": ["first", "second"] * 50, "answer": [0, None, 1, None] * 25})
     for edge in ("wave", "answer"), ("answer", "wave"):
         with pytest.warns(

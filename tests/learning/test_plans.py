@@ -96,7 +96,7 @@ def test_the_bootstrap_keeps_to_k2s_order_and_to_a_trees_root(asia):
 
 
 @every_dag_learner
-def test_the_users_arcs_win_over_the_augmentation(kind, asia):
+def test_the_users_edges_win_over_the_augmentation(kind, asia):
     y, required = asia.pop("bronc"), [("smoke", "bronc"), ("asia", "smoke")]
     required += [("tub", "either"), ("lung", "either")]
     structure = learner(kind, required_edges=required, max_parents=2)
@@ -145,7 +145,7 @@ def test_parallel_config_sets_the_number_of_jobs(asia, monkeypatch):
 
 @every_dag_learner
 @pytest.mark.parametrize("penalty", [1e9, 1e300])
-def test_a_huge_penalty_leaves_only_the_required_arcs(kind, penalty):
+def test_a_huge_penalty_leaves_only_the_required_edges(kind, penalty):
     frame = random_frame([2, 3] * 8, 200)
     assert edges(learner(kind, arc_penalty=penalty).fit(frame)) == set()
     fitted = learner(kind, arc_penalty=penalty, required_edges=[("v1", "v0")]).fit(frame)

@@ -76,7 +76,7 @@ def test_answers_equal_those_of_the_joint_normals(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_rows_with_blanks_are_scored_and_imputed(seed):
+def test_rows_with_missing_values_are_scored_and_imputed(seed):
     network = random_network(seed)
     rows = with_holes(network.sample(8, seed), 0.4, seed).astype(dict.fromkeys(DISCRETE, object))
     scores, filled = network.score_samples(rows), network.impute(rows)
@@ -202,7 +202,7 @@ def test_a_bad_question_names_its_fault(variables, options, message):
         random_network(0).query(variables, **options)
 
 
-def test_text_in_a_measurement_is_unobserved_with_a_warning():
+def test_text_in_a_continuous_column_is_unobserved_with_a_warning():
     network = random_network(0)
     with pytest.warns(UnseenValueWarning, match="'n/a'"):
         found = network.score_samples(pd.DataFrame({"x": ["1.5", "n/a"]}))

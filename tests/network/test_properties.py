@@ -66,7 +66,7 @@ def test_any_table_and_constraints_give_a_legal_graph_and_its_true_score(
 @settings(max_examples=15)
 @pytest.mark.filterwarnings("ignore::skbn.exceptions.SkbnWarning")
 @given(frame=tables, share=st.floats(0, 1), scale=st.sampled_from([1e-6, 1, 1e6]), data=st.data())
-def test_any_blanks_and_weights_give_a_legal_network(kind, frame, share, scale, data):
+def test_any_missing_values_and_weights_give_a_legal_network(kind, frame, share, scale, data):
     holed = with_holes(frame.assign(v0=frame["v0"] + 0.5), share)
     weights = np.random.default_rng(0).random(len(frame)) * scale
     required = data.draw(dags(list(frame), 1 if kind in TREES else 4))[1]

@@ -60,7 +60,7 @@ def test_few_rows_give_a_better_graph_than_with_bdeu(network):
 
 
 @pytest.mark.parametrize("n_states", [5, 20, 50, 100])
-def test_noise_of_many_states_gets_no_arcs(n_states):
+def test_noise_of_many_states_gets_no_edges(n_states):
     for seed in range(3):
         assert not edges(learner("ekga").fit(noise(500, 6, n_states, seed)))
 

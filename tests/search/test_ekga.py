@@ -171,7 +171,7 @@ def test_an_interaction_gets_its_true_child_whichever_the_screen_tried(seed):
     assert set(learner("ekga").fit(frame).network_.parents["c"]) == {"a", "b"}
 
 
-def test_wide_noise_gets_no_arcs():
+def test_wide_noise_gets_no_edges():
     frame = pd.DataFrame(np.random.default_rng(0).integers(50, size=(1000, 12)))
     assert edges(learner("ekga", max_parents=8).fit(frame)) == set()
 
