@@ -60,9 +60,9 @@ class ForgivingCache(FunctionCache):
 
 
 def find_cache_folder() -> str | None:
-    """Return where the kernels are kept, or None if no folder is writable."""
+    """Return the folder below which the kernels are kept, or None if none is writable."""
     try:
-        return FunctionCache(find_cache_folder).cache_path
+        return str(Path(FunctionCache(find_cache_folder).cache_path).parent)
     except RuntimeError:
         return None
 

@@ -43,15 +43,19 @@ class HelperLibrary(_Library):
 
 
 class KernelLibrary(_Library):
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration and function.linkage in ("", "external"):
+                # Or the kernel would be there twice: once more within its wrapper.
+                function.attributes.add("noinline")
+                if function.name.startswith(_WRAPPER_PREFIX):
+                    function.attributes.add("optnone")
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal  # so that no unused copy is left
-            elif function.linkage == llvm.Linkage.external and not function.is_declaration:
-                # Or the kernel would be there twice: once more within its wrapper.
-                function.add_function_attribute("noinline")
-                if function.name.startswith(_WRAPPER_PREFIX):
-                    function.add_function_attribute("optnone")
         super()._optimize_final_module()
 
 
