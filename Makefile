@@ -32,10 +32,10 @@ endef
 
 check-wheel: .venv/.dev
 	rm -rf dist && $(BIN)/python -m build > /dev/null
-	$(call in_clean_environment,"$$(echo dist/*.whl)[plot]",bin/python $(CURDIR)/examples/quickstart.py)
+	$(call in_clean_environment,"$$(echo dist/*.whl)[examples]",bin/python $(CURDIR)/examples/quickstart.py)
 
 check-git:
-	$(call in_clean_environment,git+file://$(CURDIR),bin/python $(CURDIR)/examples/quickstart.py)
+	$(call in_clean_environment,git+file://$(CURDIR) statsmodels,bin/python $(CURDIR)/examples/quickstart.py)
 
 OLDEST = $(shell grep -oE '"[][a-z-]+>=[0-9.]+"' pyproject.toml | grep -v setuptools | sed 's/>=/==/')
 check-oldest:
@@ -45,7 +45,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e ".[plot]"
+	$(BIN)/pip install -q -e ".[examples]"
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip

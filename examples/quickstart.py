@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from statsmodels.datasets import anes96
@@ -45,10 +45,7 @@ print(f"CPDAG F1 is {metrics.cpdag_f1(truth, learner):.2f}, where 1 is the true 
 print("\n3. Naive Bayes on correlated features: 450 held-out images of handwritten digits\n")
 X_train, X_test, y_train, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
 pipeline = make_pipeline(KernelICA(contrast="conditional", random_state=0), GaussianNB())
-grid = {"kernelica__gamma": [0.003, 0.01], "kernelica__n_components": [5, 9]}
-search = GridSearchCV(pipeline, grid, cv=3)
-for name, model in {"GaussianNB": GaussianNB(), "KernelICA + GaussianNB": search}.items():
+for name, model in {"GaussianNB": GaussianNB(), "KernelICA + GaussianNB": pipeline}.items():
     accuracy = model.fit(X_train, y_train).score(X_test, y_test)
     loss = log_loss(y_test, model.predict_proba(X_test))
     print(f"{name:26}accuracy {accuracy:.3f}, log loss {loss:.2f}")
-print(f"The grid search chose {search.best_params_}.")

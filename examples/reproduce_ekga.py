@@ -87,7 +87,7 @@ def draw_convergence(networks: list[str], n_runs: int, path: Path) -> None:
     for ax, network in zip(axes[0], networks, strict=True):
         histories = {method: mean_history(run(network, method, n_runs)) for method in FIGURE_4[:-1]}
         ConvergenceDisplay(histories).plot(ax)
-        # The default's fitness holds an arc penalty, so only its final score is comparable.
+        # The default's fitness holds an edge penalty, so only its final score is comparable.
         final = np.mean([learner.score_ for learner in run(network, FIGURE_4[-1], n_runs)])
         ax.legend([*ax.lines, ax.axhline(final, color="black", linestyle="--")], FIGURE_4)
         ax.set(title=f"{network}-{SIZES[network]}", ylabel="BDeu")

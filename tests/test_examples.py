@@ -12,9 +12,14 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = {
     "quickstart": (
         [],
-        r"(?s)Dole +0\.[6-9].*F1 is 0\.[89].*ICA \+ GaussianNB +accuracy 0\.9.*gamma.*election",
+        r"(?s)Dole +0\.[6-9].*F1 is 0\.[89].*ICA \+ GaussianNB +accuracy 0\.9.*election",
     ),
-    "grid_search": ([], "'max_parents': 4"),
+    "grid_search": ([], r"(?s)': 300.*Log loss 0\.[012].*Edges of wine.*\('"),
+    "compiling": (["--quick"], r"installed \| \d"),
+    "tuning": (
+        ["--quick", "paper", "classifier"],
+        r"(?s)ci_threshold \| -?\d.*augmented \| -?0\.",
+    ),
     "classify": ([], r"0\.9\d+  KernelICA"),
     "pictures": ([], "alarm.png"),
     "reproduce_ekga": (["--quick"], r"(?s)asia \| MMHC \| 0\..*ekga-convergence.png"),
@@ -37,7 +42,7 @@ EXAMPLES = {
 # For each page of the manual: a pattern of what it prints, and a test of what it leaves behind.
 CLAIMS = {
     "README": (
-        r"Dole +0\.[6-9].*\n0\.8\d+ 0\.9\d+\n$",
+        r"Dole +0\.[6-9].*': 300.*kernelica__gamma",
         lambda page: "PID" in page.bn.network_.markov_blanket("vote"),
     ),
     "first-network": (
@@ -65,7 +70,7 @@ CLAIMS = {
         lambda page: not (page.network.sample(50, 0)["target"] % 1).any(),
     ),
     "tables": (
-        r"^\('price_before',\) \('rain_before',\)",
+        r"Barolo.*\n\('price_before',\) \('rain_before',\)",
         lambda page: not page.learner.dag_.has_edge("price", "rain"),
     ),
     "prediction": (
@@ -81,9 +86,16 @@ CLAIMS = {
         lambda page: (page.scores > -1).all(),
     ),
     "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
-    "classification": (r"^\{'(structure|augmented)", lambda page: page.search.best_score_ > 0.9),
+    "classification": (
+        r"^0\.[89]\d+\n.*'proline'",
+        lambda page: page.pipeline[0].get_support().sum() < 13,
+    ),
+    "tuning": (
+        r"^\{'continuous_model': 'additive'\}\n.*': 300.*kernelica__gamma",
+        lambda page: page.search.best_score_ > page.search.cv_results_["mean_test_score"][0],
+    ),
     "kernel-features": (
-        r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}\{.*\} -0\.[12]\d+\nTrue\n$",
+        r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}-0\.[12]\d+\nTrue\n$",
         lambda page: page.model.fit(page.X, page.y).score(page.X, page.y) > 0.95,
     ),
 }

@@ -32,8 +32,10 @@ def run_flop(frame, restarts):
     import flopsearch
 
     run = measure(lambda: flopsearch.flop(frame.to_numpy(), 2.0, restarts=restarts))
-    arcs, lines = ([tuple(frame.columns[p]) for p in np.argwhere(run.result == k)] for k in (1, 2))
-    return run._replace(result=metrics.CPDAG(frozenset(arcs), frozenset(map(frozenset, lines))))
+    directed, lines = (
+        [tuple(frame.columns[p]) for p in np.argwhere(run.result == k)] for k in (1, 2)
+    )
+    return run._replace(result=metrics.CPDAG(frozenset(directed), frozenset(map(frozenset, lines))))
 
 
 def run_pybnesian(frame):
@@ -150,13 +152,13 @@ def list_mixed(folder):
     for path in sorted(folder.glob("*-*-*.csv*")) if folder else []:
         name, frame = path.name.rpartition("-")[0], pd.read_csv(path)
         frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
-        arcs = pd.read_csv(folder / f"{name.partition('-')[0]}-arcs.csv").to_numpy().tolist()
-        cases.setdefault(name, []).append((arcs, frame))
+        edges = pd.read_csv(folder / f"{name.partition('-')[0]}-arcs.csv").to_numpy().tolist()
+        cases.setdefault(name, []).append((edges, frame))
     return cases.items()
 
 
 def mixed(options):
-    """Mixed tables, with no credit for arcs that the column types orient: F1 (seconds)"""
+    """Mixed tables, with no credit for edges that the column types orient: F1 (seconds)"""
     if cases := dict(list_mixed(options.data)):
         learners = list_learners("PyBNesian", "bnlearn tabu")
         for samples in cases.values():

@@ -118,11 +118,11 @@ def intervals(options):
     """How often a 95% interval holds the truth: one random query of each fit to the true graph"""
     cases = [(name, 5000, 0) for name in ("sachs", "child", "insurance", "hepar2")]
     cases += [("alarm", 20_000, 0), ("alarm", 500, 0), ("sachs", 5000, 0.2)]
-    for name, n_rows, blank_share in [("survey", 2000, 0)] if options.quick else cases:
+    for name, n_rows, missing_share in [("survey", 2000, 0)] if options.quick else cases:
         truth, rng, shares = load(name), np.random.default_rng(0), []
         for _ in range(2 if options.quick else 400):
             frame = truth.sample(n_rows, rng)
-            frame = frame.mask(rng.random(frame.shape) < blank_share)
+            frame = frame.mask(rng.random(frame.shape) < missing_share)
             network = FixedStructureEstimator(truth).fit(frame).network_
             asked, *observed = rng.permutation(truth.nodes)[:3].tolist()
             evidence = truth.sample(1, rng).iloc[0][observed]
@@ -131,7 +131,12 @@ def intervals(options):
             is_open = right.between(1e-12, 1 - 1e-12)  # no finite table gives certainty
             if is_open.any():
                 shares.append(right.between(found["lower"], found["upper"])[is_open].mean())
-        yield {"network": name, "rows": n_rows, "blank": blank_share, "covered": np.mean(shares)}
+        yield {
+            "network": name,
+            "rows": n_rows,
+            "missing": missing_share,
+            "covered": np.mean(shares),
+        }
 
 
 @contextmanager

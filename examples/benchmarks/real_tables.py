@@ -1,4 +1,4 @@
-"""Measure fits on tables as people bring them: with measurements, weights and blanks."""
+"""Measure fits on tables as people bring them: with numbers, weights and missing values."""
 
 import warnings
 from argparse import Namespace
@@ -90,24 +90,24 @@ def at_random(share: float):
     return lambda frame, rng: frame.mask(rng.random(frame.shape) < share)
 
 
-def blanks(options: Namespace) -> Iterator[dict]:
-    """CPDAG F1 of 5,000 rows with blanks, mean of five samples"""
+def missing(options: Namespace) -> Iterator[dict]:
+    """CPDAG F1 of 5,000 rows with missing values, mean of five samples"""
     patterns = {"none": at_random(0), "by wave": by_wave}
     patterns |= {f"{share:.0%} at random": at_random(share) for share in (0.1, 0.3, 0.7)}
     for network in ["asia"] if options.quick else ["alarm", "insurance"]:
-        for name, make_blanks in patterns.items():
+        for name, remove_values in patterns.items():
             results = []
             for seed in range(1 if options.quick else 5):
                 frame, truth = datasets.sample_network(
                     network, 300 if options.quick else 5000, seed
                 )
-                holed = make_blanks(frame, np.random.default_rng(seed))
+                holed = remove_values(frame, np.random.default_rng(seed))
                 fitted, seconds, _ = measure(ekga().fit, holed)
                 found = fitted.network_.edges
                 f1 = metrics.cpdag_f1(truth.edges, found)
                 results.append((f1, sum("wave" in edge for edge in found), seconds))
-            means = zip(["CPDAG F1", "arcs at wave", "seconds"], np.mean(results, 0), strict=True)
-            yield {"network": network, "blanks": name} | dict(means)
+            means = zip(["CPDAG F1", "edges at wave", "seconds"], np.mean(results, 0), strict=True)
+            yield {"network": network, "missing": name} | dict(means)
 
 
 if __name__ == "__main__":
@@ -117,5 +117,5 @@ if __name__ == "__main__":
     for warm_up_weights in None, np.full(200, 0.9):
         fitted = ekga().fit(warm_up.mask(np.eye(*warm_up.shape, dtype=bool)), None, warm_up_weights)
         fitted.network_.query("Age")
-    parts = {part.__name__: part for part in (nhanes, penguins, weights, blanks)}
+    parts = {part.__name__: part for part in (nhanes, penguins, weights, missing)}
     run_parts(__doc__, parts, "a folder with nhanes.csv and penguins.csv, gzipped or not")

@@ -51,7 +51,7 @@ def judge(fit, samples) -> dict:
         true_fitness = default_fitness(truth, frame)
         rows.append(
             {
-                "arc F1": metrics.arc_f1(truth, fitted),
+                "directed F1": metrics.arc_f1(truth, fitted),
                 "CPDAG F1": metrics.cpdag_f1(truth, fitted),
                 "BDeu − true": fitted.score_ - true_score,
                 "fitness − true": default_fitness(fitted.network_, frame) - true_fitness,
@@ -105,9 +105,9 @@ def ablation(options: Namespace) -> Iterator[dict]:
     fits = {
         "default": ekga(**endless).fit,
         "restarts of the local search": restarts,
-        "no arc penalty": ekga(**endless, criterion="adaptive", arc_penalty=0).fit,
+        "no edge penalty": ekga(**endless, criterion="adaptive", arc_penalty=0).fit,
         "BDeu": ekga(**endless, criterion="bdeu").fit,
-        "BDeu, no arc penalty": ekga(**endless, arc_penalty=0).fit,
+        "BDeu, no edge penalty": ekga(**endless, arc_penalty=0).fit,
         "paper()": ekga().paper(**endless, random_state=0).fit,
     }
     for name, fit in fits.items():
@@ -137,7 +137,7 @@ def growth(options: Namespace) -> Iterator[dict]:
 
 
 def penalty(options: Namespace) -> Iterator[dict]:
-    """Arc penalties: mean CPDAG F1 / held-out millinats per variable and row below the best"""
+    """Edge penalties: mean CPDAG F1 / held-out millinats per variable and row below the best"""
     networks = ["asia", "sachs", "child", "insurance", "water", "alarm", "hailfinder", "hepar2"]
     networks += ["win95pts", "andes"]
     penalties = [0, 1, 2, 3, 5, "auto"]
@@ -204,8 +204,8 @@ if __name__ == "__main__":
     warm_up = datasets.sample_network("child", 200, random_state=0)[0]
     for learner in ekga(), ekga(criterion="bdeu"), ekga().paper(n_generations=2):
         learner.fit(warm_up.shift())
-    measurements = few_rows, accuracy, ablation, growth, penalty, missing, files
-    parts = {part.__name__: part for part in measurements}
+    functions = few_rows, accuracy, ablation, growth, penalty, missing, files
+    parts = {part.__name__: part for part in functions}
     run_parts(
         __doc__, parts, "a folder of samples NETWORK-ROWS-SEED.csv.gz; by default they are drawn"
     )

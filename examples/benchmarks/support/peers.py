@@ -38,7 +38,9 @@ def run_bnlearn(call: str, frame: pd.DataFrame, repeats: int = 1, timeout: float
     """Evaluate `call` in R, where `d` is the table. The time leaves out starting R and reading."""
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(Path(folder, "table.csv"), index=False)
-        classes = ", ".join('"numeric"' if own.kind == "f" else '"factor"' for own in frame.dtypes)
+        classes = ", ".join(
+            '"numeric"' if kind.kind == "f" else '"factor"' for kind in frame.dtypes
+        )
         script = _R_SCRIPT.format(call=call, classes=classes, repeats=repeats, timeout=timeout)
         Path(folder, "run.R").write_text(script)
         done = subprocess.run(["Rscript", "run.R"], cwd=folder, capture_output=True, text=True)
