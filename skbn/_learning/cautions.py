@@ -69,7 +69,7 @@ def warn_of_spikes(plan: Plan, table: Table, families: Sequence[Family]) -> None
                 spiked.append(name)
     if spiked:
         warn(
-            f"One value fills much of each of {quote_some(spiked)}. A normal "
+            f"One value fills much of each of these columns: {quote_some(spiked)}. A normal "
             "distribution cannot follow that, so probabilities can be far off. Use "
             'continuous_model="additive", or bin them by naming them in n_bins.',
             ModelWarning,
