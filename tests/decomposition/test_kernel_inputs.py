@@ -193,7 +193,9 @@ def test_a_sparse_matrix_that_stores_a_cell_in_parts_is_read_and_left_alone():
 @pytest.mark.parametrize("n_rows", [800, 4000])
 def test_a_sparse_matrix_is_never_dense_all_at_once(estimator, n_rows):
     n_columns, y = 15_000, np.arange(n_rows) % 2
-    X = sparse.random_array((n_rows, n_columns), density=2e-4, rng=np.random.default_rng(0))
+    places = np.random.default_rng(0).integers([[n_rows], [n_columns]], size=(2, 3 * n_rows))
+    values = np.random.default_rng(1).random(3 * n_rows)
+    X = sparse.coo_array((values, tuple(places)), shape=(n_rows, n_columns))
     X = sparse.hstack([y[:, None] + 1.0, X])
     estimator = clone(estimator).set_params(n_landmarks=50, standardize=False, gamma=0.5)
     tracemalloc.start()

@@ -69,7 +69,7 @@ def test_a_direction_that_only_the_model_forces_gets_half_the_votes(lives):
 def test_a_gaussian_column_that_one_value_fills_is_named(lives, rng, share):
     X = lives[["age"]].assign(debt=np.where(rng.random(1000) < share, 0, rng.lognormal(size=1000)))
     classifier = skbn.BayesianNetworkClassifier(learner("ekga", continuous_model="gaussian"))
-    with pytest.warns(ModelWarning, match="One value fills .* of 'debt'\\."):
+    with pytest.warns(ModelWarning, match="One value fills .*: 'debt'\\."):
         classifier.fit(X, lives["death"])
 
 

@@ -205,8 +205,11 @@ def test_they_are_routed_through_pipelines_and_cross_validation():
         for train, test in KFold().split(frame)
     ]
     with sklearn.config_context(enable_metadata_routing=True):
-        found = cross_val_score(pipeline, frame, params={"interventions": targets})
-    np.testing.assert_allclose(found, expected)
+        # Before 1.8, scikit-learn's default scorer passes nothing on to a pipeline.
+        scores_pipelines = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8)
+        for model in [pipeline[-1], pipeline] if scores_pipelines else [pipeline[-1]]:
+            found = cross_val_score(model, frame, params={"interventions": targets})
+            np.testing.assert_allclose(found, expected)
 
 
 @pytest.mark.parametrize(
