@@ -22,6 +22,7 @@ from skbn.exceptions import IdentifierWarning, MeasurementWarning
 # An identifier has this many values that occur once, and these are nearly all of its values.
 # Fewer may well be all different by chance; the rest allows for duplicates and placeholders.
 _FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE = 18, 0.9
+_PERMUTED_AT_ONCE = 2**18  # values
 
 
 def encode(
@@ -135,7 +136,8 @@ def _encode_columns(
 
 
 def _is_informative(variable: Variable, counts: Array) -> bool:
-    n_values, n_unique = np.count_nonzero(counts), np.count_nonzero(counts == 1)
+    n_values = np.count_nonzero(counts)
+    n_unique = np.count_nonzero(counts == 1) if n_values >= _FEWEST_UNIQUE_VALUES else 0
     is_unique = n_unique >= max(_FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE * n_values)
     if is_unique and variable.bins is None:
         warn(
@@ -148,8 +150,7 @@ def _is_informative(variable: Variable, counts: Array) -> bool:
 
 
 def _permute_in_place(columns: Array, order: Sequence[int]) -> None:
-    for place, source in enumerate(order):
-        while source < place:  # already swapped away
-            source = order[source]
-        if source != place:
-            columns[[place, source]] = columns[[source, place]]
+    n_at_once = max(_PERMUTED_AT_ONCE // max(len(columns), 1), 1)
+    for start in range(0, columns.shape[1], n_at_once):
+        rows = slice(start, start + n_at_once)
+        columns[:, rows] = columns[order, rows]

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from skbn._kernels.columns import N_COUNTERS, add_tokens, count_cells
 from skbn._kernels.jit import Array
 
 MISSING = -1
+_FEW_ROWS = 1000
 _BLOCK = 2048  # rows whose cells stay in the cache while a family's columns are visited
 _ROWS_PER_PRODUCT = 2**14  # bounds the copy that weights need
 _KEPT_CELLS, _CELLS_PER_COPY = 2**25, 2**16  # of the copies for children that were set
@@ -201,12 +203,20 @@ class Table:
         weights = _NO_WEIGHTS if self.weights is None else self.weights
         block = np.empty(_BLOCK, np.int32)
         count_cells(self.codes, weights, np.array(family, np.int64), self.n_states, block, counts)
-        return counts.sum(axis=0)
+        return np.add.reduce(counts)
 
     @cached_property
     def state_counts(self) -> list[Array]:
         """For each coded variable, how often each state occurs and then how often none does."""
-        return [self.count([index], len(states)) for index, (_, states, _) in enumerate(self.coded)]
+        n_states = self.n_states[: len(self.coded)]
+        if self.n_rows > _FEW_ROWS or self.weights is not None:
+            return [self.count([index], size) for index, size in enumerate(n_states.tolist())]
+        # One pass over all the columns saves a call for each.
+        sizes = n_states + 1
+        ends = sizes.cumsum()
+        places = (ends - sizes)[:, None] + self.codes + sizes[:, None] * (self.codes == MISSING)
+        counts = np.bincount(places.ravel(), minlength=sizes.sum()).astype(float)
+        return [counts[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
     def take_variables(self, variables: Sequence[int]) -> "Table":
         """Return a copy of these variables, whose numbers must rise."""

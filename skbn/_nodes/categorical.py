@@ -13,6 +13,7 @@ from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES, MAX_TOTAL_WEIGHT, check_size
 from skbn._nodes.base import Batch, Definition, Family, Listing, NewRows, Node, Outcomes, draw_codes
+from skbn._nodes.definition import amend
 from skbn._nodes.fields import Fields, write_bins, write_states, write_value
 from skbn._scores.families import (
     FamilyCounts,
@@ -86,7 +87,7 @@ class CategoricalNode(Node):
         counts = counts.reshape(self.probabilities.shape)
         if expected is not None and np.allclose(expected, counts, rtol=1e-12, atol=1e-9):
             expected = None
-        return replace(self, counts=counts, expected=expected, **changes)
+        return amend(self, counts=counts, expected=expected, **changes)
 
     def _locate(self, codes: Array, shape: list[int]) -> Array:
         """Return the table's row for each column of `codes`, which are (parents, rows)."""

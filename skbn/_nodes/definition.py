@@ -1,7 +1,6 @@
 """The plain content of a network, which every reader produces and every writer takes."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,8 +28,10 @@ def select(definition: Definition, kind: type[_Kind]) -> dict[Hashable, _Kind]:
 
 
 def amend(node: _Kind, **fields: Any) -> _Kind:
-    as_dataclass: Any = node
-    return replace(as_dataclass, **fields)
+    """Like `dataclasses.replace`, which would take 2% of the fit of a wide, short table."""
+    amended, old = object.__new__(type(node)), vars(node)
+    vars(amended).update({name: old[name] for name in node.__dataclass_fields__}, **fields)
+    return amended
 
 
 def check_edge(

@@ -5,9 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
-from scipy.special import gammaln
-
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.scoring.by_formula import new_formula_scoring
@@ -65,11 +62,8 @@ class CountCriterion:
 
     def score(self, family: FamilyCounts) -> float:
         counts, totals = family.counts, family.counts.sum(axis=1)
-        formula, n_states, totals = (
-            self.formula_for(totals.sum()),
-            counts.shape[1],
-            totals[totals > 0],
-        )
+        formula = self.formula_for(totals.sum()) if self.cost_per_log_weight else self.formula
+        n_states, totals = counts.shape[1], totals[totals > 0]
         n_sharing = max(len(totals), 1) if formula.observed_only else family.n_configurations
         prior = formula.cell_prior + formula.shared_prior / (n_sharing * n_states)
         fit = _sum_terms(prior, counts[counts > 0]) - _sum_terms(prior * n_states, totals)
@@ -77,8 +71,11 @@ class CountCriterion:
 
 
 def _sum_terms(prior: float, counts: Array) -> float:
-    terms = gammaln(prior + counts) - gammaln(prior) if prior else counts * np.log(counts)
-    return math.fsum(terms.tolist())
+    """Most families have a few cells, for which numpy would be slower."""
+    if not prior:
+        return math.fsum([count * math.log(count) for count in counts.tolist()])
+    of_prior = math.lgamma(prior)
+    return math.fsum([math.lgamma(prior + count) - of_prior for count in counts.tolist()])
 
 
 # From each name to what makes the criterion, given the equivalent sample size.

@@ -70,19 +70,16 @@ class Climber:
         reduced = [parents[:place] + parents[place + 1 :] for place in range(len(parents))]
         sets = pad([parents, *reduced], problem.width)
         children = np.array([child] * len(sets), np.int64)
+        # The additions come first, because their sweep leaves the set's own score in the cache.
+        is_late = problem.monitor.out_of_time
+        additions = -np.inf if is_late else objective.additions(children[:1], sets[:1])[0]
         current, *without = objective.fitness(children, sets).tolist()
-        self._parents[child], self.graph[child], self.family_fitness[child] = (
-            parents,
-            sets[0],
-            current,
-        )
+        self._parents[child], self.graph[child] = parents, sets[0]
+        self.family_fitness[child] = current
         for column, parent in enumerate(parents):
             is_required = problem.rules.required[child, parent]
             self._deletions[child, column] = -np.inf if is_required else without[column] - current
-        if problem.monitor.out_of_time:
-            self._additions[child] = -np.inf
-        else:
-            self._additions[child] = objective.additions(children[:1], sets[:1])[0] - current
+        self._additions[child] = additions - current
         self._best_additions[child] = self._additions[child].max()
 
     def best_move(self, frozen: Sequence[tuple[int, int]] = ()) -> tuple[int, int, int, float]:

@@ -142,9 +142,10 @@ def sweep_sets(
     for base in range(len(children)):
         child, n_wanted, wanted_states = children[base], 0, 0
         parents = parent_sets[base][: count_parents(parent_sets[base])]
-        for variable in range(wanted.shape[1]):
-            n_wanted += wanted[base, variable]
-            wanted_states += wanted[base, variable] * n_states[variable]
+        is_wanted, scores = wanted[base], out[base]
+        for variable in range(len(is_wanted)):
+            n_wanted += is_wanted[variable]
+            wanted_states += is_wanted[variable] * n_states[variable]
         n_cells = count_configurations(n_states, parents) * n_states[child] * wanted_states
         saving = costs.sweep - costs.family * n_wanted - costs.cell * n_cells
         is_swept = (saving < 0 or not may_count) and (n_wanted > 0 or wanted.shape[1] == 0)
@@ -153,11 +154,10 @@ def sweep_sets(
             slot, _ = find_slot(engine.cache, child, parents)
             engine.cache.scores[slot] = of_sets[base] = sweeper.scores[len(n_states)]
             forgone += max(saving, 0.0)
-        for variable in range(wanted.shape[1]):
-            is_left = wanted[base, variable] & (
-                not is_swept or n_states[variable] > MAX_PACKED_STATES
-            )
-            score = sweeper.scores[variable] if wanted[base, variable] else -np.inf
-            out[base, variable] = UNSCORED if is_left else score
-            n_unscored += is_left
+        most_states = MAX_PACKED_STATES if is_swept else 0
+        for variable in range(len(is_wanted)):  # without branches, so that it is vectorised
+            is_left, score = n_states[variable] > most_states, sweeper.scores[variable]
+            score = UNSCORED if is_left else score
+            scores[variable] = score if is_wanted[variable] else -np.inf
+            n_unscored += is_left & is_wanted[variable]
     return n_unscored, forgone
