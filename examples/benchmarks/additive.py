@@ -4,6 +4,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from support.tables import FOLDER_HELP, load_tables
 
 from skbn import BayesianNetworkClassifier, EKGABNStructureEstimator, datasets, metrics
 
+MODELS = "additive", "bins", "gaussian"
 BENDS = np.abs, lambda x: np.sin(2 * x), lambda x: np.tanh(2 * x), np.cos
 
 
@@ -58,18 +60,16 @@ def regression(options: Namespace) -> Iterator[dict]:
     """R² of the imputed last column, over three folds of the first 3,000 rows"""
 
     def score(name: str, frame: pd.DataFrame) -> dict:
-        target, folds = (
-            frame.columns[0 if options.quick else -1],
-            KFold(3, shuffle=True, random_state=0),
-        )
-        scores = []
-        for train, test in folds.split(frame):
-            network = learner("additive").fit(frame.iloc[train]).network_
+        target = frame.columns[0 if options.quick else -1]
+        folds, scores = KFold(3, shuffle=True, random_state=0), {model: [] for model in MODELS}
+        for model, (train, test) in product(MODELS, folds.split(frame)):
+            network = learner(model).fit(frame.iloc[train]).network_
             predicted = network.impute(frame.iloc[test].assign(**{target: np.nan}))[target]
-            scores.append(r2_score(frame[target].iloc[test], predicted))
+            scores[model].append(r2_score(frame[target].iloc[test], predicted))
         X = as_codes(frame.drop(columns=target))
         boosted = cross_val_score(HistGradientBoostingRegressor(), X, frame[target], cv=folds)
-        return {"table": name, "additive": np.mean(scores), "boosting": boosted.mean()}
+        means = {model: np.mean(found) for model, found in scores.items()}
+        return {"table": name} | means | {"boosting": boosted.mean()}
 
     tables = load("diamonds california abalone concrete insurance", options)
     return with_mean(score(*item) for item in tables.items())
@@ -81,7 +81,8 @@ def synthetic(options: Namespace) -> Iterator[dict]:
     def score(frame: pd.DataFrame, model: str) -> float:
         shuffled = frame.sample(frac=1, random_state=0)
         known, real = shuffled.iloc[::2], shuffled.iloc[1::2].dropna()
-        drawn = learner(model).fit(known).network_.sample(len(real), 0).astype(real.dtypes)
+        drawn = learner(model).fit(known).network_.sample(len(real), 0)
+        drawn = drawn.round(dict.fromkeys(real.select_dtypes("integer"), 0)).astype(real.dtypes)
         both, is_real = as_codes(pd.concat([real, drawn])), np.repeat([1, 0], len(real))
         judge, folds = (
             HistGradientBoostingClassifier(max_iter=40),
@@ -91,35 +92,25 @@ def synthetic(options: Namespace) -> Iterator[dict]:
 
     tables = load("titanic adult bank credit_g phoneme magic diamonds california", options)
     return with_mean(
-        {"table": name} | {model: score(frame, model) for model in ("bins", "additive")}
+        {"table": name} | {model: score(frame, model) for model in MODELS}
         for name, frame in tables.items()
     )
 
 
 def classification(options: Namespace) -> Iterator[dict]:
-    """A free additive graph as a classifier, over three folds of the first 3,000 rows"""
+    """A free graph as a classifier, over three folds of the first 3,000 rows"""
 
     def score(name: str, frame: pd.DataFrame) -> dict:
-        model = BayesianNetworkClassifier(learner("additive"), augmented=False)
-        folds, scoring = (
-            StratifiedKFold(3, shuffle=True, random_state=0),
-            ["accuracy", "neg_log_loss"],
-        )
-        run = cross_validate(
-            model,
-            frame.iloc[:, :-1],
-            frame.iloc[:, -1],
-            cv=folds,
-            scoring=scoring,
-            error_score="raise",
-        )
-        right, loss = run["test_accuracy"].mean(), -run["test_neg_log_loss"].mean()
-        return {
-            "table": name,
-            "accuracy": right,
-            "log loss": loss,
-            "seconds": run["fit_time"].mean(),
-        }
+        X, y, row = frame.iloc[:, :-1], frame.iloc[:, -1], {"table": name}
+        folds = StratifiedKFold(3, shuffle=True, random_state=0)
+        for model in MODELS:
+            classifier = BayesianNetworkClassifier(learner(model), augmented=False)
+            scoring = ["accuracy", "neg_log_loss"]
+            run = cross_validate(classifier, X, y, cv=folds, scoring=scoring, error_score="raise")
+            row[f"{model}: accuracy"] = run["test_accuracy"].mean()
+            row[f"{model}: log loss"] = -run["test_neg_log_loss"].mean()
+            row[f"{model}: seconds"] = run["fit_time"].mean()
+        return row
 
     names = "adult bank credit_g churn titanic credit_default hr spambase phoneme segment satellite"
     return with_mean(score(*item) for item in load(f"{names} magic mammography", options).items())
