@@ -13,7 +13,7 @@ from skbn._kernels.jit import Array
 from skbn._nodes.base import Batch, Outcomes
 
 _FINENESS = 2  # of the outcomes that a number is drawn from
-_CELLS_AT_ONCE, _MOST_AT_ONCE, _USUAL_BINS = 2**21, 4096, 50
+_CELLS_AT_ONCE, _MOST_AT_ONCE, _USUAL_BINS = 2**19, 4096, 50
 _LOOSENESS, _N_PROPOSALS = 0.03, 4
 _FILLING, _RESAMPLING, _SWEEPING = range(3)  # the uses of luck
 

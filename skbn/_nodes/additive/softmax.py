@@ -90,7 +90,10 @@ class SoftmaxNode(AdditiveNode):
         _, n_cases, n_padded = scores.shape
         in_first_case = cells.astype(np.int64) * n_cases * n_padded + np.arange(len(cells))
         places = n_padded * np.arange(n_cases)[:, None] + in_first_case
-        return np.log(kept * self._to_probabilities(scores).take(places) + floor)
+        chances = self._to_probabilities(scores).take(places)
+        chances *= kept
+        chances += floor
+        return np.log(chances, out=chances)
 
     def _find_chances(self, batch: Batch) -> Array:
         kept, floor = self._mix(len(self.states))
