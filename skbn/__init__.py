@@ -15,9 +15,8 @@ from skbn._estimators.regressor import BayesianNetworkRegressor
 from skbn._estimators.selector import MarkovBlanketSelector
 from skbn._estimators.trees import MWSTStructureEstimator, TANStructureEstimator
 from skbn._network.network import BayesianNetwork
-from skbn._network.released import ConditionalGaussianNetwork, DiscreteNetwork
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AESLGAStructureEstimator",
@@ -27,8 +26,6 @@ __all__ = [
     "BayesianNetworkRegressor",
     "BootstrapStructureEstimator",
     "ClassConditionalICA",
-    "ConditionalGaussianNetwork",
-    "DiscreteNetwork",
     "EKGABNStructureEstimator",
     "FixedStructureEstimator",
     "HillClimbStructureEstimator",

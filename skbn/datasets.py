@@ -8,7 +8,7 @@ import pandas as pd
 
 from skbn._io import pgmpy_bridge
 from skbn._limits import MAX_COLUMNS, MAX_PARENTS
-from skbn._network.released import ConditionalGaussianNetwork, DiscreteNetwork
+from skbn._network.network import BayesianNetwork
 from skbn._validation import RandomState, check_integer, check_number, check_option, make_rng
 
 __all__ = ["list_networks", "load_network", "make_gaussian_network", "sample_network"]
@@ -39,7 +39,7 @@ def list_networks(kind: str = "discrete") -> list[str]:
     return _NAMES[kind].split()
 
 
-def load_network(name: str) -> Any:
+def load_network(name: str) -> BayesianNetwork:
     """Return a benchmark network, such as "asia", "alarm", "andes" or the Gaussian "ecoli70".
 
     skbn holds all but the largest: "barley", "diabetes", "mildew", "pathfinder" and the five
@@ -52,7 +52,7 @@ def load_network(name: str) -> Any:
 
     Returns
     -------
-    DiscreteNetwork or ConditionalGaussianNetwork
+    BayesianNetwork
         The network with its published parameters.
 
     References
@@ -63,25 +63,23 @@ def load_network(name: str) -> Any:
     --------
     >>> from skbn.datasets import load_network
     >>> load_network("alarm"), load_network("ecoli70")
-    (<DiscreteNetwork: 37 nodes, 46 edges>, <ConditionalGaussianNetwork: 46 nodes, 70 edges>)
+    (<BayesianNetwork: 37 nodes, 46 edges>, <BayesianNetwork: 46 nodes, 70 edges>)
     """
     key = name
     if isinstance(name, str):
         key = name.lower().replace(" ", "").replace("heparii", "hepar2").replace("_", "-")
     check_option("name", key, list_networks() + list_networks("gaussian"))
     bundled = _FOLDER / f"{key}.json.gz"
-    if key in list_networks("gaussian"):
-        return ConditionalGaussianNetwork.load(bundled)
     if bundled.exists():
-        return DiscreteNetwork.load(bundled)
+        return BayesianNetwork.load(bundled)
     if path := pgmpy_bridge.find_bundled_network(key):
-        return DiscreteNetwork.load(path)
-    return DiscreteNetwork.from_pgmpy(pgmpy_bridge.download_model(key))
+        return BayesianNetwork.load(path)
+    return BayesianNetwork.from_pgmpy(pgmpy_bridge.download_model(key))
 
 
 def make_gaussian_network(
     n_variables: int, mean_degree: float = 4, random_state: RandomState = None
-) -> ConditionalGaussianNetwork:
+) -> BayesianNetwork:
     """Return a random linear Gaussian network.
 
     All pairs are equally likely to be joined. Slopes are uniform from 0.25 to 1, of either sign,
@@ -99,14 +97,14 @@ def make_gaussian_network(
 
     Returns
     -------
-    ConditionalGaussianNetwork
+    BayesianNetwork
         The network, whose variables are named ``x0``, ``x1`` and so on.
 
     Examples
     --------
     >>> from skbn.datasets import make_gaussian_network
     >>> make_gaussian_network(50, mean_degree=4, random_state=0)
-    <ConditionalGaussianNetwork: 50 nodes, 100 edges>
+    <BayesianNetwork: 50 nodes, 100 edges>
     """
     check_integer("n_variables", n_variables, 1)
     check_number("n_variables", n_variables, 1, MAX_COLUMNS)
@@ -124,7 +122,7 @@ def make_gaussian_network(
     for node, given in parents.items():
         slopes = rng.uniform(0.25, 1, len(given)) * rng.choice([-1, 1], len(given))
         coefficients[node] = [0, *slopes, rng.uniform(0.5, 2) ** 0.5]
-    return ConditionalGaussianNetwork(parents, coefficients)
+    return BayesianNetwork(parents, coefficients=coefficients)
 
 
 def sample_network(
@@ -147,7 +145,7 @@ def sample_network(
     -------
     frame : pandas.DataFrame of shape (n_samples, n_variables)
         The rows.
-    network : DiscreteNetwork or ConditionalGaussianNetwork
+    network : BayesianNetwork
         The network that they were drawn from.
     """
     network, rng = load_network(name), make_rng(random_state)

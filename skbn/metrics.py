@@ -1,6 +1,6 @@
 """Comparing graphs with each other, and scoring them on data.
 
-A graph may be a fitted structure estimator, a `DiscreteNetwork`, a pgmpy or networkx graph, or a
+A graph may be a fitted structure estimator, a `BayesianNetwork`, a pgmpy or networkx graph, or a
 list of (parent, child) pairs. The comparisons also take a `CPDAG`, pgmpy's ``PDAG`` or an
 undirected networkx graph, whose edges count as they stand. As in scikit-learn, the truth comes
 first.

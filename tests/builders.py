@@ -116,7 +116,9 @@ def random_tables(seed, size=7, n_states=(1, 4), zeros=0.0):
 
 def make_network(graph, tables):
     states = {v: list(range(table.shape[-1])) for v, table in enumerate(tables)}
-    return skbn.DiscreteNetwork(states, dict(enumerate(graph)), dict(enumerate(tables)))
+    return skbn.BayesianNetwork(
+        dict(enumerate(graph)), states=states, tables=dict(enumerate(tables))
+    )
 
 
 def load_large_network(name):
@@ -164,7 +166,7 @@ def check_fuzzed(text):
             inserted = rng.choice([rng.choice(pieces), "", copied])
             mutant = mutant[:start] + inserted + mutant[start + rng.choice([0, 1, 3, 20]) :]
         try:
-            network = skbn.ConditionalGaussianNetwork._of(formats.read(mutant.encode()))
+            network = skbn.BayesianNetwork._of(formats.read(mutant.encode()))
         except ValueError:
             continue
         assert network.query([next(iter(network.states))]).sum() == pytest.approx(1)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from skbn import DiscreteNetwork, datasets
+from skbn import BayesianNetwork, datasets
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -47,6 +47,6 @@ def alarm_network():
 def load(tmp_path):
     def write_and_load(content):
         (tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        return DiscreteNetwork.load(tmp_path / "file")
+        return BayesianNetwork.load(tmp_path / "file")
 
     return write_and_load

@@ -53,7 +53,8 @@ def look_up(frame, parents, states):
 
 def condition_normals(network, evidence, do=()):
     """For each joint discrete state that fits, the posterior of the Gaussian ones."""
-    nodes, known, parts = network.gaussian_nodes, dict(evidence) | dict(do), []
+    nodes = [node for node in network.nodes if node not in network.states]
+    known, parts = dict(evidence) | dict(do), []
     seen, hidden = [v for v in nodes if v in evidence], [v for v in nodes if v not in known]
     for combination in product(*network.states.values()):
         states = dict(zip(network.states, combination, strict=True))

@@ -187,7 +187,7 @@ from skbn import *
 from skbn import exceptions
 
 pairs = list(itertools.combinations(range(40), 2))
-tangle = DiscreteNetwork(
+tangle = BayesianNetwork(
     dict.fromkeys([*range(40), *pairs], (0, 1)),
     {pair: pair for pair in pairs},
     dict.fromkeys(range(40), (0.5, 0.5)) | dict.fromkeys(pairs, np.full((4, 2), 0.5)),
@@ -205,7 +205,7 @@ def refused(message, function, *arguments):
 def load(text):
     with open(sys.argv[1], "wb") as file:
         file.write(text if isinstance(text, bytes) else text.encode())
-    return DiscreteNetwork.load(sys.argv[1])
+    return BayesianNetwork.load(sys.argv[1])
 
 fit = EKGABNStructureEstimator().fit
 refused("'id' has 1,000,000 states", fit, pd.DataFrame({"id": np.arange(10**6)}))

@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 from support.measure import measure, run_parts
 
-from skbn import DiscreteNetwork, FixedStructureEstimator, datasets
+from skbn import BayesianNetwork, FixedStructureEstimator, datasets
 from skbn import _limits as limits
 
 RACED = ["alarm", "hepar2", "andes", "pigs", "munin", "barley", "mildew"]
@@ -25,7 +25,7 @@ def load(name):
     network = datasets.load_network(name)
     tables = {node: network.table(node).to_numpy() for node in network.nodes}
     tables = {node: lines / lines.sum(axis=1, keepdims=True) for node, lines in tables.items()}
-    return DiscreteNetwork(network.states, network.parents, tables)
+    return BayesianNetwork(network.parents, states=network.states, tables=tables)
 
 
 def choose_evidence(network, seed, n_leaves=N_LEAVES):

@@ -13,7 +13,7 @@ from support.measure import measure, run_parts
 from support.peers import BDEU_IN_R, is_installed, run_bnlearn
 from support.tables import EIGHT_NETWORKS
 
-from skbn import DiscreteNetwork, EKGABNStructureEstimator, datasets, metrics
+from skbn import BayesianNetwork, EKGABNStructureEstimator, datasets, metrics
 
 PAPER_SIZES = {"asia": 500, "alarm": 500, "hepar2": 500, "andes": 300}
 
@@ -26,7 +26,7 @@ def draw(options: Namespace, network: str, n_rows: int, seed: int = 0):
     return datasets.sample_network(*(("child", 200) if options.quick else (network, n_rows)), seed)
 
 
-def five_samples(options: Namespace, network: str) -> list[tuple[pd.DataFrame, DiscreteNetwork]]:
+def five_samples(options: Namespace, network: str) -> list[tuple[pd.DataFrame, BayesianNetwork]]:
     n_rows = PAPER_SIZES[network]
     if options.data is None:
         return [draw(options, network, n_rows, seed) for seed in range(1 if options.quick else 5)]
@@ -37,7 +37,7 @@ def five_samples(options: Namespace, network: str) -> list[tuple[pd.DataFrame, D
     ]
 
 
-def default_fitness(network: DiscreteNetwork, frame: pd.DataFrame) -> float:
+def default_fitness(network: BayesianNetwork, frame: pd.DataFrame) -> float:
     arc_penalty = max(2, math.log(frame.shape[1] / 6))
     score = metrics.structure_score(network, frame, criterion="adaptive")
     return score - arc_penalty * len(network.edges)
@@ -193,7 +193,7 @@ def files(options: Namespace) -> Iterator[dict]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "network.bif")
         datasets.load_network("asia" if options.quick else "munin").save(path)
-        yield {"reader": "skbn", "seconds": measure(DiscreteNetwork.load, path).seconds}
+        yield {"reader": "skbn", "seconds": measure(BayesianNetwork.load, path).seconds}
         yield {
             "reader": "pgmpy",
             "seconds": measure(lambda: BIFReader(str(path)).get_model()).seconds,

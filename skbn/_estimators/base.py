@@ -26,6 +26,7 @@ from skbn._learning.learn import learn
 from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
 from skbn._network.experiments import score_rows
+from skbn._network.network import BayesianNetwork
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, UnknownNameError, all_or_nothing, make_rng
 
@@ -124,7 +125,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         warn_of_spikes(plan, searched, joined.families)
 
         nodes = joined.nodes | apart.nodes
-        self.network_ = model.network_class._of({name: nodes[name] for name in columns.names})
+        self.network_ = BayesianNetwork._of({name: nodes[name] for name in columns.names})
         self.score_ = score_families(plan.reported, joined.families + apart.families)
         history = np.array(outcome.history or [(0.0, 0.0, 0.0)])
         if not outcome.history:

@@ -88,8 +88,7 @@ dag_ : pgmpy.base.DAG
     The graph, with every column as a node. It is built on first use, since pgmpy is slow
     to import.
 network_ : BayesianNetwork
-    The graph with its distributions: a `DiscreteNetwork` with bins, and a
-    `ConditionalGaussianNetwork` with ``continuous_model="gaussian"``.
+    The graph with its distributions.
 score_ : float
     The criterion of the graph on the training data, without the edge penalty; under
     ``criterion="auto"`` BDeu, or BIC for the Gaussian model. With missing values, on one

@@ -27,7 +27,7 @@ def to_dag(parents: Parents) -> Any:
     return _fill(DAG(), parents)
 
 
-def to_model(definition: DiscreteDefinition) -> Any:
+def _to_discrete(definition: DiscreteDefinition) -> Any:
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
@@ -53,13 +53,7 @@ def _match_cpds(model: Any) -> dict[Hashable, Any]:
     return {node: cpds[node] for node in model.nodes()}
 
 
-def from_model(model: Any) -> DiscreteDefinition:
-    from pgmpy.models import DiscreteBayesianNetwork
-
-    if not isinstance(model, DiscreteBayesianNetwork):
-        raise TypeError(
-            f"model must be a pgmpy DiscreteBayesianNetwork; got {type(model).__name__}."
-        )
+def _from_discrete(model: Any) -> DiscreteDefinition:
     cpds = _match_cpds(model)
     states = {node: tuple(map(plain, cpds[node].state_names[node])) for node in model.nodes()}
     parents = {node: tuple(cpds[node].variables[1:]) for node in states}
@@ -79,7 +73,7 @@ def from_model(model: Any) -> DiscreteDefinition:
     return check_definition(definition)
 
 
-def to_gaussian_model(definition: Definition) -> Any:
+def _to_gaussian(definition: Definition) -> Any:
     from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.models import LinearGaussianBayesianNetwork
 
@@ -96,13 +90,7 @@ def to_gaussian_model(definition: Definition) -> Any:
     return model
 
 
-def from_gaussian_model(model: Any) -> Definition:
-    from pgmpy.models import LinearGaussianBayesianNetwork
-
-    if not isinstance(model, LinearGaussianBayesianNetwork):
-        raise TypeError(
-            f"model must be a pgmpy LinearGaussianBayesianNetwork; got {type(model).__name__}."
-        )
+def _from_gaussian(model: Any) -> Definition:
     definition = {
         node: GaussianNode.linear(tuple(cpd.evidence), [*cpd.beta, cpd.std * abs(cpd.std)])
         for node, cpd in _match_cpds(model).items()
@@ -110,16 +98,22 @@ def from_gaussian_model(model: Any) -> Definition:
     return check_definition(definition)
 
 
-def to_any_model(definition: Definition) -> Any:
+def to_model(definition: Definition) -> Any:
     discrete = select(definition, CategoricalNode)
-    return to_model(discrete) if len(discrete) == len(definition) else to_gaussian_model(definition)
+    return _to_discrete(discrete) if len(discrete) == len(definition) else _to_gaussian(definition)
 
 
-def from_any_model(model: Any) -> Definition:
-    from pgmpy.models import LinearGaussianBayesianNetwork
+def from_model(model: Any) -> Definition:
+    from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
-    is_gaussian = isinstance(model, LinearGaussianBayesianNetwork)
-    return from_gaussian_model(model) if is_gaussian else from_model(model)
+    if isinstance(model, DiscreteBayesianNetwork):
+        return _from_discrete(model)
+    if isinstance(model, LinearGaussianBayesianNetwork):
+        return _from_gaussian(model)
+    raise TypeError(
+        "model must be a pgmpy DiscreteBayesianNetwork or LinearGaussianBayesianNetwork; got "
+        f"{type(model).__name__}."
+    )
 
 
 def find_bundled_network(name: str) -> Path | None:

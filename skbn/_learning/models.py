@@ -10,8 +10,6 @@ from skbn._data.encode import encode
 from skbn._data.encoding import Encoding
 from skbn._data.table import Table
 from skbn._graphs.dag import Edge, Graph
-from skbn._network.network import BayesianNetwork
-from skbn._network.released import ConditionalGaussianNetwork, DiscreteNetwork
 from skbn._nodes.additive.ordered import OrderedNode
 from skbn._nodes.additive.softmax import SoftmaxNode
 from skbn._nodes.base import Family, Node
@@ -38,7 +36,6 @@ class Model:
 
     of_codes: type[Node] = CategoricalNode
     of_numbers: type[Node] | None = None  # None if continuous columns are binned
-    network_class: type[BayesianNetwork] = BayesianNetwork
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """Return what the criterion of that name is for each kind."""
@@ -89,8 +86,6 @@ class Model:
 
 
 class BinnedModel(Model):
-    network_class = DiscreteNetwork
-
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         if isinstance(name, str) and name == "bge":
             raise ValueError("criterion 'bge' needs continuous_model='gaussian'.")
@@ -99,7 +94,6 @@ class BinnedModel(Model):
 
 class LinearGaussianModel(Model):
     of_numbers = GaussianNode
-    network_class = ConditionalGaussianNetwork
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """BDeu, BDs and K2 have no Gaussian form, and leave those children to BIC."""

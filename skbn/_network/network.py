@@ -1,7 +1,7 @@
 """The network that users hold, whatever its nodes."""
 
 import os
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -48,22 +48,32 @@ _WITHOUT_COUNTS = (
 class BayesianNetwork:
     """A graph, with a distribution for each variable given its parents.
 
-    Most come from a learner's ``network_``, from `load` or from `skbn.datasets`. Those are a
-    `DiscreteNetwork` or a `ConditionalGaussianNetwork` where one fits, and have all these methods.
+    Most come from a learner's ``network_``, from `load` or from `skbn.datasets`. A network of
+    discrete and Gaussian variables can also be written by hand.
 
     Parameters
     ----------
     parents : dict
-        The parents of each variable that has any.
-    states, tables : dict, default=None
-        The discrete variables, as in `DiscreteNetwork`.
+        The parents of each variable that has any. A discrete variable has only discrete parents.
+    states : dict, default=None
+        The states of each discrete variable.
+    tables : dict, default=None
+        Each discrete variable's probabilities, of shape (n_configurations, n_states) with the last
+        parent changing fastest, or with one axis per parent and a last one for its own states.
+        A DataFrame or Series is matched by its labels, as `table` writes them.
     coefficients : dict, default=None
-        The Gaussian variables, as in `ConditionalGaussianNetwork`.
+        For each Gaussian variable: the intercept, a slope for each Gaussian parent, and the
+        standard deviation of the rest. With discrete parents, one such row for each configuration,
+        the last parent changing fastest. A DataFrame is matched by its labels, as `coefficients`
+        writes them.
 
     References
     ----------
     Koller and Friedman (2009). Probabilistic Graphical Models: Principles and Techniques. MIT
     Press.
+
+    Lauritzen and Wermuth (1989). Graphical models for associations between variables, some of which
+    are qualitative and some quantitative. Annals of Statistics 17, 31–57.
 
     Examples
     --------
@@ -79,15 +89,8 @@ class BayesianNetwork:
     """
 
     _definition: Definition
-    _kinds: ClassVar[Collection[type[Node]] | None] = None  # that the class holds; None for all
-    _special_classes: ClassVar[list[type["BayesianNetwork"]]] = []  # the narrowest first
     # skbn.plot, which lies above the networks, sets this.
     _draw_png: ClassVar[Callable[["BayesianNetwork"], tuple[bytes, dict[str, float]] | None]]
-
-    def __init_subclass__(cls, kinds: Collection[type[Node]] | None = None) -> None:
-        if kinds is not None:
-            cls._kinds = kinds
-            cls._special_classes.append(cls)
 
     def __init__(
         self,
@@ -104,20 +107,6 @@ class BayesianNetwork:
         network = cls.__new__(cls)
         network._definition = definition
         return network
-
-    @classmethod
-    def _list_foreign(cls, definition: Definition) -> list[Hashable]:
-        """Return the variables that this class cannot hold."""
-        kinds = cls._kinds
-        return [name for name, node in definition.items() if kinds and type(node) not in kinds]
-
-    @classmethod
-    def _of_narrowest(cls, definition: Definition) -> Self:
-        if cls is BayesianNetwork:
-            for special in cls._special_classes:
-                if not special._list_foreign(definition):
-                    return special._of(definition)  # type: ignore[return-value]
-        return cls._of(definition)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_definition": self._definition}
@@ -362,7 +351,7 @@ class BayesianNetwork:
         Returns
         -------
         BayesianNetwork
-            A new network of the same class.
+            A new network.
         """
         changed = intervene(self._definition, "values", values)
         self._rows.warn_of_far_settings(values)
@@ -528,7 +517,7 @@ class BayesianNetwork:
         Returns
         -------
         BayesianNetwork
-            A new network of the same class.
+            A new network.
         """
         check_number("prior_rows", prior_rows, 0, MAX_TOTAL_WEIGHT, open_low=True, also=[None])
         columns = self._read(X).annotate(sample_weight, interventions)
@@ -575,15 +564,9 @@ class BayesianNetwork:
         Returns
         -------
         BayesianNetwork
-            `BayesianNetwork.load` gives the narrowest class that holds the nodes.
+            The network that the file describes.
         """
-        definition = formats.load(Path(path), encoding)
-        if foreign := cls._list_foreign(definition):
-            raise ValueError(
-                f"Cannot load {path}. {foreign[0]!r} is {definition[foreign[0]].label}: use "
-                f"{type(BayesianNetwork._of_narrowest(definition)).__name__}.load."
-            )
-        return cls._of_narrowest(definition)
+        return cls._of(formats.load(Path(path), encoding))
 
     def to_pgmpy(self) -> Any:
         """Convert the network for pgmpy.
@@ -593,7 +576,7 @@ class BayesianNetwork:
         pgmpy.models.DiscreteBayesianNetwork or pgmpy.models.LinearGaussianBayesianNetwork
             The variables must be all discrete or all Gaussian.
         """
-        return pgmpy_bridge.to_any_model(self._definition)
+        return pgmpy_bridge.to_model(self._definition)
 
     @classmethod
     def from_pgmpy(cls, model: Any) -> Self:
@@ -607,9 +590,9 @@ class BayesianNetwork:
         Returns
         -------
         BayesianNetwork
-            The narrowest class that holds the nodes.
+            The network with the same graph and distributions.
         """
-        return cls._of_narrowest(pgmpy_bridge.from_any_model(model))
+        return cls._of(pgmpy_bridge.from_model(model))
 
     @cached_property
     def _engines(self) -> list[Inference]:

@@ -14,8 +14,8 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from statsmodels.datasets import anes96
 
 from skbn import (
+    BayesianNetwork,
     BayesianNetworkClassifier,
-    DiscreteNetwork,
     FixedStructureEstimator,
     MarkovBlanketSelector,
     metrics,
@@ -175,7 +175,7 @@ def test_decimals_are_numbers(tmp_path):
     frame = pd.DataFrame({"price": [Decimal(n) / 8 for n in range(40)], "size": Decimal(2)})
     frame["rate"] = pd.Categorical([Decimal("0.10")] * 40)
     learner("ekga").fit(frame).network_.save(tmp_path / "prices.json")
-    network = DiscreteNetwork.load(tmp_path / "prices.json")
+    network = BayesianNetwork.load(tmp_path / "prices.json")
     assert list(network.bin_edges) == ["price"]
     assert repr([network.states["size"], network.states["rate"]]) == "[(2,), (Decimal('0.10'),)]"
 
@@ -230,7 +230,7 @@ def test_a_saved_network_still_takes_raw_values(name, people, tmp_path):
     network = learner("ekga", **options).fit(frame).network_
     with warnings.catch_warnings(action="ignore", category=PortabilityWarning):
         network.save(tmp_path / name)
-    loaded = DiscreteNetwork.load(tmp_path / name)
+    loaded = BayesianNetwork.load(tmp_path / name)
     assert loaded.states == network.states
     np.testing.assert_array_equal(loaded.score_samples(frame), network.score_samples(frame))
     pd.testing.assert_frame_equal(loaded.impute(frame), network.impute(frame))

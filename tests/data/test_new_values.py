@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from builders import edges, every_learner, learner
 
-from skbn import BayesianNetworkClassifier, DiscreteNetwork, exceptions
+from skbn import BayesianNetwork, BayesianNetworkClassifier, exceptions
 from skbn.exceptions import IdentifierWarning, UnseenValueWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -64,7 +64,7 @@ def test_numbers_match_the_text_of_a_bif(tmp_path):
     frame = column([3, 4]).assign(y=Y)
     network = learner("ekga").fit(frame).network_
     network.save(tmp_path / "numbers.bif")
-    loaded = DiscreteNetwork.load(tmp_path / "numbers.bif")
+    loaded = BayesianNetwork.load(tmp_path / "numbers.bif")
     np.testing.assert_array_equal(loaded.score_samples(frame), network.score_samples(frame))
 
 

@@ -201,3 +201,19 @@ def test_bootstrap_tells_firm_edges_from_chance():
     assert votes[frozenset("ac")].direction > 0.9
     assert votes[frozenset("de")].direction == pytest.approx(0.5, abs=0.1)
     assert fitted.n_iter_ == 20
+
+
+OWN_ATTRIBUTES = {
+    "bootstrap": ["edge_strength_"],
+    "k2": ["order_"],
+    "mmhc": ["skeleton_"],
+    "tan": ["class_column_"],
+}
+
+
+@every_learner
+@pytest.mark.parametrize("n_rows", [1, 100])
+def test_every_documented_attribute_is_set_even_if_no_column_varies(kind, n_rows, asia):
+    fitted = learner(kind).fit(asia.head(n_rows))
+    wanted = ["dag_", "network_", "score_", "history_", "n_iter_", *OWN_ATTRIBUTES.get(kind, [])]
+    assert [name for name in wanted if not hasattr(fitted, name)] == []

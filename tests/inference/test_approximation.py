@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from builders import learner, make_network, random_frame, random_tables
 
-from skbn import DiscreteNetwork, datasets
+from skbn import BayesianNetwork, datasets
 from skbn import _limits as limits
 from skbn._inference.discrete import engine
 from skbn.exceptions import ApproximationWarning
@@ -34,7 +34,7 @@ def make_grid(side):
     parents = {(i, j): [c for c in ((i - 1, j), (i, j - 1)) if min(c) >= 0] for i, j in cells}
     lines = [[0.5], [0.8, 0.2], [0.9, 0.5, 0.5, 0.1]]
     tables = {c: [[p, 1 - p] for p in lines[len(parents[c])]] for c in cells}
-    return DiscreteNetwork(dict.fromkeys(cells, (0, 1)), parents, tables)
+    return BayesianNetwork(parents, states=dict.fromkeys(cells, (0, 1)), tables=tables)
 
 
 def test_a_grid_beyond_any_tree_is_answered_with_a_warning():

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from builders import learner, load_large_network, with_holes
 
-from skbn import DiscreteNetwork, FixedStructureEstimator, datasets
+from skbn import BayesianNetwork, FixedStructureEstimator, datasets
 from skbn._inference.discrete import engine, propagation
 from skbn.exceptions import MeasurementWarning
 
@@ -123,7 +123,7 @@ def test_continuous_columns_are_observed_and_set_by_their_values(survey, tmp_pat
     for age in 63, 150:
         assert set(survey.sample(20, 0, evidence={"age": age})["age"]) == {age}
         survey.do({"age": age}).save(tmp_path / "set.json")
-        assert set(DiscreteNetwork.load(tmp_path / "set.json").sample(20, 0)["age"]) == {age}
+        assert set(BayesianNetwork.load(tmp_path / "set.json").sample(20, 0)["age"]) == {age}
     old = survey.states["age"][2:]
     assert survey.sample(50, 0, evidence={"age": old})["age"].min() >= 45
     pd.testing.assert_series_equal(
@@ -139,7 +139,7 @@ def test_continuous_columns_are_observed_and_set_by_their_values(survey, tmp_pat
 
 def test_a_tuple_that_is_a_state_is_not_a_set():
     tables = {"a": [0.2, 0.3, 0.5], "b": np.eye(3)}
-    network = DiscreteNetwork({"a": [1, 2, (1, 2)], "b": "xyz"}, {"b": ["a"]}, tables)
+    network = BayesianNetwork({"b": ["a"]}, states={"a": [1, 2, (1, 2)], "b": "xyz"}, tables=tables)
     assert network.query("b", {"a": (1, 2)}).tolist() == [0, 0, 1]
     assert network.query("b", {"a": [1, 2]}).tolist() == pytest.approx([0.4, 0.6, 0])
     assert network.posteriors()["a"].index.tolist() == [1, 2, (1, 2)]
@@ -181,7 +181,7 @@ def test_counts_are_the_weighted_rows_that_have_the_family(network, asia, tmp_pa
     np.testing.assert_allclose(fitted.counts("lung"), expected)
     pd.testing.assert_index_equal(fitted.counts("dysp").index, fitted.table("dysp").index)
     fitted.save(tmp_path / "asia.json")
-    loaded, question = DiscreteNetwork.load(tmp_path / "asia.json"), ("lung", {"xray": "yes"})
+    loaded, question = BayesianNetwork.load(tmp_path / "asia.json"), ("lung", {"xray": "yes"})
     pd.testing.assert_frame_equal(
         loaded.query(*question, interval=0.9), fitted.query(*question, interval=0.9)
     )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from builders import assert_same, check_fuzzed
 
-from skbn import ConditionalGaussianNetwork, DiscreteNetwork, metrics
+from skbn import BayesianNetwork, metrics
 from skbn._io import files, formats
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "network-v1.json"
@@ -35,11 +35,13 @@ AWKWARD = ["(0, 10]", "<5", ">5", "a,b", 'say "hi"', "$1$", "back\\slash", "<b>"
 
 
 def single(states):
-    return DiscreteNetwork({"a": states}, {}, {"a": np.full(len(states), 1 / len(states))})
+    return BayesianNetwork(
+        {}, states={"a": states}, tables={"a": np.full(len(states), 1 / len(states))}
+    )
 
 
 def test_a_version_1_file_opens_whole(tmp_path):
-    network = DiscreteNetwork.load(VERSION_1)
+    network = BayesianNetwork.load(VERSION_1)
     assert network.states == {
         "rain": (False, True),
         7: (pd.Interval(0, 10), "<5", None),
@@ -52,7 +54,7 @@ def test_a_version_1_file_opens_whole(tmp_path):
 
 
 def test_a_version_2_file_opens_whole_and_is_written_alike(tmp_path):
-    network = DiscreteNetwork.load(VERSION_2)
+    network = BayesianNetwork.load(VERSION_2)
     assert network.query("fare", {"age": 65})[0] == pytest.approx(0.8)
     assert network.score_samples([[30, 0]])[0] == pytest.approx(np.log(0.7 / 47 * 0.1))
     network.save(tmp_path / "again.json")
@@ -60,7 +62,7 @@ def test_a_version_2_file_opens_whole_and_is_written_alike(tmp_path):
 
 
 def test_a_version_2_file_keeps_counts_stated_parents_and_gaussians(tmp_path):
-    network = ConditionalGaussianNetwork.load(VERSION_2_MIXED)
+    network = BayesianNetwork.load(VERSION_2_MIXED)
     assert network.query("weight", {"sex": "f", "height": 170}).tolist() == pytest.approx([59, 8])
     assert network.counts("sex").to_numpy().tolist() == [[30, 10]]
     assert network.counts("weight")["rows"].tolist() == [30, 10]
@@ -70,8 +72,8 @@ def test_a_version_2_file_keeps_counts_stated_parents_and_gaussians(tmp_path):
 
 
 def test_the_bif_that_skbn_first_wrote_opens_whole():
-    network = DiscreteNetwork.load(VERSION_1.with_name("network-v1.bif"))
-    original = DiscreteNetwork.load(VERSION_1)
+    network = BayesianNetwork.load(VERSION_1.with_name("network-v1.bif"))
+    original = BayesianNetwork.load(VERSION_1)
     assert list(network.states.values()) == [tuple(map(str, s)) for s in original.states.values()]
     np.testing.assert_array_equal(network.table("größe"), original.table("größe"))
 
@@ -81,9 +83,9 @@ def test_json_keeps_values_and_types_and_bif_keeps_text(tmp_path):
     dated = [pd.Timestamp("2020-01-02 03:04"), datetime.date(2020, 1, 2), pd.Timedelta("1h")]
     states = [*AWKWARD, 3, True, np.inf, (1, "a"), pd.Interval(-np.inf, 0.5), *dated]
     single(states).save(tmp_path / "a.json.gz")
-    assert repr(DiscreteNetwork.load(tmp_path / "a.json.gz").states["a"]) == repr(tuple(states))
+    assert repr(BayesianNetwork.load(tmp_path / "a.json.gz").states["a"]) == repr(tuple(states))
     single(states).save(tmp_path / "a.bif")
-    assert DiscreteNetwork.load(tmp_path / "a.bif").states["a"] == tuple(map(str, states))
+    assert BayesianNetwork.load(tmp_path / "a.bif").states["a"] == tuple(map(str, states))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(OSError, match="No space"):
         single([2]).save(tmp_path / "a.json")
-    assert [DiscreteNetwork.load(path).states for path in tmp_path.iterdir()] == [{"a": (1,)}]
+    assert [BayesianNetwork.load(path).states for path in tmp_path.iterdir()] == [{"a": (1,)}]
 
 
 def test_a_read_only_file_is_not_replaced(tmp_path):
@@ -117,7 +119,7 @@ def test_a_read_only_file_is_not_replaced(tmp_path):
     (tmp_path / "a.json").chmod(0o444)
     with pytest.raises(PermissionError, match="read-only"):
         single([2]).save(tmp_path / "a.json")
-    assert DiscreteNetwork.load(tmp_path / "a.json").states == {"a": (1,)}
+    assert BayesianNetwork.load(tmp_path / "a.json").states == {"a": (1,)}
 
 
 @pytest.mark.parametrize("suffix", ["json", "bif", "xmlbif", "net", "xdsl"])
@@ -127,7 +129,7 @@ def test_too_large_a_network_is_refused_before_it_is_spelled_out(suffix, tmp_pat
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
     monkeypatch.setattr(files, "write_text", None)
     with pytest.raises(ValueError, match="larger than the limit"):
-        DiscreteNetwork(states, {"b": ["a"]}, tables).save(tmp_path / f"a.{suffix}")
+        BayesianNetwork({"b": ["a"]}, states=states, tables=tables).save(tmp_path / f"a.{suffix}")
 
 
 @pytest.mark.parametrize("row", [[0.167] * 6, [0.33] * 3, [0.5, 0.51]])
@@ -135,14 +137,17 @@ def test_coarsely_rounded_rows_are_rescaled(row, load):
     names = ", ".join(f"s{state}" for state in range(len(row)))
     text = f"variable a {{ type discrete [{len(row)}] {{ {names} }}; }}"
     text += f"probability (a) {{ table {str(row)[1:-1]}; }}"
-    for network in load(text), DiscreteNetwork({"a": range(len(row))}, {}, {"a": row}):
+    for network in (
+        load(text),
+        BayesianNetwork({}, states={"a": range(len(row))}, tables={"a": row}),
+    ):
         np.testing.assert_allclose(network.table("a").iloc[0], np.divide(row, sum(row)))
 
 
 def test_dot_keeps_names_as_text():
     names = ['say "hi"', "a\\", "<b>&lt;", 1, "1", "%fat"]
-    network = DiscreteNetwork(
-        dict.fromkeys(names, (0,)), {1: names[:2]}, dict.fromkeys(names, (1,))
+    network = BayesianNetwork(
+        {1: names[:2]}, states=dict.fromkeys(names, (0,)), tables=dict.fromkeys(names, (1,))
     )
     assert network.to_dot().splitlines() == [
         "digraph {",

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from builders import assert_same, check_fuzzed
 
-from skbn import ConditionalGaussianNetwork, DiscreteNetwork, FixedStructureEstimator
+from skbn import BayesianNetwork, FixedStructureEstimator
 from skbn.exceptions import PortabilityWarning
 
-NETWORK = DiscreteNetwork(
-    {"a": ["x", "y"], "b": ["p", "q"], "c": ["u", "v"]},
+NETWORK = BayesianNetwork(
     {"c": ["a", "b"]},
-    {"a": [0.25, 0.75], "b": [0.5, 0.5], "c": [[1, 0], [0, 1], [1, 0], [1, 0]]},
+    states={"a": ["x", "y"], "b": ["p", "q"], "c": ["u", "v"]},
+    tables={"a": [0.25, 0.75], "b": [0.5, 0.5], "c": [[1, 0], [0, 1], [1, 0], [1, 0]]},
 )
 XMLBIF = """<?xml version="1.0"?>
 <BIF VERSION="0.3"><NETWORK><NAME>test</NAME>
@@ -83,13 +83,11 @@ def test_numeric_nodes_of_hugin_are_named_by_their_values(load):
 
 def test_net_holds_gaussian_variables(tmp_path):
     (tmp_path / "theirs.net").write_text(MIXED_NET)
-    ConditionalGaussianNetwork.load(tmp_path / "theirs.net").save(tmp_path / "ours.net")
+    BayesianNetwork.load(tmp_path / "theirs.net").save(tmp_path / "ours.net")
     for name in "theirs.net", "ours.net":
-        network = ConditionalGaussianNetwork.load(tmp_path / name)
+        network = BayesianNetwork.load(tmp_path / name)
         assert network.coefficients("w").to_numpy().tolist() == [[2, -1.5, 3], [-3, 1, 1]]
         assert network.coefficients("z").to_numpy().tolist() == [[-1, 2]]
-    with pytest.raises(ValueError, match=r"'z' is Gaussian.*ConditionalGaussianNetwork"):
-        DiscreteNetwork.load(tmp_path / "ours.net")
     with pytest.raises(ValueError, match=r"Gaussian variable 'z'.*\.net"):
         network.save(tmp_path / "ours.xdsl")
 
@@ -163,7 +161,7 @@ def read_with_pgmpy(path):
     from pgmpy import readwrite
 
     name = {".bifxml": "XMLBIF"}.get(path.suffix, path.suffix[1:].upper())
-    return DiscreteNetwork.from_pgmpy(getattr(readwrite, f"{name}Reader")(str(path)).get_model())
+    return BayesianNetwork.from_pgmpy(getattr(readwrite, f"{name}Reader")(str(path)).get_model())
 
 
 @pytest.mark.parametrize("suffix", ["bif", "bifxml", "net", "xdsl"])
@@ -182,7 +180,7 @@ def test_others_read_portable_names_and_we_get_ours_back(suffix, awkward, tmp_pa
         model = pyagrum.loadBN(str(path))  # must outlive the posterior, which points into it
         found = pyagrum.getPosterior(model, evs={}, target="table_1")
         np.testing.assert_allclose(found.toarray(), expected, atol=1e-6)
-    ours, evidence = DiscreteNetwork.load(path), {"Sepal.Length": 0.2, "type": "日本"}
+    ours, evidence = BayesianNetwork.load(path), {"Sepal.Length": 0.2, "type": "日本"}
     assert ours.nodes == awkward.nodes
     pd.testing.assert_series_equal(
         ours.query("table1", evidence), awkward.query("table1", evidence)
@@ -193,7 +191,7 @@ def test_others_read_portable_names_and_we_get_ours_back(suffix, awkward, tmp_pa
 def test_names_that_others_cannot_read_are_warned_of(suffix, awkward, tmp_path):
     with pytest.warns(PortabilityWarning, match="portable_names=True"):
         awkward.save(tmp_path / f"ours.{suffix}")
-    constant = DiscreteNetwork({"a": ["x"]}, {}, {"a": [1]})
+    constant = BayesianNetwork({}, states={"a": ["x"]}, tables={"a": [1]})
     with pytest.warns(PortabilityWarning, match="'a' has one state"):
         constant.save(tmp_path / f"ours.{suffix}", portable_names=True)
 
@@ -203,7 +201,7 @@ def test_we_read_the_bins_and_spaces_that_pgmpy_writes(writer, awkward, tmp_path
     from pgmpy import readwrite
 
     getattr(readwrite, writer)(awkward.to_pgmpy()).write(tmp_path / "theirs")
-    found = DiscreteNetwork.load(tmp_path / "theirs")
+    found = BayesianNetwork.load(tmp_path / "theirs")
     assert found.parents == awkward.parents
     np.testing.assert_allclose(found.table("table1"), awkward.table("table1"), atol=1e-7)
     assert found.states == {node: tuple(map(str, own)) for node, own in awkward.states.items()}
@@ -221,5 +219,5 @@ def test_we_read_what_pyagrum_writes(suffix, alarm_network, tmp_path, recwarn):
 
     alarm_network.save(tmp_path / "ours.bif")
     pyagrum.saveBN(pyagrum.loadBN(str(tmp_path / "ours.bif")), str(tmp_path / f"theirs.{suffix}"))
-    assert_same(DiscreteNetwork.load(tmp_path / f"theirs.{suffix}"), alarm_network, tolerance=1e-5)
+    assert_same(BayesianNetwork.load(tmp_path / f"theirs.{suffix}"), alarm_network, tolerance=1e-5)
     assert any(own.category is PortabilityWarning for own in recwarn) == (suffix == "xdsl")

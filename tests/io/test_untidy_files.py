@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skbn import BayesianNetwork, DiscreteNetwork, FixedStructureEstimator
+from skbn import BayesianNetwork, FixedStructureEstimator
 from skbn.exceptions import PortabilityWarning
 from skbn.plot import EffectDisplay, EvidenceDisplay, NetworkDisplay
 
@@ -63,13 +63,15 @@ def test_only_rounding_may_leave_an_entry_below_zero(load, rewrite, suffix):
 @every_suffix
 def test_a_variable_of_one_state_gets_a_warning(tmp_path, suffix):
     with pytest.warns(PortabilityWarning, match="'a' has one state"):
-        DiscreteNetwork({"a": ["x"]}, {}, {"a": [1]}).save(tmp_path / f"network{suffix}")
+        BayesianNetwork({}, states={"a": ["x"]}, tables={"a": [1]}).save(
+            tmp_path / f"network{suffix}"
+        )
 
 
 @pytest.mark.filterwarnings("ignore::skbn.exceptions.PortabilityWarning")
 @pytest.mark.parametrize("suffix", [".json", ".bif", ".xmlbif", ".net"])
 def test_another_encoding_opens_once_it_is_named(tmp_path, suffix):
-    network = DiscreteNetwork({"a": ["Zürich", "Genève"]}, {}, {"a": [0.5, 0.5]})
+    network = BayesianNetwork({}, states={"a": ["Zürich", "Genève"]}, tables={"a": [0.5, 0.5]})
     network.save(path := tmp_path / f"network{suffix}")
     path.write_bytes(path.read_bytes().decode().encode("latin-1"))
     with pytest.raises(ValueError, match="encoding"):
@@ -114,7 +116,9 @@ def test_the_malformed_comments_of_pyagrum_are_named(load, rewrite):
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_control_character_leaves_every_picture_well_formed():
     a, b, states = "a\x01", "b\x1b", ["x\x00", "y\x08"]
-    network = DiscreteNetwork({a: states, b: states}, {b: [a]}, {a: [0.5, 0.5], b: np.eye(2)})
+    network = BayesianNetwork(
+        {b: [a]}, states={a: states, b: states}, tables={a: [0.5, 0.5], b: np.eye(2)}
+    )
     for display in (
         NetworkDisplay(network, evidence={a: states[0]}).plot(),
         EffectDisplay.from_estimator(network, b, a),

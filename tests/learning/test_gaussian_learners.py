@@ -23,8 +23,8 @@ def gaussian(kind="ekga", **parameters):
 
 @pytest.fixture
 def clinic():
-    truth = skbn.ConditionalGaussianNetwork(
-        parents={
+    truth = skbn.BayesianNetwork(
+        {
             "smokes": ["sex"],
             "height": ["sex"],
             "weight": ["height"],
@@ -50,9 +50,7 @@ def test_every_learner_finds_the_edges_of_a_mixed_table(kind, blank_share, clini
     fitted = gaussian(kind, **known).fit(with_holes(frame, blank_share))
     assert skeleton(fitted) >= set(map(frozenset, truth.edges)) - {frozenset(["age", "lungs"])}
     assert len(edges(fitted)) <= (9 if kind in ("tan", "k2") else 7)
-    assert all(
-        child in truth.gaussian_nodes for p, child in edges(fitted) if p in truth.gaussian_nodes
-    )
+    assert all(child not in truth.states for p, child in edges(fitted) if p not in truth.states)
     fresh = truth.sample(1000, 1)
     assert fitted.score(fresh) > truth.score_samples(fresh).mean() - (0.3 if kind in TREES else 0.1)
     np.testing.assert_array_equal(
@@ -184,8 +182,11 @@ def test_em_reaches_the_greatest_likelihood_where_missing_values_depend_on_other
 
     def loss(x):
         coefficients = {"height": x[1:5].reshape(2, 2), "weight": x[5:]}
-        other = skbn.ConditionalGaussianNetwork(
-            network.parents, coefficients, network.states, {"sex": [x[0], 1 - x[0]]}
+        other = skbn.BayesianNetwork(
+            network.parents,
+            coefficients=coefficients,
+            states=network.states,
+            tables={"sex": [x[0], 1 - x[0]]},
         )
         return -other.score_samples(holed).sum()
 

@@ -56,7 +56,7 @@ def test_it_is_seeded_saved_and_updated(tmp_path):
 
 def test_a_gaussian_confounder_is_taken_out_of_an_effect():
     network = fit(FRONT_DOOR, make_front_door(), continuous_model="gaussian")
-    assert "h" in network.gaussian_nodes
+    assert "h" in set(network.nodes) - set(network.states)
     assert network.effect("y", "x", (0, 1)).iloc[0, 0] == pytest.approx(0.4, abs=0.03)
     with pytest.warns(ModelWarning, match="'h' has fewer than 3 children"):
         network.query("h", {"x": 1})

@@ -10,8 +10,6 @@ from scipy import stats
 
 from skbn import (
     BayesianNetwork,
-    ConditionalGaussianNetwork,
-    DiscreteNetwork,
     FixedStructureEstimator,
     datasets,
 )
@@ -34,17 +32,11 @@ def fit(edges, frame):
     return FixedStructureEstimator(edges, continuous_model="gaussian").fit(frame).network_
 
 
-@pytest.mark.parametrize("path", sorted(DATA.glob("7cd0860-[bg]*")), ids=lambda path: path.name)
-def test_load_gives_the_narrowest_class(path):
-    wanted = DiscreteNetwork if "binned" in path.name else ConditionalGaussianNetwork
-    assert type(BayesianNetwork.load(path)) is wanted
-
-
 def test_pgmpys_networks_of_either_kind_go_both_ways():
     for name in "asia", "ecoli70":
         network = datasets.load_network(name)
         back = BayesianNetwork.from_pgmpy(network.to_pgmpy())
-        assert (type(back), set(back.edges)) == (type(network), set(network.edges))
+        assert (back.states, set(back.edges)) == (network.states, set(network.edges))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from builders import learner, random_frame
 
-from skbn import DiscreteNetwork, datasets
+from skbn import BayesianNetwork, datasets
 from skbn._io import pgmpy_bridge
 from skbn.exceptions import SpellingWarning
 
@@ -25,7 +25,7 @@ def test_posteriors_equal_pgmpys_variable_elimination(alarm_network, n_observed)
         v: alarm_network.table(v).apply(lambda row: row / row.sum(), axis=1)
         for v in alarm_network.nodes
     }
-    network = DiscreteNetwork(alarm_network.states, alarm_network.parents, tables)
+    network = BayesianNetwork(alarm_network.parents, states=alarm_network.states, tables=tables)
     oracle, rng = VariableElimination(network.to_pgmpy()), np.random.default_rng(n_observed)
     for row in network.sample(5, rng).to_dict("records"):
         names = rng.permutation(network.nodes).tolist()
@@ -96,14 +96,14 @@ def test_a_sparse_table_behaves_as_its_dense_form(tmp_path):
         learner("k2", required_edges=list(product(["v0", "v1", "v2"], ["v3"]))).fit(frame).network_
     )
     assert network._definition["v3"].configurations is not None
-    dense = DiscreteNetwork(
-        network.states, network.parents, {v: network.table(v) for v in network.nodes}
+    dense = BayesianNetwork(
+        network.parents, states=network.states, tables={v: network.table(v) for v in network.nodes}
     )
     rows = pd.concat([frame.head(), random_frame([14] * 4, 20, seed=1)]).replace(3, np.nan)
     for suffix in "json", "bif":
         network.save(tmp_path / f"sparse.{suffix}")
         np.testing.assert_allclose(
-            DiscreteNetwork.load(tmp_path / f"sparse.{suffix}").table("v3"), dense.table("v3")
+            BayesianNetwork.load(tmp_path / f"sparse.{suffix}").table("v3"), dense.table("v3")
         )
     np.testing.assert_allclose(network.score_samples(rows), dense.score_samples(rows))
     assert network.query("v3", {"v0": 1})[2] == pytest.approx(
@@ -114,12 +114,12 @@ def test_a_sparse_table_behaves_as_its_dense_form(tmp_path):
 def test_pgmpy_round_trip(alarm_network):
     model = alarm_network.to_pgmpy()
     assert model.check_model()
-    restored = DiscreteNetwork.from_pgmpy(model)
+    restored = BayesianNetwork.from_pgmpy(model)
     for node in alarm_network.nodes:
         pd.testing.assert_frame_equal(restored.table(node), alarm_network.table(node))
     model.remove_cpds("HR")
     with pytest.raises(ValueError, match="'HR'"):
-        DiscreteNetwork.from_pgmpy(model)
+        BayesianNetwork.from_pgmpy(model)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_pgmpy_round_trip(alarm_network):
 )
 def test_the_constructor_refuses_what_is_no_network(parents, tables, message):
     with pytest.raises(ValueError, match=message):
-        DiscreteNetwork({"a": [0, 1]}, parents, tables)
+        BayesianNetwork(parents, states={"a": [0, 1]}, tables=tables)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ GRASS = pd.DataFrame(
 
 def with_grass(table, rain=(0.8, 0.2)):
     tables = {"rain": rain, "wind": [0.5, 0.5], "grass": table}
-    return DiscreteNetwork(RAIN, {"grass": ["rain", "wind"]}, tables)
+    return BayesianNetwork({"grass": ["rain", "wind"]}, states=RAIN, tables=tables)
 
 
 @pytest.mark.parametrize(
@@ -201,6 +201,8 @@ def test_labels_that_are_not_the_states_are_not_passed_over():
         assert with_grass(GRASS.add_prefix("p_")).table("grass").iloc[0, 0] == 0.9
     with pytest.warns(SpellingWarning, match="numbered from 0"):
         assert (
-            DiscreteNetwork({"a": [1, 0]}, {}, {"a": pd.Series([0.9, 0.1])}).table("a")[1].item()
+            BayesianNetwork({}, states={"a": [1, 0]}, tables={"a": pd.Series([0.9, 0.1])})
+            .table("a")[1]
+            .item()
             == 0.9
         )

@@ -10,7 +10,7 @@ from builders import TREES, edges, every_learner, learner, random_frame, with_ho
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skbn import DiscreteNetwork, metrics
+from skbn import BayesianNetwork, metrics
 from skbn._nodes.definition import check_definition
 
 pytestmark = pytest.mark.filterwarnings("ignore::skbn.exceptions.MeasurementWarning")
@@ -93,8 +93,10 @@ def networks(draw, values):
     graph, rng = draw(dags(nodes, 3))[1], np.random.default_rng(draw(st.integers(0, 99)))
     parents = {node: [a for a, b in graph if b == node] for node in nodes}
     shapes = {node: [len(states[parent]) for parent in parents[node]] for node in nodes}
-    return DiscreteNetwork(
-        states, parents, {v: rng.dirichlet([1] * len(states[v]), shapes[v]) for v in nodes}
+    return BayesianNetwork(
+        parents,
+        states=states,
+        tables={v: rng.dirichlet([1] * len(states[v]), shapes[v]) for v in nodes},
     )
 
 
@@ -114,7 +116,7 @@ def test_networks_survive_their_files(suffix, portable_names, data):
     network = data.draw(networks(VALUES if suffix == "json" else TEXTS))
     with tempfile.TemporaryDirectory() as folder:
         network.save(Path(folder, f"network.{suffix}"), portable_names=portable_names)
-        loaded = DiscreteNetwork.load(Path(folder, f"network.{suffix}"))
+        loaded = BayesianNetwork.load(Path(folder, f"network.{suffix}"))
     assert repr((loaded.states, loaded.parents)) == repr((network.states, network.parents))
     for node in network.nodes:
         np.testing.assert_array_equal(loaded.table(node), network.table(node))

@@ -5,16 +5,16 @@ import pandas as pd
 import pytest
 from builders import random_frame, with_holes
 
-from skbn import BayesianNetwork, DiscreteNetwork, FixedStructureEstimator, datasets
+from skbn import BayesianNetwork, FixedStructureEstimator, datasets
 from skbn.exceptions import ModelWarning, UnseenValueWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::skbn.exceptions.ApproximationWarning")
 every_model = pytest.mark.parametrize("model", ["bins", "gaussian", "additive"])
 EDGES = [("town", "area"), ("town", "price"), ("area", "price"), ("town", "garden")]
-RAIN = DiscreteNetwork(
-    {"rain": ["no", "yes"], "grass": ["dry", "wet"]},
+RAIN = BayesianNetwork(
     {"grass": ["rain"]},
-    {"rain": [0.8, 0.2], "grass": [[1.0, 0.0], [0.2, 0.8]]},
+    states={"rain": ["no", "yes"], "grass": ["dry", "wet"]},
+    tables={"rain": [0.8, 0.2], "grass": [[1.0, 0.0], [0.2, 0.8]]},
 )
 
 
@@ -43,7 +43,6 @@ def test_five_batches_do_as_well_as_one_fit(model, share):
     for start in range(400, 2000, 400):
         network = network.update(frame[start : start + 400])
     once = fit(frame, model)
-    assert type(network) is type(once)
     gap = network.score_samples(held_out).mean() - once.score_samples(held_out).mean()
     assert abs(gap) < (0.1 if model == "additive" else 0.02)
     assert network.score_samples(held_out).mean() > before.mean()

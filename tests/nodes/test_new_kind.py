@@ -8,7 +8,7 @@ import pytest
 from builders import every_dag_learner, learner, skeleton, with_holes
 from scipy import stats
 
-from skbn import BayesianNetwork, BayesianNetworkClassifier, FixedStructureEstimator
+from skbn import BayesianNetworkClassifier, FixedStructureEstimator
 from skbn._learning.models import MODELS, Model
 from skbn._nodes.base import Batch, Node
 from skbn._scores.scorers import PlainScorer
@@ -103,7 +103,6 @@ def fit(frame):
 def test_it_is_learned(kind, share, frame):
     effort = {"population_size": 50} if kind in ("paper", "aesl") else {}
     fitted = learner(kind, continuous_model="laplace", **effort).fit(with_holes(frame, share))
-    assert type(fitted.network_) is BayesianNetwork
     assert skeleton(fitted) >= set(map(frozenset, CHAIN))
     assert not fitted.dag_.degree("noise")
 

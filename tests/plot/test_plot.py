@@ -9,7 +9,7 @@ import pytest
 from builders import learner
 from matplotlib import pyplot
 
-from skbn import DiscreteNetwork, datasets, metrics
+from skbn import BayesianNetwork, datasets, metrics
 from skbn.plot import ConvergenceDisplay, NetworkDisplay
 
 
@@ -88,7 +88,7 @@ def test_only_the_arrows_that_data_or_knowledge_support_are_drawn(tmp_path):
     assert not NetworkDisplay.from_estimator(plain, equivalence_class=False).undirected_
     assert not NetworkDisplay(plain.network_.edges).plot().undirected_
     known.fit(chain).network_.save(tmp_path / "chain.json")
-    display = NetworkDisplay(DiscreteNetwork.load(tmp_path / "chain.json")).plot()
+    display = NetworkDisplay(BayesianNetwork.load(tmp_path / "chain.json")).plot()
     assert set(display.arrows_) - display.undirected_ == {("b", "c"), ("c", "d")}
     assert not metrics.cpdag(known).directed
     assert metrics.cpdag(known, with_knowledge=True).directed == {("b", "c"), ("c", "d")}
@@ -110,7 +110,7 @@ def test_bars_show_the_posteriors():
         np.testing.assert_allclose(widths / widths.sum(), posterior)
     assert display.labels_["xray"].get_text() == "xray\n= yes"
     assert set(asia.edges) - set(display.arrows_) == {("smoke", "bronc")}
-    many = DiscreteNetwork({"a": range(20)}, {}, {"a": np.arange(20) / 190})
+    many = BayesianNetwork({}, states={"a": range(20)}, tables={"a": np.arange(20) / 190})
     texts = [text.get_text() for text in NetworkDisplay(many, evidence={}).plot().ax_.texts]
     assert texts[-4:] == ["19", "10%", "(13 others)", "41%"]
 
