@@ -49,7 +49,7 @@ numbers = skbn.datasets.make_gaussian_network(3, 2, 0).sample(60, 0)
 mixed, rng = numbers.join(frame.iloc[:, :2]), np.random.default_rng(0)
 for table, weights, options in [
     (frame, None, {}),
-    (frame.iloc[:, :4], rng.random(60) * 2, {"arc_penalty": 0}),
+    (frame.iloc[:, :4], rng.random(60) * 2, {"criterion": "bdeu"}),
     (frame.iloc[:, :4].mask(rng.random((60, 4)) < 0.1), None, {}),
     (numbers, None, {"continuous_model": "gaussian"}),
     (mixed, None, {"continuous_model": "gaussian"}),

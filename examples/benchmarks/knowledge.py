@@ -31,7 +31,7 @@ def sachs(options: Namespace) -> Iterator[dict]:
         return
     cells, truth = read(options, "sachs_discrete"), read(options, "sachs_discrete.truth")
     targets, edges = cells.pop("target"), list(truth.itertuples(index=False, name=None))
-    for name, settings in ("default", {}), ("arc_penalty=0", {"arc_penalty": 0}):
+    for name, settings in ("default", {}), ("plain BDeu", {"criterion": "bdeu", "arc_penalty": 0}):
         learner = EKGABNStructureEstimator(random_state=0, **settings)
         yield {
             "learner": name,

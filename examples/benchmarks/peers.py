@@ -21,7 +21,9 @@ from skbn import EKGABNStructureEstimator, HillClimbStructureEstimator, datasets
 CASES = "alarm-500 hepar2-500 andes-300 alarm-5000 andes-5000 pigs-5000 link-1000 alarm-1000000"
 OURS = {
     "skbn EKGA": EKGABNStructureEstimator(random_state=0),
-    "skbn EKGA, arc_penalty=0": EKGABNStructureEstimator(arc_penalty=0, random_state=0),
+    "skbn EKGA, plain BDeu": EKGABNStructureEstimator(
+        criterion="bdeu", arc_penalty=0, random_state=0
+    ),
     "skbn EKGA, paper()": EKGABNStructureEstimator.paper(random_state=0),
     "skbn hill climbing": HillClimbStructureEstimator(),
 }

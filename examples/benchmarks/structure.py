@@ -82,7 +82,7 @@ def accuracy(options: Namespace) -> Iterator[dict]:
     """Accuracy at the paper's sizes, mean of five samples"""
     learners = {
         "default": ekga(),
-        "arc_penalty=0": ekga(arc_penalty=0),
+        "plain BDeu": ekga(criterion="bdeu", arc_penalty=0),
         "paper()": ekga().paper(random_state=0),
     }
     for network in PAPER_SIZES:
@@ -107,7 +107,7 @@ def ablation(options: Namespace) -> Iterator[dict]:
         "restarts of the local search": restarts,
         "no edge penalty": ekga(**endless, criterion="adaptive", arc_penalty=0).fit,
         "BDeu": ekga(**endless, criterion="bdeu").fit,
-        "BDeu, no edge penalty": ekga(**endless, arc_penalty=0).fit,
+        "BDeu, no edge penalty": ekga(**endless, criterion="bdeu", arc_penalty=0).fit,
         "paper()": ekga().paper(**endless, random_state=0).fit,
     }
     for name, fit in fits.items():

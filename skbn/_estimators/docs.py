@@ -6,10 +6,10 @@ _PARAMETERS = {
     "criterion": (
         '{"auto", "adaptive", "bdeu", "bic", "aic", "k2", "bds", "bge"}',
         'The score of a graph, in nats; higher is better. "adaptive" lets each family choose its '
-        'prior, and finds the best graphs from few rows. "auto" searches by that if `arc_penalty` '
-        'is "auto" too, and else by the score that it reports: BDeu, or with Gaussian variables '
-        'BIC. "bdeu", "k2" and "bds" score a Gaussian child by BIC. "bge" is for tables that are '
-        "all Gaussian.",
+        'prior, and finds the best graphs from few rows. "auto" searches by that, skips sets of '
+        "two or more parents whose configurations outnumber the rows, and reports BDeu, or with "
+        'Gaussian variables BIC. "bdeu", "k2" and "bds" score a Gaussian child by BIC. "bge" is '
+        "for tables that are all Gaussian.",
     ),
     "equivalent_sample_size": (
         "float",
@@ -23,8 +23,7 @@ _PARAMETERS = {
     ),
     "arc_penalty": (
         'float or "auto"',
-        'Nats that each edge costs during the search. "auto" is max(2, ln(columns / 6)), and also '
-        "skips sets of two or more parents whose configurations outnumber the rows. If all "
+        'Nats that each edge costs during the search. "auto" is max(2, ln(columns / 6)). If all '
         "columns are Gaussian it is ln(columns / 4), or for EKGA chosen by the edges' strengths.",
     ),
     "max_parents": (

@@ -29,7 +29,7 @@ class _GeneticLearner(Learner):
         check_number("ci_threshold", self.ci_threshold, 0, 1)
         patience = self.n_iter_no_change
         if patience == "auto":
-            patience = _DEFAULT_PATIENCE if self._chooses_criterion() else _OTHER_PATIENCE
+            patience = _DEFAULT_PATIENCE if self.criterion == "auto" else _OTHER_PATIENCE
         return {
             "population_size": self.population_size,
             "n_generations": self.n_generations,
@@ -54,7 +54,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
         The most generations to run.
     n_iter_no_change : int, "auto" or None, default="auto"
         Stop after this many generations without a better graph. None never stops early. "auto" is
-        3 while `criterion` and `arc_penalty` are "auto" too, and else 6.
+        3 while `criterion` is "auto" too, and else 6.
     tournament_size : int, default=2
         The entrants of each tournament.
     elite_threshold : float, default=0.5
@@ -199,7 +199,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
             selection=self.selection,
             tournament_size=self.tournament_size,
             knowledge_mutation=self.knowledge_mutation,
-            quick_beam=self._chooses_criterion(),
+            quick_beam=self.criterion == "auto",
         )
         return self._plan_for(columns, search)
 

@@ -41,9 +41,6 @@ class Learner(BaseStructureEstimator):
     def _seed(self) -> RandomState:
         return self.random_state
 
-    def _chooses_criterion(self) -> bool:
-        return self.criterion == "auto" and self.arc_penalty == "auto"
-
     def _plan_for(self, columns: Columns, search: Search | None) -> Plan:
         check_number("arc_penalty", self.arc_penalty, 0, also=["auto"])
         check_number("max_time", self.max_time, 0, open_low=True, also=[None])
@@ -52,7 +49,7 @@ class Learner(BaseStructureEstimator):
         knowledge = self.required_edges, self.forbidden_edges, self.temporal_order
         model = get_model(self.continuous_model)
         reported = searched = model.make_criteria(self.criterion, self.equivalent_sample_size)
-        if self._chooses_criterion():
+        if self.criterion == "auto":
             searched = model.make_criteria("adaptive", self.equivalent_sample_size)
         return Plan(
             Encoding.read(columns, self.categories, self.missing, self.continuous, self.n_bins),
@@ -63,6 +60,7 @@ class Learner(BaseStructureEstimator):
             search,
             Smoothing(self.smoothing, float(self.equivalent_sample_size)),
             arc_penalty=None if self.arc_penalty == "auto" else float(self.arc_penalty),
+            caps_configurations=self.criterion == "auto",
             max_time=self.max_time or math.inf,
             n_jobs=self.n_jobs,
             title=type(self).__name__.removesuffix("StructureEstimator") if self.verbose else None,

@@ -30,6 +30,7 @@ class Plan:
     search: Search | None  # None if the constraints are the graph
     smoothing: Smoothing
     arc_penalty: float | None = 0.0  # None to have it chosen
+    caps_configurations: bool = False  # of several parents, at the number of rows
     augments: bool | None = None  # whether a class is a parent of all; None if the caller may say
     resampling: Resampling | None = None
     n_starts: int = 1  # of EM, if there are hidden variables

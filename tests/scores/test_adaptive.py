@@ -4,7 +4,7 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
-from builders import edges, every_learner, learner
+from builders import edges, every_learner, learner, random_frame
 
 from skbn import (
     BayesianNetworkClassifier,
@@ -37,16 +37,15 @@ def test_the_default_maximises_the_adaptive_score_and_reports_bdeu(child):
     assert fitted.history_["best_fitness"].iloc[-1] == pytest.approx(fitness, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("kind", "options"), [("ekga", {"arc_penalty": 0}), ("ekga", {"arc_penalty": 2}), ("paper", {})]
-)
-def test_a_numeric_penalty_and_the_paper_search_by_bdeu(kind, options, child):
-    default, explicit = (
-        learner(kind, **options, **criterion).fit(child)
-        for criterion in ({}, {"criterion": "bdeu"})
-    )
-    assert (edges(default), default.score_) == (edges(explicit), explicit.score_)
-    assert edges(default) != edges(learner(kind, **options, criterion="adaptive").fit(child))
+def test_the_penalty_changes_nothing_but_the_cost_of_an_edge():
+    frame = random_frame([4] * 15, 150)  # for which "auto" is 2, and four parents are too many
+    default, explicit = (learner("ekga", arc_penalty=cost).fit(frame) for cost in ("auto", 2))
+    assert edges(default) == edges(explicit)
+    assert default.history_["mean_fitness"].equals(explicit.history_["mean_fitness"])
+    free = learner("ekga", arc_penalty=0).fit(frame)
+    fitness = naive.graph_score(frame, edges(free), "adaptive")
+    assert free.history_["best_fitness"].iloc[-1] == pytest.approx(fitness, abs=1e-3)
+    assert max(map(len, free.network_.parents.values())) <= 3
 
 
 @pytest.mark.parametrize("network", ["hailfinder", "hepar2"])

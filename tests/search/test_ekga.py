@@ -39,7 +39,7 @@ def test_the_default_recovers_alarm_better_than_the_paper():
 @pytest.mark.parametrize(("seed", "max_parents"), [(0, 4), (1, 2), (2, None), (3, 4)])
 def test_small_tables_get_the_exact_optimum(seed, max_parents):
     frame = random_frame([2, 3, 2, 2, 3, 2, 2, 2], 150, seed)
-    fitted = learner("ekga", arc_penalty=0, max_parents=max_parents).fit(frame)
+    fitted = learner("ekga", criterion="bdeu", arc_penalty=0, max_parents=max_parents).fit(frame)
     assert fitted.score_ == pytest.approx(naive.best_score(frame, max_parents or 7), abs=1e-6)
 
 
@@ -89,7 +89,9 @@ def test_the_ci_super_structure_keeps_only_dependent_pairs():
 
 
 def test_history_never_falls_and_ends_at_the_penalised_score(child):
-    fitted = learner("ekga", arc_penalty=1.5, n_iter_no_change=3).fit(child.assign(flat=1))
+    fitted = learner("ekga", criterion="bdeu", arc_penalty=1.5, n_iter_no_change=3).fit(
+        child.assign(flat=1)
+    )
     best = fitted.history_["best_fitness"]
     assert best.is_monotonic_increasing
     assert fitted.history_["elapsed"].is_monotonic_increasing
@@ -99,7 +101,7 @@ def test_history_never_falls_and_ends_at_the_penalised_score(child):
 
 
 @pytest.mark.parametrize(
-    ("options", "patience"), [({}, 3), ({"criterion": "bdeu"}, 6), ({"arc_penalty": 0}, 6)]
+    ("options", "patience"), [({}, 3), ({"criterion": "bdeu"}, 6), ({"arc_penalty": 0}, 3)]
 )
 def test_only_the_default_search_stops_after_three_idle_generations(options, patience, asia):
     assert learner("ekga", **options).fit(asia).n_iter_ == patience
