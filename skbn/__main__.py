@@ -7,8 +7,11 @@ import warnings
 
 from tqdm import tqdm
 
-from skbn._kernels import compilation
+from skbn._kernels import jit
+from skbn._kernels.notice import CompileListener
 from skbn._warm_up import TASKS
+
+_ADVICE = "Set NUMBA_CACHE_DIR to a writable folder that has room."
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -22,16 +25,16 @@ def main(arguments: list[str] | None = None) -> None:
         command.error(f"unknown part {unknown[0]!r}; choose from {', '.join(TASKS)}")
     if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         sys.exit("Nothing is compiled while NUMBA_DISABLE_JIT is set.")
-    if (folder := compilation.find_cache_folder()) is None:
-        sys.exit(f"There is no cache to fill. {compilation.CACHE_ADVICE}")
+    if (folder := jit.find_cache_folder()) is None:
+        sys.exit(f"There is no cache to fill. {_ADVICE}")
 
-    compilation.CompileListener.has_spoken = True  # the bar says it
+    CompileListener.has_spoken = True  # the bar says it
     warnings.simplefilter("ignore")  # they would be about the made-up tables
     with tqdm([task for part in parts for task in TASKS[part]], "Compiling", unit="step") as tasks:
         for task in tasks:
             task()
-    if compilation.ForgivingCache.has_failed:
-        sys.exit(f"Some kernels could not be saved in {folder}. {compilation.CACHE_ADVICE}")
+    if jit.has_failed_to_save():
+        sys.exit(f"Some kernels could not be saved in {folder}. {_ADVICE}")
     print(f"The kernels are cached in {folder}.")
 
 

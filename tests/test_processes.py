@@ -117,7 +117,7 @@ def copy_package(folder):
     )
 
 
-def test_a_terminal_hears_of_compiling_once_and_an_emptied_cache_mends_itself(tmp_path):
+def test_a_terminal_is_told_of_compiling_once_and_an_emptied_cache_mends_itself(tmp_path):
     def run_at_a_terminal():
         another = "add_tokens(np.zeros(1, np.int8), sums, sums); print(sys.stderr.getvalue())"
         return run_kernel(AT_A_TERMINAL, another, NUMBA_CACHE_DIR=str(tmp_path))[1].splitlines()
@@ -137,6 +137,34 @@ def test_a_full_disk_costs_only_the_cache(tmp_path):
     assert not list(tmp_path.rglob("*.nbc"))
     with pytest.raises(AssertionError, match="could not be saved"):
         run(FULL_DISK + COMPILE % "ica", NUMBA_CACHE_DIR=str(tmp_path))
+
+
+# The index is far smaller than the code, so it is written and the code is not.
+NEARLY_FULL_DISK = FULL_DISK.replace("(10, 10)", "(4000, 4000)")
+OTHER_TYPES = KERNEL.replace("np.int16", "np.int64")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="A limit on file size stands in for the disk.")
+def test_after_a_full_disk_no_process_loads_the_code_for_other_types(tmp_path):
+    run(OTHER_TYPES, NUMBA_CACHE_DIR=str(tmp_path))
+    for index in tmp_path.rglob("*.nbi"):
+        index.unlink()  # so that the next entry gets the name of that code's file
+    assert run_kernel(NEARLY_FULL_DISK, NUMBA_CACHE_DIR=str(tmp_path))[1] == "1"
+    assert run_kernel(NUMBA_CACHE_DIR=str(tmp_path))[1] == "1"
+
+
+NEWER_NUMBA = """
+import sys, numba
+numba.version_info = numba.version_info._replace(short=(9, 9))
+for private in "cache", "pipeline", "lowering":
+    sys.modules[f"skbn._kernels.{private}"] = None  # so that importing it fails
+"""
+
+
+def test_a_numba_that_was_not_tested_gets_only_public_options_and_its_own_cache(tmp_path):
+    options = "print(*[name for name in add_tokens.targetoptions if name.startswith(('_', 'no_'))])"
+    for n_compiled in "10":
+        assert run_kernel(NEWER_NUMBA, options, NUMBA_CACHE_DIR=str(tmp_path))[1] == n_compiled
 
 
 READ_ONLY = """

@@ -62,7 +62,7 @@ class Table:
     """The coded variables are numbered first, and then those that stay numbers."""
 
     coded: tuple[Variable, ...]
-    codes: Array  # int16 (coded, rows), read-only: indices of the states, or MISSING
+    codes: Array  # int16 (coded, rows): indices of the states, or MISSING
     weights: Array | None = None  # float64 (rows,), all positive; None if each row counts once
     scales: tuple[Scale, ...] = ()
     # float64 (scales, rows): standardised; NaN where missing
@@ -71,8 +71,7 @@ class Table:
 
     def __post_init__(self) -> None:
         # One layout for all tables: the kernels would be compiled again for each other one.
-        codes = np.require(self.codes, np.int16, ["C", "A", "E"]).view()
-        codes.flags.writeable = False
+        codes = np.require(self.codes, np.int16, ["C", "A", "W", "E"])
         object.__setattr__(self, "codes", codes)
         if self.weights is not None:
             object.__setattr__(self, "weights", np.require(self.weights, float, ["C", "W", "E"]))

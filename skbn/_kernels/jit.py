@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from numba.core import event
 from numba.extending import lower_builtin, overload, type_callable, typeof_impl
 from numpy.typing import NDArray
 
-from skbn._kernels.compilation import CompileListener, ForgivingCache
+from skbn._kernels.notice import CompileListener
 
 Array = NDArray[Any]
 Out = Array
@@ -28,13 +29,18 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def _fingerprint() -> str:
-    digest = hashlib.sha256(str(getattr(numba.config, "BOUNDSCHECK", None)).encode())
+    digest = hashlib.sha256(f"{numba.__version__} {os.getenv('NUMBA_BOUNDSCHECK')}".encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:8]
 
 
 _FINGERPRINT = _fingerprint()
+# Only these versions get private options, our pipeline and our cache. Any other runs the same
+# kernels through numba's public interface, more slowly.
+OLDEST_TESTED, NEWEST_TESTED = (0, 61), (0, 68)
+_IS_TESTED = OLDEST_TESTED <= numba.version_info.short <= NEWEST_TESTED
+_PUBLIC_OPTIONS = "nogil", "error_model", "fastmath", "forceinline"
 _SHARED_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
@@ -43,13 +49,17 @@ _SHARED_OPTIONS: dict[str, Any] = {
     "forceinline": False,  # or a callee would inherit it
 }
 _HELPER_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
-# Any other version compiles the same kernels in its own, slower way.
-OLDEST_TESTED, NEWEST_TESTED = (0, 61), (0, 68)
-if OLDEST_TESTED <= numba.version_info.short <= NEWEST_TESTED:
+if _IS_TESTED:
+    from skbn._kernels.cache import ForgivingCache
     from skbn._kernels.pipeline import Pipeline
 
     _SHARED_OPTIONS["pipeline_class"] = Pipeline
 event.register("numba:compile", CompileListener())
+
+
+def _choose_options(own: dict[str, Any]) -> dict[str, Any]:
+    options = _SHARED_OPTIONS | own
+    return {name: options[name] for name in options if _IS_TESTED or name in _PUBLIC_OPTIONS}
 
 
 def _as_python(function: Any) -> Any:
@@ -61,12 +71,27 @@ def _compile(function: Any, **options: Any) -> Any:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return _as_python(function)
     # numba names cache files after the function, and would otherwise serve stale code after an
-    # edit to a callee in another file or a change of bounds checking.
+    # edit to a callee in another file, or reuse the files of its own earlier version.
     function.__qualname__ += f"_{_FINGERPRINT}"
-    dispatcher = numba.njit(**_SHARED_OPTIONS | options)(function)
+    dispatcher = numba.njit(**_choose_options(options))(function)
     with suppress(RuntimeError):  # no directory is writable
-        dispatcher._cache = ForgivingCache(function)  # what `cache=True` does with numba's class
+        if _IS_TESTED:
+            dispatcher._cache = ForgivingCache(function)
+        else:
+            dispatcher = numba.njit(cache=True, **_choose_options(options))(function)
     return dispatcher
+
+
+def find_cache_folder() -> str | None:
+    """Return the folder below which the kernels are kept, or None if none is writable."""
+    try:
+        return str(Path(numba.njit(cache=True)(find_cache_folder).stats.cache_path).parent)
+    except RuntimeError:
+        return None
+
+
+def has_failed_to_save() -> bool:
+    return _IS_TESTED and ForgivingCache.has_failed
 
 
 class _Helper:
@@ -122,7 +147,7 @@ def by_class(variants: Mapping[type, Any], forceinline: bool = False) -> Callabl
     def choose(*argument_types: Any) -> Callable[..., Any]:
         return variants[argument_types[0].instance_class]
 
-    options: Any = _SHARED_OPTIONS | _HELPER_OPTIONS | {"forceinline": forceinline}
+    options: Any = _choose_options(_HELPER_OPTIONS | {"forceinline": forceinline})
     overload(dispatch, jit_options=options, strict=False)(choose)
     return dispatch
 

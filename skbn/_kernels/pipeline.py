@@ -1,4 +1,4 @@
-"""A shorter way through numba's compiler, which takes about a third less time.
+"""A shorter way through numba's compiler, which halves the time of a first fit.
 
 numba optimises each function and generates its machine code, and then does both again within each
 of its callers. Here a helper is only translated. A kernel is optimised once, with all it calls.

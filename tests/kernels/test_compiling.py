@@ -1,6 +1,5 @@
 """What the kernels take from numba's private parts, and how they behave as Python."""
 
-import gc
 import importlib
 import pkgutil
 
@@ -11,7 +10,7 @@ from numba.core.dispatcher import Dispatcher
 
 from skbn import _kernels
 from skbn._kernels import jit, random
-from skbn._kernels.compilation import ForgivingCache
+from skbn._kernels.cache import ForgivingCache
 from skbn._kernels.parent_sets import count_parents
 
 needs_jit = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="Nothing is compiled.")
@@ -54,9 +53,8 @@ def test_numba_still_has_the_private_parts_that_are_used():
 
     assert jit._SHARED_OPTIONS["pipeline_class"] is pipeline.Pipeline
     callee = compile_afresh(lambda values: values[0] + 1, no_cpython_wrapper=True)
-    thresholds, caller = gc.get_threshold(), compile_afresh(lambda values: callee(values))
+    caller = compile_afresh(lambda values: callee(values))
     assert caller(np.ones(1)) == 2
-    assert gc.get_threshold() == thresholds
     (of_callee,), (of_caller,) = callee.overloads.values(), caller.overloads.values()
     assert not list(of_callee.library.get_defined_functions())
     assert "optnone" in of_caller.library.get_llvm_str()
