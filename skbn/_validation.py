@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,6 +19,16 @@ _MOST_LISTED = 30  # names in one message
 
 def is_integer(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+
+
+def quote_some(values: Iterable[Any], most: int = 5) -> str:
+    texts = list(map(repr, values))
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
 
 
 def _is_one_of(value: Any, options: Collection[Any]) -> bool:

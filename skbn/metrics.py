@@ -8,17 +8,20 @@ first.
 
 import math
 from collections.abc import Collection, Hashable, Mapping
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 from sklearn.base import BaseEstimator
 
-from skbn._data.columns import read_columns
-from skbn._data.encoding import Encoding
+from skbn._data.arranging import arrange
 from skbn._graphs.dag import Edge, list_edges
 from skbn._graphs.equivalence import find_reversible, list_directed
 from skbn._graphs.reading import read_graph, split_partly_directed
 from skbn._learning.models import get_model, score_families
+from skbn._schema.columns import read_columns
+from skbn._schema.options import ColumnOptions
+from skbn._schema.schema import Schema
 from skbn._validation import check_flag, check_names, check_option
 
 __all__ = [
@@ -315,8 +318,10 @@ def structure_score(
     for option in options.values():
         check_option("missing", option, ["error", "category"])
     options = dict.fromkeys(columns.names, "error") | dict(options)
-    encoding = Encoding.read(columns, categories, options, continuous, n_bins)
-    table, _ = model.encode(columns, encoding, set(columns.names), list_edges(parents))
+    reading = ColumnOptions.read(columns, categories, options, continuous, n_bins)
+    _, table = Schema.fit(columns, replace(reading, keeps_numbers=model.of_numbers is not None))
+    table, _ = arrange(table, columns.names)
+    model.check_required(table, list_edges(parents))
     model.check(table, criteria)
     if table.has_missing.any():
         name = table.names[table.has_missing.argmax()]

@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 
 import skbn
-from skbn._data.table import Table, Variable
+from skbn._data.table import Header, Table, Variable
 from skbn._graphs.constraints import Constraints
 from skbn._io import formats, pgmpy_bridge
 from skbn._kernels import jit
 from skbn._kernels.search.rules import Rules
+from skbn._network.core import Core
 from skbn._scores.criteria import make_criterion
 from skbn._scores.independence import GSquared
 from skbn._search.monitor import Monitor
@@ -80,7 +81,7 @@ def random_mixed_frame(n_discrete, n_gaussian, n_rows, seed=0):
 
 def make_table(codes, n_states, weights=None):
     variables = (Variable(index, tuple(range(size))) for index, size in enumerate(n_states))
-    return Table(tuple(variables), codes, weights)
+    return Table(Header(variables), codes, weights=weights)
 
 
 def random_table(n_states, n_rows, seed=0, weighted=False):
@@ -166,7 +167,7 @@ def check_fuzzed(text):
             inserted = rng.choice([rng.choice(pieces), "", copied])
             mutant = mutant[:start] + inserted + mutant[start + rng.choice([0, 1, 3, 20]) :]
         try:
-            network = skbn.BayesianNetwork._of(formats.read(mutant.encode()))
+            network = skbn.BayesianNetwork._from_core(Core(formats.read(mutant.encode())))
         except ValueError:
             continue
         assert network.query([next(iter(network.states))]).sum() == pytest.approx(1)

@@ -216,9 +216,9 @@ from skbn import exceptions
 
 pairs = list(itertools.combinations(range(40), 2))
 tangle = BayesianNetwork(
-    dict.fromkeys([*range(40), *pairs], (0, 1)),
     {pair: pair for pair in pairs},
-    dict.fromkeys(range(40), (0.5, 0.5)) | dict.fromkeys(pairs, np.full((4, 2), 0.5)),
+    states=dict.fromkeys([*range(40), *pairs], (0, 1)),
+    tables=dict.fromkeys(range(40), (0.5, 0.5)) | dict.fromkeys(pairs, np.full((4, 2), 0.5)),
 )
 tangle.posteriors(dict.fromkeys(range(40), 0))
 K2StructureEstimator().fit(np.eye(3))

@@ -1,1 +1,1 @@
-"""From the table that a user passes to small integers."""
+"""Rows as arrays, and what describes them. Nothing here or below imports pandas."""

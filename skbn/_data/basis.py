@@ -7,10 +7,10 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
-from skbn._data.cells import is_number
 from skbn._data.table import OrderedStates, Table
 from skbn._kernels.additive.columns import interpolate
 from skbn._kernels.jit import Array
+from skbn._validation import is_number
 
 _KNOT_LEVELS = ndtr(np.linspace(-2.9, 2.9, 33))
 _KNOTS_PER_ANCHOR = 4

@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from skbn._data.pieces import (
     Ramps,
@@ -53,10 +52,14 @@ class Bins:
         detail = describe_pieces(values, weights, np.union1d(starts, cut_in_detail(weights)))
         return cls(edges, quantiles, not (values % 1).any(), pieces[pieces[:, 1].argsort()], detail)
 
-    @cached_property
-    def intervals(self) -> tuple[pd.Interval, ...]:
-        bounds = [-np.inf, *self.edges[1:-1].tolist(), np.inf]
-        return tuple(pd.Interval(left, right, "left") for left, right in pairwise(bounds))
+    @property
+    def n_bins(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def open_edges(self) -> Array:
+        """The edges, with infinities for the two ends of the training range."""
+        return np.concatenate([[-np.inf], self.edges[1:-1], [np.inf]])
 
     def find_fault(self) -> str | None:
         """Say what is wrong with bins that came from a file, if anything is."""

@@ -9,7 +9,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from skbn._data.table import Table
 from skbn._kernels.columns import add_tokens, hash_partition
@@ -24,8 +23,16 @@ def digest_name(name: Hashable) -> int:
     return _digest(repr(name).encode())
 
 
-def order_columns(table: Table, counts: Sequence[Array], chosen: Sequence[int]) -> list[int]:
-    """Sort the `chosen` variables by the `counts` of rows per state, then content, then name."""
+def find_keys(keys: Array, wanted: Array) -> Array:
+    """Return the place of each wanted hash among the distinct `keys`, or else their number."""
+    order = keys.argsort()
+    places = order[keys[order].searchsorted(wanted).clip(max=len(keys) - 1)]
+    return np.where(keys[places] == wanted, places, len(keys))
+
+
+def order_columns(table: Table, chosen: Sequence[int]) -> list[int]:
+    """Sort the `chosen` variables of an unweighted table by their counts, content and name."""
+    counts = table.state_counts
     whole = {index: counts[index].astype(np.uint64) for index in chosen}
     profiles = {
         index: _digest(np.sort(tally[:-1]).tobytes() + tally[-1].tobytes())
@@ -61,11 +68,13 @@ def sample_evenly(table: Table, n_rows: int) -> Table:
         hashes = table.hash_rows()
         places = np.linspace(0, table.n_rows - 1, n_rows).astype(np.int64)
         wanted, repeats = np.unique(np.sort(hashes)[places], return_counts=True)
+        # Their leading bits rule out nearly all rows, far more quickly than a search for each.
+        candidates = np.flatnonzero(np.isin(hashes >> 44, wanted >> 44, kind="table"))
         examples = np.empty(len(wanted) + 1, np.int64)  # the last takes the unwanted rows
-        examples[pd.Index(wanted).get_indexer(hashes)] = np.arange(table.n_rows)
+        examples[find_keys(wanted, hashes[candidates])] = candidates
         rows = examples[:-1].repeat(repeats)
     else:
         order = order_rows(table)
         ends = np.cumsum(table.weights[order])
         rows = order[np.searchsorted(ends, (np.arange(n_rows) + 0.5) / n_rows * ends[-1])]
-    return replace(table, weights=None).take_rows(rows)
+    return replace(table, weights=None).take(rows)

@@ -1,6 +1,6 @@
-"""A table as the searches and the fitting see it: codes, values and weights."""
+"""The one type of rows below the schema: codes, values and weights, under a header."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -40,9 +40,9 @@ class Scale(NamedTuple):
     """How one continuous variable was standardised."""
 
     name: Hashable
-    mean: float
-    deviation: float
-    least_variance: float  # standardised: that of rounding to the least gap between its values
+    mean: float = 0.0  # with these defaults, its values are in the user's units
+    deviation: float = 1.0
+    least_variance: float = 0.0  # standardised: that of rounding to its values' least gap
     whole: bool = False  # whether all its values were whole numbers
 
 
@@ -57,22 +57,70 @@ def find_missing(cells: Array) -> Array:
     return np.isnan(cells) if cells.dtype.kind == "f" else cells == MISSING
 
 
+def has_fractions(numbers: Array) -> bool:
+    """The first few nearly always tell."""
+    return any((np.floor(part) < part).any() for part in (numbers[:100], numbers))
+
+
+class Header:
+    """The variables of a table. The coded ones are numbered first, and then the continuous."""
+
+    def __init__(self, coded: Iterable[Variable], scales: Iterable[Scale] = ()) -> None:
+        self.coded, self.scales = tuple(coded), tuple(scales)
+        # The row of each variable in a table's codes, or in its values.
+        self.coded_index = {variable.name: row for row, variable in enumerate(self.coded)}
+        self.continuous_index = {scale.name: row for row, scale in enumerate(self.scales)}
+        self.names = [*self.coded_index, *self.continuous_index]
+        self._parts: dict[tuple[Hashable, ...], Header] = {}
+
+    @cached_property
+    def n_states(self) -> Array:
+        """A continuous parent adds no configurations, and so counts as one state."""
+        sizes = [len(variable.states) for variable in self.coded]
+        return np.array(sizes + [1] * len(self.scales), np.int64)
+
+    def get_coded(self, name: Hashable) -> Variable:
+        return self.coded[self.coded_index[name]]
+
+    def count_states(self, name: Hashable) -> int:
+        """Return 0 for a continuous variable."""
+        return len(self.get_coded(name).states) if name in self.coded_index else 0
+
+    def is_numeric(self, name: Hashable) -> bool:
+        """Say whether it is continuous, be it binned or not."""
+        return name in self.continuous_index or self.get_coded(name).bins is not None
+
+    def select(self, names: Iterable[Hashable]) -> "Header":
+        if (key := tuple(names)) not in self._parts:
+            coded = [self.get_coded(name) for name in key if name in self.coded_index]
+            rows = [self.continuous_index[name] for name in key if name in self.continuous_index]
+            self._parts[key] = Header(coded, [self.scales[row] for row in rows])
+        return self._parts[key]
+
+
+def _gather(matrix: Array, variables: list[int], rows: Array) -> Array:
+    """This is several times as fast as indexing both axes at once."""
+    gathered = np.empty((len(variables), len(rows)), matrix.dtype)
+    for place, variable in enumerate(variables):
+        matrix[variable].take(rows, out=gathered[place], mode="wrap")
+    return gathered
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The coded variables are numbered first, and then those that stay numbers."""
+    """It remembers what it has counted, so only whoever has just made one may write to it."""
 
-    coded: tuple[Variable, ...]
+    header: Header
     codes: Array  # int16 (coded, rows): indices of the states, or MISSING
-    weights: Array | None = None  # float64 (rows,), all positive; None if each row counts once
-    scales: tuple[Scale, ...] = ()
-    # float64 (scales, rows): standardised; NaN where missing
+    # float64 (scales, rows): NaN where missing
     values: Array = field(default_factory=lambda: np.empty(0))
+    weights: Array | None = None  # float64 (rows,), all positive; None if each row counts once
     is_set: Array | None = None  # bool (variables, rows): by an experiment; None if none ever was
 
     def __post_init__(self) -> None:
         # One layout for all tables: the kernels would be compiled again for each other one.
-        codes = np.require(self.codes, np.int16, ["C", "A", "W", "E"])
-        object.__setattr__(self, "codes", codes)
+        if self.codes.dtype != np.int16 or not self.codes.flags.carray:
+            object.__setattr__(self, "codes", np.array(self.codes, np.int16, order="C"))
         if self.weights is not None:
             object.__setattr__(self, "weights", np.require(self.weights, float, ["C", "W", "E"]))
         if not self.scales:
@@ -81,17 +129,47 @@ class Table:
             object.__setattr__(self, "is_set", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.coded, self.codes, self.weights, self.scales, self.values, self.is_set)
+        return Table, (self.header, self.codes, self.values, self.weights, self.is_set)
 
-    @cached_property
+    @classmethod
+    def unobserved(cls, header: Header, n_rows: int) -> "Table":
+        codes = np.full((len(header.coded), n_rows), MISSING, np.int16)
+        return cls(header, codes, np.full((len(header.scales), n_rows), np.nan))
+
+    @property
+    def coded(self) -> tuple[Variable, ...]:
+        return self.header.coded
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        return self.header.scales
+
+    @property
     def names(self) -> list[Hashable]:
-        return [variable.name for variable in self.coded] + [scale.name for scale in self.scales]
+        return self.header.names
 
-    @cached_property
+    @property
     def n_states(self) -> Array:
-        """A continuous parent adds no configurations, and so counts as one state."""
-        sizes = [len(variable.states) for variable in self.coded]
-        return np.array(sizes + [1] * len(self.scales), np.int64)
+        return self.header.n_states
+
+    def __getitem__(self, name: Hashable) -> Array:
+        """Return a view of a variable's codes, or of its values."""
+        if name in self.header.coded_index:
+            return self.codes[self.header.coded_index[name]]
+        return self.values[self.header.continuous_index[name]]
+
+    def stack_codes(self, names: Iterable[Hashable]) -> Array:
+        return self.codes[[self.header.coded_index[name] for name in names]]
+
+    def copy(self) -> "Table":
+        return replace(self, codes=self.codes.copy(), values=self.values.copy())
+
+    def with_experiments(self, is_set: Mapping[Hashable, Array]) -> "Table":
+        """`is_set` marks, for some variables, the rows in which they were set."""
+        if is_set.keys().isdisjoint(self.names):
+            return self
+        never = np.zeros(self.n_rows, bool)
+        return replace(self, is_set=np.array([is_set.get(name, never) for name in self.names]))
 
     @property
     def discrete(self) -> "Table":
@@ -101,7 +179,7 @@ class Table:
     @cached_property
     def _coded_alone(self) -> "Table":
         is_set = None if self.is_set is None else self.is_set[: len(self.coded)]
-        return Table(self.coded, self.codes, self.weights, is_set=is_set)
+        return Table(Header(self.coded), self.codes, weights=self.weights, is_set=is_set)
 
     @cached_property
     def was_set(self) -> Array:
@@ -124,7 +202,7 @@ class Table:
             if len(self._of_children) >= self.n_affordable_copies:
                 self._of_children.clear()
             rows = np.flatnonzero(self.is_free(child))
-            table = self._of_children[child] = replace(self, is_set=None).take_rows(rows)
+            table = self._of_children[child] = replace(self, is_set=None).take(rows)
         return table
 
     @cached_property
@@ -193,6 +271,10 @@ class Table:
             points *= np.sqrt(self.weights[rows])
         return points
 
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
@@ -221,28 +303,30 @@ class Table:
         """Return a copy of these variables, whose numbers must rise."""
         coded = [variable for variable in variables if variable < len(self.coded)]
         valued = [variable - len(self.coded) for variable in variables[len(coded) :]]
-        return Table(
-            tuple(self.coded[variable] for variable in coded),
-            self.codes[coded],
-            self.weights,
-            tuple(self.scales[variable] for variable in valued),
-            self.values[valued],
-            None if self.is_set is None else self.is_set[list(variables)],
-        )
+        header = Header([self.coded[v] for v in coded], [self.scales[v] for v in valued])
+        is_set = None if self.is_set is None else self.is_set[list(variables)]
+        return Table(header, self.codes[coded], self.values[valued], self.weights, is_set)
 
-    def take_rows(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> "Table":
         weights = None if self.weights is None else self.weights[rows]
         codes, values = self.codes.take(rows, axis=1), self.values.take(rows, axis=1)
         is_set = None if self.is_set is None else self.is_set.take(rows, axis=1)
-        return Table(self.coded, codes, weights, self.scales, values, is_set)
+        return Table(self.header, codes, values, weights, is_set)
+
+    def take_cells(self, rows: Array, names: Iterable[Hashable]) -> "Table":
+        """Return just the cells of some rows and variables, without weights or experiments."""
+        whole, part = self.header, self.header.select(names)
+        coded = [whole.coded_index[name] for name in part.coded_index]
+        valued = [whole.continuous_index[name] for name in part.continuous_index]
+        return Table(part, _gather(self.codes, coded, rows), _gather(self.values, valued, rows))
 
     def reweighted(self, weights: Array) -> "Table":
         """Return the rows with these weights in place of their own, without those of none."""
         if are_repeats(weights, len(self.names)):
             rows = np.arange(self.n_rows).repeat(weights.astype(np.int64))
-            return replace(self, weights=None).take_rows(rows)
+            return replace(self, weights=None).take(rows)
         weighted = replace(self, weights=weights)
-        return weighted if weights.all() else weighted.take_rows(np.flatnonzero(weights))
+        return weighted if weights.all() else weighted.take(np.flatnonzero(weights))
 
     def hash_rows(self) -> Array:
         """Return a random-looking number for each row, which depends on neither units nor order."""

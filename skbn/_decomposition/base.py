@@ -13,8 +13,6 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skbn._data.fitted import check_labels
-from skbn._data.weights import read_weights
 from skbn._decomposition.blocks import Matrix
 from skbn._decomposition.checks import check_classes, check_columns, check_standardizing_suits
 from skbn._decomposition.discriminant import Discriminant
@@ -23,6 +21,8 @@ from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.tuning import Tuner
 from skbn._decomposition.whitening import Projection, Solver, Whitening
 from skbn._kernels.jit import Array
+from skbn._schema.feature_names import check_labels
+from skbn._schema.weights import read_weights
 from skbn._validation import (
     RandomState,
     check_flag,

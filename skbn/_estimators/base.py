@@ -13,10 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skbn._data.columns import Columns, read_columns
-from skbn._data.fitted import read_fitted_columns, remember_columns
-from skbn._data.frames import read_vector
-from skbn._data.series import warn_of_series
+from skbn._data.arranging import arrange
 from skbn._io import pgmpy_bridge
 from skbn._kernels.jit import Array
 from skbn._learning.cautions import warn_of_barred_edges, warn_of_spikes
@@ -25,8 +22,13 @@ from skbn._learning.hidden import with_hidden
 from skbn._learning.learn import learn
 from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
-from skbn._network.experiments import score_rows
+from skbn._network.core import Core
 from skbn._network.network import BayesianNetwork
+from skbn._schema.columns import Columns, read_columns
+from skbn._schema.feature_names import read_fitted_columns, remember_columns
+from skbn._schema.frames import read_vector
+from skbn._schema.schema import Schema
+from skbn._schema.series import warn_of_series
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, UnknownNameError, all_or_nothing, make_rng
 
@@ -108,9 +110,9 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         began, rng = time.perf_counter(), make_rng(self._seed())
         plan = with_hidden(plan, columns)
         model, constraints = plan.model, plan.constraints
-        searched, isolated = model.encode(
-            columns, plan.encoding, constraints.linked, constraints.required
-        )
+        schema, table = Schema.fit(columns, plan.options)
+        searched, isolated = arrange(table, constraints.linked)
+        model.check_required(searched, constraints.required)
         model.check(searched, plan.criteria)
         if plan.search is not None:
             warn_of_series(columns)
@@ -125,7 +127,8 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         warn_of_spikes(plan, searched, joined.families)
 
         nodes = joined.nodes | apart.nodes
-        self.network_ = BayesianNetwork._of({name: nodes[name] for name in columns.names})
+        core = Core({name: nodes[name] for name in schema.names}, schema)
+        self.network_ = BayesianNetwork._from_core(core)
         self.score_ = score_families(plan.reported, joined.families + apart.families)
         history = np.array(outcome.history or [(0.0, 0.0, 0.0)])
         if not outcome.history:
@@ -134,7 +137,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         self.history_ = pd.DataFrame(history, columns=_HISTORY_COLUMNS.copy())
         self.n_iter_ = max(len(history) - 1, 1)
         self._keep_details(outcome)
-        remember_columns(self, expected, plan.encoding.never_missing)
+        remember_columns(self, expected, plan.options.never_missing)
         return self
 
     @cached_property
@@ -167,7 +170,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             The natural logarithms.
         """
         columns = self._read_rows(X, None).annotate(None, interventions)
-        return score_rows(self.network_._rows, columns, unseen)
+        return self.network_._core.score(columns, unseen)
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, interventions: Any = None
@@ -193,7 +196,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             The mean log-likelihood of a row.
         """
         columns = self._read_rows(X, y).annotate(sample_weight, interventions)
-        scores = score_rows(self.network_._rows, columns, "rare")
+        scores = self.network_._core.score(columns, "rare")
         return float(np.average(scores, weights=columns.weights))
 
     def _read_rows(self, X: Any, y: Any) -> Columns:

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from skbn._data.columns import Columns
 from skbn._estimators.base import BaseStructureEstimator
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.wrapper import StructureWrapper
 from skbn._learning.plan import Plan, Resampling
+from skbn._schema.columns import Columns
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, check_integer, check_jobs_and_verbose, check_number
 

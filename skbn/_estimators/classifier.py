@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 from sklearn.base import ClassifierMixin
 
-from skbn._data.columns import plain
+from skbn._data.table import Table
 from skbn._estimators.predictor import Predictor
-from skbn._inference.base import Rows
 from skbn._kernels.jit import Array
 from skbn._learning.plan import Plan
+from skbn._schema.columns import plain
 from skbn._validation import RandomState, all_or_nothing, check_flag
 
 
@@ -95,17 +95,17 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
     def _aim(self, plan: Plan, target: Hashable) -> Plan:
         return plan.with_target(target, self.augmented)
 
-    def _weigh_classes(self, rows: Rows) -> Array:
-        engine, target = self.network_._rows, self.network_.nodes[-1]
-        weights = engine.weigh_target(rows, engine.discrete.index[target])
+    def _weigh_classes(self, rows: Table) -> Array:
+        target = self.network_.nodes[-1]
+        weights = self.network_._core.engine.weigh_target(rows, target)
         place = {state: index for index, state in enumerate(self.network_.states[target])}
         return log_softmax(weights[:, [place[plain(label)] for label in self.classes_]], axis=1)
 
-    def _make_gauge(self, rows: Rows) -> Callable[[Rows], Array]:
+    def _make_gauge(self, rows: Table) -> Callable[[Table], Array]:
         best = self._weigh_classes(rows).argmax(axis=1)
         is_best = best[:, None] == np.arange(len(self.classes_))
 
-        def find_log_odds(given: Rows) -> Array:
+        def find_log_odds(given: Table) -> Array:
             weights = self._weigh_classes(given)
             # With one class there are no odds, and so no changes.
             return weights[is_best] - logsumexp(np.where(is_best, -1e300, weights), axis=1)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from skbn._data.columns import Columns
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
 from skbn._graphs.constraints import Constraints
 from skbn._graphs.dag import list_edges
 from skbn._graphs.reading import read_graph
 from skbn._learning.plan import Plan
+from skbn._schema.columns import Columns
 from skbn._validation import (
     RandomState,
     UnknownNameError,

@@ -2,10 +2,10 @@
 
 from typing import Any, Self
 
-from skbn._data.columns import Columns
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
 from skbn._learning.plan import Plan
+from skbn._schema.columns import Columns
 from skbn._search.aesl import AdaptiveEliteSearch
 from skbn._search.genetic import GeneticSearch
 from skbn._validation import RandomState, check_flag, check_integer, check_number, check_option

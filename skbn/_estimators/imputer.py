@@ -7,12 +7,12 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skbn._data.columns import read_columns
-from skbn._data.fitted import read_fitted_columns, remember_columns
-from skbn._data.frames import join_as_array, with_columns
 from skbn._estimators.wrapper import StructureWrapper
-from skbn._inference.choice import list_engines
+from skbn._network.core import Core
 from skbn._nodes.definition import draw_parameters
+from skbn._schema.columns import read_columns
+from skbn._schema.feature_names import read_fitted_columns, remember_columns
+from skbn._schema.frames import join_as_array, with_columns
 from skbn._validation import RandomState, all_or_nothing, check_flag, make_rng, warn
 from skbn.exceptions import SkbnWarning
 
@@ -102,7 +102,7 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
             )
             self.network_ = self.structure_.network_
             self._seeds = make_rng(structure._seed()).spawn(1)[0]
-            remember_columns(self, columns, plan.encoding.never_missing)
+            remember_columns(self, columns, plan.options.never_missing)
             if empty := [
                 name for name, states in self.network_.states.items() if states == (None,)
             ]:
@@ -126,11 +126,11 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
             nearest whole numbers.
         """
         check_is_fitted(self)
-        columns, engine, rng = read_fitted_columns(self, X), self.network_._rows, None
+        columns, core, rng = read_fitted_columns(self, X), self.network_._core, None
         if self.sample_posterior:
             rng = self._seeds.spawn(1)[0]
-            engine = list_engines(draw_parameters(engine.definition, rng))[-1]
-        filled = engine.impute(columns._replace(names=tuple(self.network_.nodes)), rng)
+            core = Core(draw_parameters(core.definition, rng), core.schema)
+        filled = core.impute(columns._replace(names=tuple(self.network_.nodes)), rng)
         completed = [
             column.round().astype(given.dtype) if pd.api.types.is_integer_dtype(given) else column
             for (_, column), given in zip(filled.items(), columns.values, strict=True)

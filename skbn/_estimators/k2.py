@@ -7,11 +7,11 @@ from typing import Any
 
 from pandas.api.types import is_list_like
 
-from skbn._data.columns import Columns
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
 from skbn._graphs.dag import Edge
 from skbn._learning.plan import Plan
+from skbn._schema.columns import Columns
 from skbn._search.k2 import K2Search
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, check_names, check_reusable

@@ -1,16 +1,17 @@
 """The parameters that learners share, and how they turn into a plan."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from sklearn.utils import Tags
 
-from skbn._data.columns import Columns
-from skbn._data.encoding import Encoding
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._graphs.constraints import Constraints
 from skbn._learning.models import get_model
 from skbn._learning.plan import Plan
+from skbn._schema.columns import Columns
+from skbn._schema.options import ColumnOptions
 from skbn._scores.smoothing import SMOOTHINGS, Smoothing
 from skbn._search.problem import Search
 from skbn._validation import RandomState, check_jobs_and_verbose, check_number, check_option
@@ -51,8 +52,11 @@ class Learner(BaseStructureEstimator):
         reported = searched = model.make_criteria(self.criterion, self.equivalent_sample_size)
         if self.criterion == "auto":
             searched = model.make_criteria("adaptive", self.equivalent_sample_size)
+        options = ColumnOptions.read(
+            columns, self.categories, self.missing, self.continuous, self.n_bins
+        )
         return Plan(
-            Encoding.read(columns, self.categories, self.missing, self.continuous, self.n_bins),
+            replace(options, keeps_numbers=model.of_numbers is not None),
             model,
             searched,
             reported,

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skbn._data.columns import Columns
-from skbn._data.fitted import read_fitted_columns
-from skbn._data.table import MISSING
+from skbn._data.table import MISSING, Table
 from skbn._estimators.wrapper import SupervisedWrapper
-from skbn._inference.base import Rows
 from skbn._kernels.jit import Array
 from skbn._network.network import BayesianNetwork
+from skbn._schema.columns import Columns
+from skbn._schema.feature_names import read_fitted_columns
 
 
 class Predictor(SupervisedWrapper, ABC):
@@ -23,7 +22,7 @@ class Predictor(SupervisedWrapper, ABC):
     network_: BayesianNetwork
 
     @abstractmethod
-    def _make_gauge(self, rows: Rows) -> Callable[[Rows], Array]:
+    def _make_gauge(self, rows: Table) -> Callable[[Table], Array]:
         """Return what measures the prediction for these rows, also once a column is hidden."""
 
     def _list_linked(self) -> dict[int, Hashable]:
@@ -33,13 +32,13 @@ class Predictor(SupervisedWrapper, ABC):
             place: name for place, name in enumerate(self.network_.nodes[:-1]) if name in linked
         }
 
-    def _encode(self, X: Any) -> Rows:
+    def _encode(self, X: Any) -> Table:
         check_is_fitted(self)
         values = read_fitted_columns(self, X).values
         # New values in a column without edges, such as an identifier, are worth no warning.
         used = self._list_linked() or {0: self.network_.nodes[0]}
         columns = Columns(tuple(used.values()), [values[place] for place in used], labelled=True)
-        return self.network_._rows.encode_evidence(columns)
+        return self.network_._core.encode_evidence(columns)
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Return how far each cell moves its row's prediction, against leaving it missing.
@@ -58,18 +57,16 @@ class Predictor(SupervisedWrapper, ABC):
         pandas.DataFrame of shape (n_samples, n_features)
             The changes, with the index and the columns of `X`. A missing value has 0.
         """
-        rows, engine = self._encode(X), self.network_._rows
-        gauge, changes = self._make_gauge(rows), np.zeros((len(rows.values), self.n_features_in_))
+        rows = self._encode(X)
+        gauge, changes = self._make_gauge(rows), np.zeros((rows.n_rows, self.n_features_in_))
         with_all = gauge(rows)
         for place, name in self._list_linked().items():
-            codes, values = rows.codes.copy(), rows.values.copy()
-            if name in engine.index:
-                values[:, engine.index[name]] = np.nan
+            without = rows.copy()
+            if name in rows.header.continuous_index:
+                without[name][:] = np.nan
             else:
-                states = engine.discrete.variables[engine.discrete.index[name]].states
-                codes[engine.discrete.index[name]] = (
-                    states.index(None) if None in states else MISSING
-                )
-            changes[:, place] = with_all - gauge(Rows(codes, values))
+                states = rows.header.get_coded(name).states
+                without[name][:] = states.index(None) if None in states else MISSING
+            changes[:, place] = with_all - gauge(without)
         labels = pd.Index(self.network_.nodes[:-1], tupleize_cols=False)
         return pd.DataFrame(changes, X.index if isinstance(X, pd.DataFrame) else None, labels)

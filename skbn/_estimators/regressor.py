@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
+from skbn._data.table import Table
 from skbn._estimators.predictor import Predictor
-from skbn._inference.base import Rows
 from skbn._inference.forecasts import Forecast
 from skbn._kernels.jit import Array
 from skbn._learning.models import AdditiveModel
@@ -115,10 +115,10 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         check_flag("target_last", is_last)
         return replace(plan, constraints=replace(constraints, sink=target)) if is_last else plan
 
-    def _forecast(self, rows: Rows, levels: Any = ()) -> Forecast:
-        return self.network_._rows.forecast(rows, self.network_.nodes[-1], np.array(levels))
+    def _forecast(self, rows: Table, levels: Any = ()) -> Forecast:
+        return self.network_._core.engine.forecast(rows, self.network_.nodes[-1], np.array(levels))
 
-    def _make_gauge(self, rows: Rows) -> Callable[[Rows], Array]:
+    def _make_gauge(self, rows: Table) -> Callable[[Table], Array]:
         return lambda given: self._forecast(given).means
 
     def predict(self, X: Any, return_std: bool = False) -> Any:

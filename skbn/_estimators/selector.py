@@ -7,11 +7,11 @@ from scipy.stats import chi2_contingency
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skbn._data.columns import Columns
-from skbn._data.fitted import make_header, read_fitted_columns
-from skbn._data.frames import join_as_array, select_as_frame
 from skbn._estimators.wrapper import SupervisedWrapper
 from skbn._kernels.jit import Array
+from skbn._schema.columns import Columns
+from skbn._schema.feature_names import make_header, read_fitted_columns
+from skbn._schema.frames import join_as_array, select_as_frame
 from skbn._validation import RandomState, all_or_nothing, check_integer, warn
 from skbn.exceptions import SkbnWarning
 
@@ -105,16 +105,15 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
 
     def _measure_dependence(self, columns: Columns) -> Array:
         """Return how many deviations each feature's chi-squared with the class is above chance."""
-        engine = self.structure_.network_._rows
-        batch, found = engine.as_batch(engine.discrete, engine.encode(columns)), []
-        classes = batch.cells[columns.target]
+        rows, found = self.structure_.network_._core.encode(columns), []
+        classes = rows[columns.target]
         for name in columns.names[:-1]:
-            cells = batch.cells[name]
-            if name in engine.index:
+            cells = rows[name]
+            if name in rows.header.continuous_index:
                 cells = np.nanquantile(cells, _LEVELS).searchsorted(cells)
             groups = np.unique(cells, return_inverse=True)[1]
             counts = np.zeros((groups.max() + 1, classes.max() + 1))
-            np.add.at(counts, (groups, classes), 1 if columns.weights is None else columns.weights)
+            np.add.at(counts, (groups, classes), rows.row_weights)
             test = chi2_contingency(counts[:, counts.any(axis=0)], correction=False)
             found.append(
                 (test.statistic - test.dof) / np.sqrt(2 * test.dof) if test.dof else -np.inf

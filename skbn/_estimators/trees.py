@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-from skbn._data.columns import Columns
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
 from skbn._learning.plan import Plan
+from skbn._schema.columns import Columns
 from skbn._search.problem import Outcome
 from skbn._search.trees import TreeSearch, check_tree
 from skbn._validation import RandomState, check_names

@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from skbn._data.columns import Columns, read_columns
-from skbn._data.fitted import remember_columns
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._estimators.genetic import EKGABNStructureEstimator
 from skbn._learning.plan import Plan
+from skbn._schema.columns import Columns, read_columns
+from skbn._schema.feature_names import remember_columns
 from skbn._validation import RandomState
 
 
@@ -128,7 +128,7 @@ class SupervisedWrapper(StructureWrapper):
         plan = self._aim(plan, columns.target)
         columns = columns.annotate(sample_weight, interventions)
         self.structure_ = structure._fit_plan(plan, columns, columns)
-        remember_columns(self, features, plan.encoding.never_missing)
+        remember_columns(self, features, plan.options.never_missing)
         return columns
 
     def __sklearn_is_fitted__(self) -> bool:

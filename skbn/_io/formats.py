@@ -16,7 +16,9 @@ from skbn._io.xdsl import read_xdsl, write_xdsl
 from skbn._io.xmlbif import read_xmlbif, write_xmlbif
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import make_header
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._schema.training import list_intervals
 
 
 class Format(NamedTuple):
@@ -84,6 +86,16 @@ def load(path: Path, encoding: str | None = None) -> Definition:
 
 def read(content: bytes, encoding: str | None = None) -> Definition:
     """Read a network in whichever format the content shows."""
+    definition = _parse(content, encoding)
+    for name, states, bins in make_header(definition).coded:
+        if bins and states not in (list_intervals(bins), (*list_intervals(bins), None)):
+            raise ValueError(
+                f"The states of {name!r} must be the intervals between its bins' edges."
+            )
+    return definition
+
+
+def _parse(content: bytes, encoding: str | None) -> Definition:
     if encoding is not None:
         content, encoding = files.decode(content, encoding).encode(), "utf-8"
     if files.peek(content).lstrip().startswith("<"):

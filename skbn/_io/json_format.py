@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from skbn._io.files import check_room
+from skbn._io.json_values import read_value, write_value
 from skbn._nodes.additive.ordered import OrderedNode
 from skbn._nodes.additive.softmax import SoftmaxNode
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import amend, check_definition
-from skbn._nodes.fields import Fields, read_value, write_value
+from skbn._nodes.fields import Fields
 from skbn._nodes.linear_gaussian import GaussianNode
 
 # Those that a file may hold.
@@ -20,6 +21,7 @@ KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNo
 
 _FORMAT = "skbn-network"
 _READABLE_VERSIONS = 1, 2, 3  # each only adds to the one before
+_LISTS_OF_VALUES = {"states", "parents", "given", "regressors", "stated", "settled"}
 _RECENT_KEYS = {"effective_share", "smoothing", "design", "bases"}
 
 
@@ -33,10 +35,12 @@ def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
         fields["effective_share"] = node.effective_share
     for key, parents in ("stated", node.stated), ("settled", node.settled):
         if parents:
-            fields[key] = list(map(write_value, parents))
+            fields[key] = parents
     if node.is_hidden:
         fields["hidden"] = True
-    return fields
+    return fields | {
+        key: list(map(write_value, fields[key])) for key in _LISTS_OF_VALUES & {*fields}
+    }
 
 
 def write_json(definition: Definition) -> str:
@@ -65,7 +69,9 @@ def _read_origin(fields: Fields) -> dict[str, Any]:
 
 def _read_variable(variable: Any, number: int) -> tuple[Hashable, Node]:
     if isinstance(variable, dict) and "name" in variable:
-        fields = Fields(read_value(variable["name"]), variable)
+        listed = (key for key in _LISTS_OF_VALUES if isinstance(variable.get(key), list))
+        typed = {key: list(map(read_value, variable[key])) for key in listed}
+        fields = Fields(read_value(variable["name"]), variable | typed)
         for kind in KINDS:
             if node := kind.from_fields(fields):
                 return fields.name, amend(node, **_read_origin(fields))

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from skbn._data.columns import plain
 from skbn._graphs.dag import Parents, list_edges
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition, dense_table, parent_shape
 from skbn._nodes.definition import check_definition, list_parents, select
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._schema.columns import plain
 
 
 def _fill(graph: Any, parents: Parents) -> Any:

@@ -11,12 +11,12 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from skbn._data.bins import Bins
-from skbn._data.measurements import quote_some
 from skbn._io import portable
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_definition, select
-from skbn._validation import warn
+from skbn._schema.training import list_intervals
+from skbn._validation import quote_some, warn
 from skbn.exceptions import PortabilityWarning
 
 Notes = dict[str, str]  # values hold only letters, digits, spaces and `%+-.:_~`
@@ -177,5 +177,5 @@ def _restore_states(name: str, node: CategoricalNode, notes: Notes) -> Categoric
         raise ValueError(f"The bins of {name!r} are damaged: they need {wanted}.") from None
     by_text: dict[Any, Any] = {}
     if not bins.find_fault():  # the network's check names a fault
-        by_text = {str(state): state for state in (*bins.intervals, None)}
+        by_text = {str(state): state for state in (*list_intervals(bins), None)}
     return replace(node, states=tuple(by_text.get(state, state) for state in states), bins=bins)

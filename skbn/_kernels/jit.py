@@ -85,7 +85,7 @@ def _compile(function: Any, **options: Any) -> Any:
 def find_cache_folder() -> str | None:
     """Return the folder below which the kernels are kept, or None if none is writable."""
     try:
-        return str(Path(numba.njit(cache=True)(find_cache_folder).stats.cache_path).parent)
+        return os.path.dirname(str(numba.njit(cache=True)(find_cache_folder).stats.cache_path))
     except RuntimeError:
         return None
 

@@ -23,7 +23,7 @@ _SHARE_DRAWN = 1 - 1 / math.e
 def _draw_resample(table: Table, rng: np.random.Generator) -> Table:
     if table.weights is None:
         n_drawn = math.ceil(_SHARE_DRAWN * table.n_rows)
-        return table.take_rows(np.sort(rng.choice(table.n_rows, n_drawn, replace=False)))
+        return table.take(np.sort(rng.choice(table.n_rows, n_drawn, replace=False)))
     # A weight of 2.5 is two rows and half a row, each drawn or not.
     wholes, fractions = np.divmod(table.weights, 1)
     drawn = rng.binomial(wholes.astype(np.int64), _SHARE_DRAWN)
@@ -47,7 +47,7 @@ def find_consensus(
     seeds = rng.integers(2**63, size=resampling.n_resamples).tolist()
     # Under dask a nested n_jobs of None would mean the whole cluster, for every resample.
     single = replace(plan, resampling=None, title=None, n_jobs=plan.n_jobs or 1)
-    shared = learn, single, table.take_rows(order_rows(table))
+    shared = learn, single, table.take(order_rows(table))
     graphs, fitness = [], []
     with closing(Monitor("Bootstrap" if resampling.verbose else None, began, math.inf)) as monitor:
         monitor.begin("resamples", resampling.n_resamples)

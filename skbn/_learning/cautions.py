@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skbn._data.measurements import MOST_CATEGORIES, quote_some
 from skbn._data.table import Table
 from skbn._learning.plan import Plan
 from skbn._nodes.base import Family
 from skbn._nodes.linear_gaussian import GaussianNode
-from skbn._validation import warn
+from skbn._schema.measurements import MOST_CATEGORIES
+from skbn._validation import quote_some, warn
 from skbn.exceptions import ModelWarning
 
 _FALSE_ALARMS = 1e-3  # the chance of any among all the pairs
@@ -63,7 +63,7 @@ def warn_of_spikes(plan: Plan, table: Table, families: Sequence[Family]) -> None
             is_known = ~np.isnan(cells)
             values, places = np.unique(cells[is_known], return_inverse=True)
             weights = np.bincount(places, table.weights_of(rows[is_known]), 1)
-            is_short_scale = name in plan.encoding.measurements and len(values) <= MOST_CATEGORIES
+            is_short_scale = name in plan.options.measurements and len(values) <= MOST_CATEGORIES
             is_judged = len(values) > 1 and len(places) > 2 * MOST_CATEGORIES and not is_short_scale
             if is_judged and _has_spike(weights):
                 spiked.append(name)

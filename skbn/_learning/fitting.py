@@ -12,8 +12,7 @@ import numpy as np
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph, list_edges
 from skbn._inference.choice import choose_steps, has_exact_steps
-from skbn._inference.steps import TO_CONVERGENCE, Steps
-from skbn._learning.em import prepare_rows, run_em
+from skbn._inference.em import TO_CONVERGENCE, FittingSteps, prepare_rows, run_em
 from skbn._learning.missingness import find_effective_shares
 from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
@@ -37,7 +36,7 @@ class Fitted(NamedTuple):
 class _Attempt(NamedTuple):
     nodes: Iterable[Node]
     completed: Table
-    steps: Steps | None = None
+    steps: FittingSteps | None = None
     has_converged: bool = True
 
 
@@ -72,7 +71,7 @@ def fit_nodes(
         if table.has_missing.any():
             _warn_of_unobserved_edges(table, graph)
             if used_share < 1:  # the sample stands for all the rows
-                weights = completed.weights_of(np.arange(completed.n_rows)) / used_share
+                weights = completed.row_weights / used_share
                 completed = replace(completed, weights=weights)
             scored = plan.model.list_families(completed, graph)
     nodes, n_stored, hidden = {}, 0, list_hidden(plan, table)

@@ -2,25 +2,22 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
-import pandas as pd
-
-from skbn._data.columns import Columns
 from skbn._inference.choice import has_exact_steps
 from skbn._learning.plan import Plan
+from skbn._schema.columns import Columns
 from skbn._validation import warn
 from skbn.exceptions import ModelWarning
 
 
 def with_hidden(plan: Plan, columns: Columns) -> Plan:
     """Return the plan that knows of them, or raise a ValueError for one that cannot be fitted."""
-    edges, hidden = plan.constraints.required, {}
+    edges, hidden = plan.constraints.required, set()
     causes, ends = {parent for parent, _ in edges}, {name for edge in edges for name in edge}
-    for name, values in zip(columns.names, columns.values, strict=True):
-        if name not in ends or not (pd.isna(values[:1]).all() and pd.isna(values).all()):
+    for name in columns.names:
+        if name not in ends or not columns.is_empty(name):
             continue
-        option = plan.encoding.missing[name]
+        option = plan.options.missing[name]
         if plan.search is not None:
             warn(
                 f"{name!r} has no values, so its edges will say nothing. To fit it as a hidden "
@@ -35,8 +32,8 @@ def with_hidden(plan: Plan, columns: Columns) -> Plan:
             )
         elif option == "marginalize":
             _check_fittable(plan, name, has_children=name in causes)
-            hidden[name] = _is_continuous(plan, name, values)
-    return replace(plan, encoding=replace(plan.encoding, hidden=hidden)) if hidden else plan
+            hidden.add(name)
+    return replace(plan, options=replace(plan.options, hidden=frozenset(hidden)))
 
 
 def _check_fittable(plan: Plan, name: Hashable, has_children: bool) -> None:
@@ -50,18 +47,3 @@ def _check_fittable(plan: Plan, name: Hashable, has_children: bool) -> None:
             f"{name!r} has no values, so it is a hidden variable. This continuous_model only draws "
             "what is missing, which is too rough to fit one. Use 'bins' or 'gaussian'."
         )
-
-
-def _is_continuous(plan: Plan, name: Hashable, values: Any) -> bool:
-    encoding = plan.encoding
-    states = encoding.declared.get(name, getattr(values.dtype, "categories", None))
-    if states is not None and len(states) > 1:
-        return False
-    is_number = values.dtype.kind == "f" or name in encoding.measurements
-    if states is None and is_number and plan.model.of_numbers and name not in encoding.binned:
-        return True
-    raise ValueError(
-        f"{name!r} has no values, so it is a hidden variable. Give it two or more states, as in "
-        f"categories={{{name!r}: [0, 1]}}. For a continuous one, fill its column with NaN and pass "
-        "continuous_model='gaussian'."
-    )

@@ -1,13 +1,9 @@
 """The registry of what `continuous_model` may be. A model gives each column its kind of node."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from skbn._data.columns import Columns
-from skbn._data.encode import encode
-from skbn._data.encoding import Encoding
 from skbn._data.table import Table
 from skbn._graphs.dag import Edge, Graph
 from skbn._nodes.additive.ordered import OrderedNode
@@ -63,26 +59,16 @@ class Model:
         kinds = self.list_kinds(table)
         return [Family(kinds[child], table, child, parents) for child, parents in enumerate(graph)]
 
-    def encode(
-        self,
-        columns: Columns,
-        encoding: Encoding,
-        linked: Collection[Hashable],
-        required: Iterable[Edge],
-    ) -> tuple[Table, Table]:
-        """Return the variables that may have edges, and the others."""
-        encoding = replace(encoding, keeps_numbers=self.of_numbers is not None)
-        searched, isolated = encode(columns, encoding, linked)
+    def check_required(self, searched: Table, required: Iterable[Edge]) -> None:
         kinds = dict(zip(searched.names, self.list_kinds(searched), strict=True))
         for parent, child in required:
             advice = f" Reverse the edge, or name {parent!r} in n_bins to have it binned."
             check_edge(parent, child, kinds, advice)
-            if child in columns.is_set and columns.is_set[child].all():
+            if searched.is_set is not None and searched.is_set[searched.names.index(child)].all():
                 raise ValueError(
                     f"interventions sets {child!r} in every row, so no row tells how it depends on "
                     f"{parent!r}. Remove that edge, or add rows in which it was not set."
                 )
-        return searched, isolated
 
 
 class BinnedModel(Model):

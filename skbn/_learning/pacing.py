@@ -28,7 +28,7 @@ def run_paced(
         return work(table), 1.0
     shuffled, n_rows = np.random.default_rng(0).permutation(order_rows(table)), _FIRST_ROWS
     while n_rows < table.n_rows:
-        began, sample = time.perf_counter(), table.take_rows(_cover(table, shuffled, n_rows))
+        began, sample = time.perf_counter(), table.take(_cover(table, shuffled, n_rows))
         result, now = work(sample), time.perf_counter()
         growth = (deadline - now) / max(now - began, 1e-9)
         if growth < _LEAST_GROWTH:

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from skbn._data.encoding import Encoding
 from skbn._graphs.constraints import Constraints
 from skbn._learning.models import Criteria, Model
+from skbn._schema.options import ColumnOptions
 from skbn._scores.smoothing import Smoothing
 from skbn._search.problem import Search
 from skbn._validation import check_integer
@@ -22,7 +22,7 @@ class Resampling(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    encoding: Encoding
+    options: ColumnOptions
     model: Model
     criteria: Criteria  # that the search maximises
     reported: Criteria  # that the graph is scored by in the end
@@ -40,7 +40,7 @@ class Plan:
 
     def with_target(self, name: Hashable, augmented: bool) -> "Plan":
         """Return the plan for predicting `name`: if `augmented`, as a parent of all it may be."""
-        plan = replace(self, encoding=replace(self.encoding, target=name))
+        plan = replace(self, options=replace(self.options, target=name))
         if not (augmented if self.augments is None else self.augments):
             return plan
         check_integer("max_parents", self.constraints.max_parents, 1)

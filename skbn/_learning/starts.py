@@ -13,9 +13,8 @@ import numpy as np
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph, sort_topologically
 from skbn._inference.choice import choose_steps
-from skbn._inference.steps import TO_CONVERGENCE, Effort, Steps
+from skbn._inference.em import TO_CONVERGENCE, Effort, FittingSteps, iterate
 from skbn._kernels.jit import Array
-from skbn._learning.em import iterate
 from skbn._learning.plan import Plan
 from skbn._scores.families import count_family
 
@@ -24,12 +23,12 @@ _NOISE = 0.5  # beside the resemblance, so that no start is certain of anything
 
 
 def list_hidden(plan: Plan, table: Table) -> list[int]:
-    return [place for place, name in enumerate(table.names) if name in plan.encoding.hidden]
+    return [place for place, name in enumerate(table.names) if name in plan.options.hidden]
 
 
 def choose_start(
     plan: Plan, table: Table, graph: Graph, rng: np.random.Generator, deadline: float
-) -> Steps:
+) -> FittingSteps:
     """Return the steps of the start that has got furthest."""
     hidden, kinds = list_hidden(plan, table), plan.model.list_kinds(table)
     for child, parents in enumerate(graph[: len(table.coded)]):

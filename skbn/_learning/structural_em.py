@@ -15,19 +15,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from skbn._data.table import Table
+from skbn._data.table import Header, Table
 from skbn._graphs.dag import Graph, is_ancestor
 from skbn._inference.choice import choose_steps, has_exact_steps
+from skbn._inference.em import ROUGHLY, prepare_rows, run_em
 from skbn._inference.sampling.guessing import guess_missing
-from skbn._inference.steps import ROUGHLY
-from skbn._learning.em import prepare_rows, run_em
 from skbn._learning.models import score_families
 from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
 from skbn._learning.posing import make_rules
 from skbn._limits import MAX_PARENTS
 from skbn._nodes.base import Family
-from skbn._scores import support
+from skbn._scores import observed_gains
 from skbn._scores.smoothing import Smoothing
 from skbn._search.problem import Outcome
 from skbn._validation import warn
@@ -56,8 +55,10 @@ class Completer:
         if not self.uses_source:
             return source
         if table.discrete.has_missing.any():
-            source[: len(table.coded)] = support.span_observed_pairs(table.discrete, deadline)
-        n_growths = _FIRST_GROWTHS if support.is_worth_growing(table) else 0
+            source[: len(table.coded)] = observed_gains.span_observed_pairs(
+                table.discrete, deadline
+            )
+        n_growths = _FIRST_GROWTHS if observed_gains.is_worth_growing(table) else 0
         if table.scales:  # the forest does not span them
             n_growths = _FIRST_GROWTHS + 1
         for _ in range(n_growths):
@@ -120,7 +121,7 @@ class Completer:
         rows = self._table.find_complete_rows([child, parent])
         rows = rows[self._table.is_free(child)[rows]]
         members = sorted([child, *parents])
-        table = completed.take_variables(members).take_rows(rows)
+        table = completed.take_variables(members).take(rows)
         child_place, place = members.index(child), members.index(parent)
         if not rows.size or not all(np.ptp(table.cells(end)) for end in (child_place, place)):
             return -np.inf
@@ -142,7 +143,7 @@ def _drop_absent_states(table: Table, variable: int) -> Table:
     occurs = np.bincount(codes[variable]) > 0
     codes[variable] = (np.cumsum(occurs) - 1)[codes[variable]]
     coded[variable] = coded[variable]._replace(states=tuple(range(occurs.sum())))
-    return replace(table, coded=tuple(coded), codes=codes)
+    return replace(table, header=Header(coded, table.scales), codes=codes)
 
 
 def _after_share(share: float, deadline: float) -> float:

@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 
+from skbn._data.evidence import Evidence
 from skbn._graphs.dag import find_ancestors
-from skbn._inference.base import Inference
-from skbn._inference.situation import Situation
 from skbn._nodes.base import Definition
 from skbn._nodes.definition import list_parents
 from skbn._validation import warn
@@ -13,16 +12,12 @@ from skbn.exceptions import EffectWarning, ModelWarning
 _FEWEST_CHILDREN = 3  # that determine a hidden variable's distribution (Kruskal, 1977)
 
 
-def warn_of_hidden(
-    network: Definition, engine: Inference, situation: Situation, asked: Iterable[Hashable]
-) -> None:
-    """`network` is the whole one, of which `engine` may have a part."""
+def warn_of_hidden(network: Definition, evidence: Evidence, asked: Iterable[Hashable]) -> None:
     hidden = [name for name, node in network.items() if node.is_hidden]
     if not hidden:
         return
     children = {h: [name for name, node in network.items() if h in node.parents] for h in hidden}
-    are_set = [n for n, node in engine.definition.items() if situation.definition[n] is not node]
-    touched = {*asked, *situation.evidence}
+    are_set, touched = evidence.settings, {*asked, *evidence.observed, *evidence.likelihoods}
     for name in hidden:
         are_coded = {network[each].as_variable(each) is None for each in (name, *children[name])}
         is_mixture = len(are_coded) > 1

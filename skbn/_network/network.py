@@ -2,47 +2,37 @@
 
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from skbn._data.columns import Columns, read_columns
 from skbn._data.table import States
 from skbn._graphs import dag
-from skbn._inference.base import Inference
-from skbn._inference.choice import list_engines
-from skbn._inference.situation import intervene, join_evidence
+from skbn._inference.engine import intervene
 from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
+from skbn._io.typed_coefficients import read_typed_nodes
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_TOTAL_WEIGHT
+from skbn._network.core import WITHOUT_COUNTS, Core
 from skbn._network.effects import Experiment
-from skbn._network.experiments import score_rows
-from skbn._network.questions import Query, find_posteriors, pose_question, read_levels
-from skbn._network.typed_coefficients import read_typed_nodes
+from skbn._network.questions import Query, find_posteriors, read_levels
 from skbn._network.updating import update
-from skbn._nodes.base import Definition, Listing, Node
+from skbn._nodes.base import Listing, Node
 from skbn._nodes.categorical import parent_shape
 from skbn._nodes.definition import amend, list_directed_edges, list_parents
 from skbn._validation import (
     RandomState,
     check_flag,
     check_integer,
-    check_level,
     check_names,
     check_number,
     make_rng,
 )
 
 Values = Mapping[Hashable, Any]
-
-_WITHOUT_COUNTS = (
-    "Only a learned network has them, and only JSON keeps them. FixedStructureEstimator fits "
-    "this graph to a table."
-)
 
 
 class BayesianNetwork:
@@ -88,7 +78,7 @@ class BayesianNetwork:
     {'flu': 'yes'}
     """
 
-    _definition: Definition
+    _core: Core
     # skbn.plot, which lies above the networks, sets this.
     _draw_png: ClassVar[Callable[["BayesianNetwork"], tuple[bytes, dict[str, float]] | None]]
 
@@ -100,16 +90,13 @@ class BayesianNetwork:
         tables: Values | None = None,
         coefficients: Values | None = None,
     ) -> None:
-        self._definition = read_typed_nodes(parents, coefficients or {}, states or {}, tables or {})
+        self._core = Core(read_typed_nodes(parents, coefficients or {}, states or {}, tables or {}))
 
     @classmethod
-    def _of(cls, definition: Definition) -> Self:
+    def _from_core(cls, core: Core) -> Self:
         network = cls.__new__(cls)
-        network._definition = definition
+        network._core = core
         return network
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_definition": self._definition}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.nodes)} nodes, {len(self.edges)} edges>"
@@ -120,7 +107,7 @@ class BayesianNetwork:
     @property
     def nodes(self) -> list[Hashable]:
         """The variables."""
-        return list(self._definition)
+        return list(self._core.definition)
 
     @property
     def edges(self) -> list[tuple[Hashable, Hashable]]:
@@ -130,7 +117,7 @@ class BayesianNetwork:
     @property
     def parents(self) -> dict[Hashable, tuple[Hashable, ...]]:
         """The parents of each variable."""
-        return list_parents(self._definition)
+        return list_parents(self._core.definition)
 
     @property
     def states(self) -> dict[Hashable, States]:
@@ -138,7 +125,7 @@ class BayesianNetwork:
 
         Those of a binned variable are intervals. A state of None stands for a missing value.
         """
-        return {name: states for name, states, _ in self._rows.discrete.variables}
+        return {name: states for name, states, _ in self._core.schema.header.coded}
 
     @property
     def bin_edges(self) -> dict[Hashable, Array]:
@@ -147,8 +134,8 @@ class BayesianNetwork:
         A bin holds its left edge, and not its right.
         """
         return {
-            name: np.concatenate([[-np.inf], bins.edges[1:-1], [np.inf]])
-            for name, _, bins in self._rows.discrete.variables
+            name: bins.open_edges
+            for name, _, bins in self._core.schema.header.coded
             if bins is not None
         }
 
@@ -166,7 +153,7 @@ class BayesianNetwork:
             A row for each configuration of the parents, and a column for each state.
         """
         found, shape = self._look_up(node)
-        if node in self._rows.index:
+        if node in self._core.schema.header.continuous_index:
             raise ValueError(f"{node!r} is {found.label}, so it has coefficients(), and no table.")
         return self._as_frame(node, found.list_parameters(node, shape))
 
@@ -186,7 +173,7 @@ class BayesianNetwork:
             the rest.
         """
         found, shape = self._look_up(node)
-        if node not in self._rows.index:
+        if node not in self._core.schema.header.continuous_index:
             raise ValueError(f"{node!r} is discrete, so it has a table(), and no coefficients.")
         return self._as_frame(node, found.list_parameters(node, shape))
 
@@ -205,7 +192,7 @@ class BayesianNetwork:
         """
         found, shape = self._look_up(node)
         if found.counts is None:
-            raise ValueError(f"{node!r} has no counts. {_WITHOUT_COUNTS}")
+            raise ValueError(f"{node!r} has no counts. {WITHOUT_COUNTS}")
         return self._as_frame(node, found.list_counts(node, shape))
 
     def query(
@@ -253,10 +240,9 @@ class BayesianNetwork:
             ``upper``.
         """
         asked, is_single = self._read_variables(variables)
-        self._check_interval(interval)
-        evidence = join_evidence(self._definition, evidence, likelihoods)
-        question = Query(asked, is_single, evidence, do, interval, read_levels(quantiles))
-        return question.answer(self._engines)
+        self._core.check_interval(interval)
+        given = self._core.read_evidence(evidence, likelihoods, do)
+        return Query(self._core, asked, is_single, given, interval, read_levels(quantiles)).answer()
 
     def covariance(
         self,
@@ -281,12 +267,12 @@ class BayesianNetwork:
             A row and a column for each variable.
         """
         asked, _ = self._read_variables(variables)
-        evidence = join_evidence(self._definition, evidence, likelihoods)
-        engine, situation = pose_question(self._engines, asked, evidence, do)
-        if coded := [name for name in asked if name not in engine.index]:
+        situation = self._core.pose(asked, self._core.read_evidence(evidence, likelihoods, do))
+        if coded := [name for name in asked if name in self._core.schema.header.coded_index]:
             raise ValueError(f"{coded[0]!r} is discrete, so it has no covariance.")
         labels = pd.Index(asked, tupleize_cols=False)
-        return pd.DataFrame(engine.find_moments(situation, asked)[1], labels, labels.copy())
+        _, covariance = situation.engine.find_moments(situation, asked)
+        return pd.DataFrame(covariance, labels, labels.copy())
 
     def posteriors(
         self,
@@ -309,8 +295,7 @@ class BayesianNetwork:
         dict
             What `query` says of each variable.
         """
-        evidence = join_evidence(self._definition, evidence, likelihoods)
-        return find_posteriors(self._rows, evidence, do)
+        return find_posteriors(self._core, self._core.read_evidence(evidence, likelihoods, do))
 
     def most_probable(
         self,
@@ -334,8 +319,9 @@ class BayesianNetwork:
             The state of each discrete variable, which for a binned one is its bin, and each
             continuous variable's mean given those states.
         """
-        evidence = join_evidence(self._definition, evidence, likelihoods)
-        return self._rows.most_probable(self._rows.read_situation(evidence, do))
+        situation = self._core.engine.pose(self._core.read_evidence(evidence, likelihoods, do))
+        mode, names = situation.engine.find_mode(situation), situation.engine.list_open(situation)
+        return {name: self._core.schema.decode_cell(name, mode[name][0]) for name in names}
 
     def do(self, values: Values) -> Self:
         """Return the network in which these variables are set from outside, and lose their parents.
@@ -353,10 +339,11 @@ class BayesianNetwork:
         BayesianNetwork
             A new network.
         """
-        changed = intervene(self._definition, "values", values)
-        self._rows.warn_of_far_settings(values)
+        settings = self._core.read_evidence(None, None, values, do_name="values")
+        changed = intervene(self._core.definition, settings)
         # The user has taken every edge for a cause, which settles its direction.
-        return self._of({name: amend(node, stated=node.parents) for name, node in changed.items()})
+        stated = {name: amend(node, stated=node.parents) for name, node in changed.items()}
+        return self._from_core(Core(stated))
 
     def effect(
         self,
@@ -394,9 +381,8 @@ class BayesianNetwork:
         """
         if not pd.api.types.is_list_like(values, allow_sets=False) or len(values) != 2:
             raise ValueError(f"values must be a pair, with the baseline first; got {values!r}.")
-        evidence = join_evidence(self._definition, evidence, likelihoods)
-        difference = np.array([[-1.0, 1.0]])
-        return self._compare(outcome, treatment, list(values), evidence, difference, interval)
+        experiment, difference = Experiment(self._core, outcome, treatment), np.array([[-1.0, 1.0]])
+        return experiment.compare(list(values), evidence, likelihoods, difference, interval)
 
     def sample(
         self,
@@ -424,9 +410,10 @@ class BayesianNetwork:
             Categorical columns, and numbers for the continuous and the binned variables.
         """
         check_integer("n_samples", n_samples, 0)
-        evidence = join_evidence(self._definition, evidence, likelihoods)
-        situation = self._rows.read_situation(evidence, do)
-        return self._rows.sample(situation, n_samples, make_rng(random_state))
+        given, rng = self._core.read_evidence(evidence, likelihoods, do), make_rng(random_state)
+        situation = self._core.engine.pose(given)
+        rows = situation.engine.draw(situation, n_samples, rng)
+        return self._core.schema.decode(rows, given, rng)
 
     def markov_blanket(self, node: Hashable) -> list[Hashable]:
         """Return the variables that, once known, make all others irrelevant to `node`.
@@ -467,7 +454,7 @@ class BayesianNetwork:
         ndarray of shape (n_samples,)
             The natural logarithms.
         """
-        return score_rows(self._rows, self._read(X).annotate(None, interventions), unseen)
+        return self._core.score(self._core.schema.match(X).annotate(None, interventions), unseen)
 
     def impute(self, X: Any) -> pd.DataFrame:
         """Fill in each missing value from the rest of its row.
@@ -486,7 +473,7 @@ class BayesianNetwork:
         pandas.DataFrame
             The rows with their missing values filled in.
         """
-        frame = self._rows.impute(self._read(X))
+        frame = self._core.impute(self._core.schema.match(X))
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def update(
@@ -520,8 +507,8 @@ class BayesianNetwork:
             A new network.
         """
         check_number("prior_rows", prior_rows, 0, MAX_TOTAL_WEIGHT, open_low=True, also=[None])
-        columns = self._read(X).annotate(sample_weight, interventions)
-        return self._of(update(self._rows, columns, prior_rows))
+        columns = self._core.schema.match(X).annotate(sample_weight, interventions)
+        return self._from_core(update(self._core, columns, prior_rows))
 
     def save(self, path: str | os.PathLike[str], *, portable_names: bool = False) -> None:
         """Write the network to a file, atomically.
@@ -537,7 +524,7 @@ class BayesianNetwork:
             such as "rather low" or a bin, by plain words. `load` gives the originals back.
         """
         check_flag("portable_names", portable_names)
-        formats.save(self._definition, Path(path), portable_names)
+        formats.save(self._core.definition, Path(path), portable_names)
 
     def to_dot(self) -> str:
         """Return the graph in Graphviz's DOT language.
@@ -547,7 +534,7 @@ class BayesianNetwork:
         str
             The text of a ``digraph``, which has the nodes and the edges and no probabilities.
         """
-        return write_dot(self._definition)
+        return write_dot(self._core.definition)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, encoding: str | None = None) -> Self:
@@ -566,7 +553,7 @@ class BayesianNetwork:
         BayesianNetwork
             The network that the file describes.
         """
-        return cls._of(formats.load(Path(path), encoding))
+        return cls._from_core(Core(formats.load(Path(path), encoding)))
 
     def to_pgmpy(self) -> Any:
         """Convert the network for pgmpy.
@@ -576,7 +563,7 @@ class BayesianNetwork:
         pgmpy.models.DiscreteBayesianNetwork or pgmpy.models.LinearGaussianBayesianNetwork
             The variables must be all discrete or all Gaussian.
         """
-        return pgmpy_bridge.to_model(self._definition)
+        return pgmpy_bridge.to_model(self._core.definition)
 
     @classmethod
     def from_pgmpy(cls, model: Any) -> Self:
@@ -592,85 +579,29 @@ class BayesianNetwork:
         BayesianNetwork
             The network with the same graph and distributions.
         """
-        return cls._of(pgmpy_bridge.from_model(model))
-
-    @cached_property
-    def _engines(self) -> list[Inference]:
-        return list_engines(self._definition)
-
-    @property
-    def _rows(self) -> Inference:
-        """The engine of the whole network."""
-        return self._engines[-1]
-
-    @property
-    def _is_learned(self) -> bool:
-        return any(node.counts is not None for node in self._definition.values())
-
-    def _check_interval(self, interval: float | None) -> None:
-        if interval is not None:
-            check_level("interval", interval)
-            if not self._is_learned:
-                raise ValueError(f"interval needs the network's counts. {_WITHOUT_COUNTS}")
-            if self._hidden:
-                raise ValueError(
-                    f"There is no interval, since {self._hidden[0]!r} is hidden and no counts say "
-                    "how sure its parameters are. Fit the graph to resamples of the rows instead."
-                )
-
-    @property
-    def _hidden(self) -> list[Hashable]:
-        return [name for name, node in self._definition.items() if node.is_hidden]
-
-    def _compare(
-        self,
-        outcome: Hashable,
-        treatment: Hashable,
-        values: Sequence[Any],
-        evidence: Values | None,
-        weights: Array,
-        interval: float | None,
-    ) -> pd.DataFrame:
-        check_names("outcome", [outcome], self.nodes)
-        check_names("treatment", [treatment], self.nodes)
-        if outcome == treatment or not values:
-            raise ValueError("The outcome and the treatment must differ, and values not be empty.")
-        self._check_interval(interval)
-        experiment = Experiment(outcome, treatment, values, evidence)
-        return experiment.compare(self._engines, weights, interval)
+        return cls._from_core(Core(pgmpy_bridge.from_model(model)))
 
     def _list_directed(self, with_knowledge: bool) -> list[tuple[Hashable, Hashable]]:
-        return list_directed_edges(self._definition, with_knowledge)
+        return list_directed_edges(self._core.definition, with_knowledge)
 
     def _look_up(self, name: Hashable) -> tuple[Node, list[int]]:
         check_names("node", [name], self.nodes)
-        return self._definition[name], parent_shape(self._definition, name)
+        return self._core.definition[name], parent_shape(self._core.definition, name)
 
     def _as_frame(self, name: Hashable, listing: Listing) -> pd.DataFrame:
-        coded = self._rows.discrete
-        given = [parent for parent in self._definition[name].parents if parent in coded.index]
+        schema, parents = self._core.schema, self._core.definition[name].parents
+        given = [parent for parent in parents if parent in schema.header.coded_index]
         if listing.columns is None:
-            columns = coded.index_states([name])
+            columns = schema.index_states([name])
         else:
             columns = pd.Index(listing.columns, tupleize_cols=False)
-        index = coded.index_states(given) if given else None
+        index = schema.index_states(given) if given else None
         return pd.DataFrame(listing.rows, index, columns, copy=True)
 
     def _read_variables(self, variables: Any) -> tuple[list[Hashable], bool]:
         """Return the variables of a query, and whether that was just one, and no list."""
-        if isinstance(variables, Hashable) and variables in self._definition:
+        if isinstance(variables, Hashable) and variables in self._core.definition:
             return [variables], True
         asked = list(variables) if pd.api.types.is_list_like(variables) else [variables]
         check_names("variables", asked, self.nodes)
         return asked, False
-
-    def _read(self, X: Any) -> Columns:
-        columns = read_columns(X)
-        if columns.labelled:
-            check_names("X", columns.names, self.nodes)
-            return columns
-        if len(columns.names) != len(self._definition):
-            raise ValueError(
-                f"X has {len(columns.names)} columns, but the network {len(self._definition)}."
-            )
-        return columns._replace(names=tuple(self._definition))

@@ -1,139 +1,142 @@
-"""Putting a query to the cheapest engine that can answer it, and labelling the answer."""
+"""Answering a question with its warnings, its interval and its error, and labelling the answer."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skbn._data.evidence import Evidence
 from skbn._graphs.dag import find_ancestors
-from skbn._inference.base import SUMMARY, Inference
-from skbn._inference.situation import Situation, read_assignment
+from skbn._inference.engine import Situation
 from skbn._kernels.jit import Array
+from skbn._network.core import Core
+from skbn._network.few_rows import warn_of_few_rows
 from skbn._network.hidden import warn_of_hidden
-from skbn._network.support import warn_of_few_rows
 from skbn._nodes.definition import draw_parameters, list_parents
+from skbn._schema.schema import MOMENTS
 from skbn._validation import check_level
 
 
-def list_touched(engine: Inference, asked: list[Hashable], evidence: Any, do: Any) -> set[Hashable]:
-    observed = read_assignment("evidence", evidence, engine.definition)
-    return {*asked, *observed, *read_assignment("do", do, engine.definition)}
+class Estimate:
+    """Some numbers, which `compute` finds from one situation for each of the `evidences`."""
+
+    def __init__(
+        self,
+        core: Core,
+        asked: list[Hashable],
+        evidences: Sequence[Evidence],
+        compute: Callable[..., Array],
+    ) -> None:
+        self._core, self._asked, self._compute = core, asked, compute
+        self.situations = [core.pose(asked, evidence) for evidence in evidences]
+        self.numbers = compute(*self.situations)
+        warn_of_few_rows(self.situations, asked)
+        warn_of_hidden(core.definition, evidences[0], asked)
+
+    def bound_by_redrawing(self, level: float) -> Array:
+        """Return (2, numbers): their interval under many draws of the parameters."""
+        touched = {*self._asked, *self.situations[0].evidence.names}
+        engine, parents = self._core.choose_engine(touched), list_parents(self._core.definition)
+        needed = set().union(*(find_ancestors(parents, name) for name in touched))
+        nodes = {name: node for name, node in engine.definition.items() if name in needed}
+
+        def ask(drawn: Any) -> Array:
+            rough = type(engine)(drawn, is_rough=True)
+            return self._compute(*(rough.pose(each.evidence) for each in self.situations))
+
+        rng = np.random.default_rng(0)  # so that a question always gets one answer
+        answers = [ask(draw_parameters(nodes, rng)) for _ in range(engine.n_redraws)]
+        bounds = np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        if np.allclose(ask(nodes), self.numbers, rtol=1e-9, atol=0):
+            return bounds
+        # The answers are drawn, all from the same streams, and so share most of their error.
+        return bounds + self.numbers - np.median(answers, axis=0)
+
+    def list_bounds(self, bounds: Array) -> dict[str, Array]:
+        return {
+            "lower": np.fmin(bounds[0], self.numbers),
+            "upper": np.fmax(bounds[1], self.numbers),
+        }
+
+    def note_error(self, answer: pd.Series | pd.DataFrame) -> None:
+        if islands := _list_islands(self.situations, self._asked):
+            _note_error(answer, [self._compute(*island) for island in islands])
 
 
-def pose_question(
-    engines: Sequence[Inference], asked: list[Hashable], evidence: Any, do: Any
-) -> tuple[Inference, Situation]:
-    engine = engines[-1]
-    if len(engines) > 1:
-        touched = list_touched(engine, asked, evidence, do)
-        engine = next(other for other in engines if other.definition.keys() >= touched)
-    situation = engine.read_situation(evidence, do)
-    if not asked or len(set(asked)) < len(asked) or not all(map(situation.is_open, asked)):
-        raise ValueError(
-            f"variables must be one or more, distinct and not in evidence or do; got {asked}."
-        )
-    return engine, situation
+def _list_islands(situations: Sequence[Situation], asked: list[Hashable]) -> list[list[Situation]]:
+    """If the answer is drawn, return the situations as each independent set of draws has them."""
+    n_islands = situations[0].engine.count_islands(situations[0], asked)
+    numbers = range(n_islands if n_islands > 1 else 0)
+    return [[each._replace(island=number) for each in situations] for number in numbers]
+
+
+def _note_error(answer: pd.Series | pd.DataFrame, by_island: list[Array]) -> None:
+    errors = np.std(by_island, axis=0, ddof=1) / np.sqrt(len(by_island))
+    answer.attrs["standard_error"] = errors.tolist()
 
 
 @dataclass(frozen=True)
 class Query:
+    core: Core
     asked: list[Hashable]
     is_single: bool  # whether one variable was given, and no list
-    evidence: Any
-    do: Any
+    evidence: Evidence
     level: float | None  # of the interval
     quantiles: Array | None
 
-    def answer(self, engines: Sequence[Inference]) -> Any:
-        engine, situation = pose_question(engines, self.asked, self.evidence, self.do)
-        is_continuous = [name in engine.index for name in self.asked]
-        if any(is_continuous) and not all(is_continuous):
+    def answer(self) -> Any:
+        continuous = self.core.schema.header.continuous_index
+        if len({name in continuous for name in self.asked}) > 1:
+            self.core.pose(self.asked, self.evidence)  # which checks them together
             answers = {}
             for name in self.asked:
-                quantiles = self.quantiles if name in engine.index else None
-                alone = replace(self, asked=[name], is_single=True, quantiles=quantiles)
-                answers[name] = alone.answer(engines)
+                quantiles = self.quantiles if name in continuous else None
+                answers[name] = replace(
+                    self, asked=[name], is_single=True, quantiles=quantiles
+                ).answer()
             return answers
-        estimates = self._estimate(engine, situation)
-        warn_of_few_rows(engine, [situation], self.asked)
-        warn_of_hidden(engines[-1].definition, engine, situation, self.asked)
-        if self.level is None:
-            answer = self._label(engine, estimates)
-        else:
-            answer = self._bound(engine, situation, estimates, self.level)
-        if replicas := engine.list_replicas(situation, self.asked):
-            errors = find_errors([self._estimate(replica, situation) for replica in replicas])
-            answer.attrs["standard_error"] = errors.tolist()
+        estimate = Estimate(self.core, self.asked, [self.evidence], self._compute)
+        answer = self._label(estimate.numbers)
+        if self.level is not None:
+            index = answer.index if answer.ndim == 1 else pd.MultiIndex.from_product(answer.axes)
+            columns = {"probability" if self._is_joint else "estimate": estimate.numbers}
+            columns |= estimate.list_bounds(self._bound(estimate, self.level))
+            answer = pd.DataFrame(columns, index)
+        estimate.note_error(answer)
         return answer
 
-    def _estimate(self, engine: Inference, situation: Situation) -> Array:
+    @property
+    def _is_joint(self) -> bool:
+        return self.quantiles is None and self.asked[0] in self.core.schema.header.coded_index
+
+    def _compute(self, situation: Situation) -> Array:
         """Return the joint probabilities, or the summary of one variable after another."""
-        if self.quantiles is not None:
-            levels = self.quantiles
-            return np.concatenate(
-                [_find_quantiles(engine, situation, n, levels) for n in self.asked]
-            )
-        if self.asked[0] not in engine.index:
+        engine, levels = situation.engine, self.quantiles
+        if levels is not None:
+            return np.concatenate([engine.find_quantiles(situation, n, levels) for n in self.asked])
+        if self._is_joint:
             return engine.find_joint(situation, self.asked)
         means, covariance = engine.find_moments(situation, self.asked)
         return np.column_stack([means, np.sqrt(covariance.diagonal())]).ravel()
 
-    def _is_joint(self, engine: Inference) -> bool:
-        return self.quantiles is None and self.asked[0] not in engine.index
-
-    def _label(self, engine: Inference, estimates: Array) -> pd.Series | pd.DataFrame:
-        if self._is_joint(engine):
-            index = engine.discrete.index_states(self.asked)
-            return pd.Series(estimates, index, name="probability", copy=False)
-        index = SUMMARY.copy() if self.quantiles is None else pd.Index(self.quantiles)
+    def _label(self, numbers: Array) -> pd.Series | pd.DataFrame:
+        if self._is_joint:
+            index = self.core.schema.index_states(self.asked)
+            return pd.Series(numbers, index, name="probability", copy=False)
+        index = MOMENTS.copy() if self.quantiles is None else pd.Index(self.quantiles)
         if self.is_single:
-            return pd.Series(estimates, index, name=self.asked[0])
+            return pd.Series(numbers, index, name=self.asked[0])
         names = pd.Index(self.asked, tupleize_cols=False)
-        return pd.DataFrame(estimates.reshape(len(names), -1), names, index)
+        return pd.DataFrame(numbers.reshape(len(names), -1), names, index)
 
-    def _bound(
-        self, engine: Inference, situation: Situation, estimates: Array, level: float
-    ) -> pd.DataFrame:
-        is_joint, labelled = self._is_joint(engine), self._label(engine, estimates)
-        bounds = engine.find_bounds(situation, self.asked, level) if is_joint else None
-        lower, upper = self._redraw(engine, estimates, level) if bounds is None else bounds
-        columns = {"probability" if is_joint else "estimate": estimates}
-        columns |= {"lower": np.minimum(lower, estimates), "upper": np.maximum(upper, estimates)}
-        index = labelled.index if labelled.ndim == 1 else pd.MultiIndex.from_product(labelled.axes)
-        return pd.DataFrame(columns, index)
-
-    def _redraw(self, engine: Inference, estimates: Array, level: float) -> Array:
-        def ask(drawn: Inference) -> Array:
-            return self._estimate(
-                drawn, drawn.read_situation(self.evidence, self.do, is_repeat=True)
-            )
-
-        touched = list_touched(engine, self.asked, self.evidence, self.do)
-        bounds = bound_by_redrawing(engine, touched, ask, estimates, level)
-        return bounds.clip(0, 1) if self._is_joint(engine) else bounds
-
-
-def bound_by_redrawing(
-    engine: Inference,
-    touched: Iterable[Hashable],
-    ask: Callable[[Inference], Array],
-    estimates: Array,
-    level: float,
-) -> Array:
-    """Return the bounds of what `ask` finds, under many draws of the parameters."""
-    parents = list_parents(engine.definition)
-    needed = set().union(*(find_ancestors(parents, name) for name in touched))
-    nodes = {name: node for name, node in engine.definition.items() if name in needed}
-    rng, answers = np.random.default_rng(0), []  # so that a question always gets one answer
-    for _ in range(engine.n_redraws):
-        answers.append(ask(engine.for_redraw(draw_parameters(nodes, rng))))
-    bounds = np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    if np.allclose(ask(engine.for_redraw(nodes)), estimates, rtol=1e-9, atol=0):
-        return bounds
-    # The answers are drawn, all with the same luck, and so share most of their error.
-    return bounds + estimates - np.median(answers, axis=0)
+    def _bound(self, estimate: Estimate, level: float) -> Array:
+        if not self._is_joint:
+            return estimate.bound_by_redrawing(level)
+        (situation,) = estimate.situations
+        bounds = situation.engine.find_bounds(situation, self.asked, level)
+        return estimate.bound_by_redrawing(level).clip(0, 1) if bounds is None else bounds
 
 
 def read_levels(quantiles: Any) -> Array | None:
@@ -145,31 +148,11 @@ def read_levels(quantiles: Any) -> Array | None:
     return np.array(levels, float)
 
 
-def _find_quantiles(
-    engine: Inference, situation: Situation, name: Hashable, levels: Array
-) -> Array:
-    if name in engine.index:
-        return engine.find_quantiles(situation, name, levels)
-    bins = engine.discrete.variables[engine.discrete.index[name]].bins
-    if bins is None:
-        raise ValueError(f"{name!r} is a category, so it has no quantiles.")
-    probabilities = engine.find_joint(situation, [name])[: len(bins.intervals)]
-    probabilities /= probabilities.sum()  # given that it is not missing
-    ends = probabilities.cumsum()
-    codes = ends.searchsorted(levels)
-    return bins.values_at(codes, 1 - (ends[codes] - levels) / probabilities[codes])
-
-
-def find_errors(replicated: list[Any]) -> Array:
-    return np.std(replicated, axis=0, ddof=1) / np.sqrt(len(replicated))
-
-
-def find_posteriors(engine: Inference, evidence: Any, do: Any) -> dict[Hashable, pd.Series]:
-    situation = engine.read_situation(evidence, do)
-    posteriors = engine.find_posteriors(situation)
-    if replicas := engine.list_replicas(situation, engine.definition):
-        replicated = [replica.find_posteriors(situation) for replica in replicas]
+def find_posteriors(core: Core, evidence: Evidence) -> dict[Hashable, pd.Series]:
+    situation = core.engine.pose(evidence)
+    posteriors = core.schema.label_marginals(situation.engine.find_marginals(situation))
+    if islands := _list_islands([situation], list(posteriors)):
+        by_island = [situation.engine.find_marginals(each) for (each,) in islands]
         for name, posterior in posteriors.items():
-            errors = find_errors([answers[name] for answers in replicated])
-            posterior.attrs["standard_error"] = errors.tolist()
+            _note_error(posterior, [marginals[name] for marginals in by_island])
     return posteriors

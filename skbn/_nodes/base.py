@@ -1,7 +1,7 @@
 """What a kind of node provides. A kind is a subclass of `Node`, and must be a frozen dataclass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -16,21 +16,6 @@ from skbn._nodes.fields import Fields
 from skbn._scores.smoothing import Smoothing
 
 
-class Batch(NamedTuple):
-    """Some rows, by variable: codes as integers, and numbers as floats."""
-
-    cells: dict[Hashable, Array]
-    n_states: Mapping[Hashable, int]  # of the coded variables
-    n_rows: int
-
-    def take(self, rows: Array, names: Iterable[Hashable]) -> "Batch":
-        """Return the rows with these numbers."""
-        return Batch({name: self.cells[name][rows] for name in names}, self.n_states, len(rows))
-
-    def stack_codes(self, names: Sequence[Hashable]) -> Array:
-        return np.array([self.cells[name] for name in names], int).reshape(len(names), self.n_rows)
-
-
 def draw_codes(probabilities: Array, rng: np.random.Generator) -> Array:
     """Draw a state for each row of `probabilities`."""
     return (probabilities.cumsum(axis=1)[:, :-1] <= rng.random((len(probabilities), 1))).sum(axis=1)
@@ -43,15 +28,6 @@ class Outcomes(NamedTuple):
     log_masses: Array  # float64 (outcomes, rows)
     # From the places of some slices and as many uniform numbers, to values that lie in them.
     draw_within: Callable[[Array, Array], Array] | None = None
-
-
-class NewRows(NamedTuple):
-    """Further rows of one family, whose missing values have been filled in."""
-
-    cells: Array  # the child's
-    batch: Batch  # with the parents'
-    weights: Array
-    counted: Array  # the same weights, but 0 where a value was filled in
 
 
 class Listing(NamedTuple):
@@ -74,6 +50,10 @@ class Family:
     def table(self) -> Table:
         """The rows that count for it, which leaves out those in which the child was set."""
         return self.whole.for_child(self.child)
+
+    @property
+    def parent_cells(self) -> list[Array]:
+        return [self.table.cells(parent) for parent in self.parents]
 
     @cached_property
     def statistics(self) -> Any:
@@ -144,48 +124,51 @@ class Node(_Origin, ABC):
         """Return the node with the names and units of the table, which may have missing values."""
 
     @abstractmethod
-    def log_density(self, cells: Array, batch: Batch) -> Array:
-        """Return that of its own `cells`, given the parents' in the `batch`."""
+    def log_density(self, cells: Array, rows: Table) -> Array:
+        """Return that of its own `cells`, given the parents' in the `rows`."""
 
     @abstractmethod
-    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
-        """Return a cell for each row, given the parents' in the `batch`."""
+    def sample(self, rows: Table, rng: np.random.Generator) -> Array:
+        """Return a cell for each row, given the parents' in the `rows`."""
 
-    def list_outcomes(self, batch: Batch, fineness: int) -> Outcomes | None:
+    def list_outcomes(self, rows: Table, fineness: int) -> Outcomes | None:
         """Return them if it can. Their number grows with the `fineness`, if they are numbers."""
         return None
 
-    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, batch: Batch) -> Array:
+    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, rows: Table) -> Array:
         """Return (values, rows): the log density of `cells`, if one parent has each value."""
-        rows = np.tile(np.arange(batch.n_rows), len(values))
-        tiled = batch.take(rows, self.parents)
-        tiled.cells[parent] = values.repeat(batch.n_rows)
-        return self.log_density(cells[rows], tiled).reshape(len(values), -1)
+        copies = np.tile(np.arange(rows.n_rows), len(values))
+        tiled = rows.take_cells(copies, self.parents)
+        tiled[parent][:] = values.repeat(rows.n_rows)
+        return self.log_density(cells[copies], tiled).reshape(len(values), -1)
 
     @property
-    def support(self) -> Array | None:
+    def backing_counts(self) -> Array | None:
         """Its counts or, if no row had the whole family, those that EM expected."""
         is_empty = self.counts is not None and not self.counts.any()
         return self.expected if is_empty and self.expected is not None else self.counts
 
     @property
     def n_rows(self) -> float:
-        return 0.0 if self.support is None else float(self.support.sum())
+        return 0.0 if self.backing_counts is None else float(self.backing_counts.sum())
 
     @property
     def can_absorb(self) -> bool:
         """Whether it knows what its parameters are worth, or must `recall` that first."""
         return True
 
-    def recall(self, name: Hashable, imagined: Batch, n_rows: float) -> Self:
+    def recall(self, name: Hashable, imagined: Table, n_rows: float) -> Self:
         """Return it as if it had been fitted to rows like the network's own `imagined` ones.
 
         Their number is `n_rows`, unless it has counts.
         """
         raise NotImplementedError
 
-    def absorb(self, rows: NewRows) -> Self:
-        """Return the published node that has also seen these rows."""
+    def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
+        """Return the published node that has also seen these weighted, completed rows.
+
+        `counted` are their weights, but 0 where a value of the family was filled in.
+        """
         raise ValueError(f"This {self.label} node keeps too little of its rows to be updated.")
 
     def widen(
@@ -197,7 +180,7 @@ class Node(_Origin, ABC):
         """
         return None
 
-    def count_rows(self, batch: Batch) -> Array:
+    def count_rows(self, rows: Table) -> Array:
         """Return the training rows of each row's configuration, if it has those and its counts."""
         raise NotImplementedError
 

@@ -12,9 +12,9 @@ from skbn._data.bins import Bins
 from skbn._data.table import States, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES, MAX_TOTAL_WEIGHT, check_size
-from skbn._nodes.base import Batch, Definition, Family, Listing, NewRows, Node, Outcomes, draw_codes
+from skbn._nodes.base import Definition, Family, Listing, Node, Outcomes, draw_codes
 from skbn._nodes.definition import amend
-from skbn._nodes.fields import Fields, write_bins, write_states, write_value
+from skbn._nodes.fields import Fields, write_bins, write_states
 from skbn._scores.families import (
     FamilyCounts,
     are_distinct_states,
@@ -22,8 +22,8 @@ from skbn._scores.families import (
     list_further,
     locate,
 )
+from skbn._scores.observed_gains import offer_coded_parents
 from skbn._scores.smoothing import SMOOTHINGS, Smoothing, normalise
-from skbn._scores.support import offer_coded_parents
 from skbn._validation import check_number, check_option
 
 SUM_TOLERANCE = 0.01001  # as in pgmpy: people round to as few as two digits
@@ -95,34 +95,34 @@ class CategoricalNode(Node):
             return locate(self.configurations, codes)
         return np.ravel_multi_index(tuple(codes), shape) if shape else np.zeros(codes.shape[1], int)
 
-    def _look_up(self, batch: Batch) -> Array:
-        shape = [batch.n_states[parent] for parent in self.parents]
-        return self._locate(batch.stack_codes(self.parents), shape)
+    def _look_up(self, rows: Table) -> Array:
+        shape = [rows.header.count_states(parent) for parent in self.parents]
+        return self._locate(rows.stack_codes(self.parents), shape)
 
-    def log_density(self, cells: Array, batch: Batch) -> Array:
+    def log_density(self, cells: Array, rows: Table) -> Array:
         with np.errstate(divide="ignore"):
-            return np.log(self.probabilities[self._look_up(batch), cells])
+            return np.log(self.probabilities[self._look_up(rows), cells])
 
-    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
-        return draw_codes(normalise(self.probabilities)[self._look_up(batch)], rng)
+    def sample(self, rows: Table, rng: np.random.Generator) -> Array:
+        return draw_codes(normalise(self.probabilities)[self._look_up(rows)], rng)
 
-    def list_outcomes(self, batch: Batch, fineness: int) -> Outcomes:
+    def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
         with np.errstate(divide="ignore"):
-            log_masses = np.log(self.probabilities.T[:, self._look_up(batch)])
+            log_masses = np.log(self.probabilities.T[:, self._look_up(rows)])
         return Outcomes(np.arange(len(self.states)), log_masses)
 
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)
 
-    def count_rows(self, batch: Batch) -> Array:
-        assert self.support is not None
-        return self.support.sum(axis=1)[self._look_up(batch)]
+    def count_rows(self, rows: Table) -> Array:
+        assert self.backing_counts is not None
+        return self.backing_counts.sum(axis=1)[self._look_up(rows)]
 
     @property
     def can_absorb(self) -> bool:
         return self.counts is not None and (self.smoothing is not None or self.expected is not None)
 
-    def recall(self, name: Hashable, imagined: Batch, n_rows: float) -> Self:
+    def recall(self, name: Hashable, imagined: Table, n_rows: float) -> Self:
         node = self if self.counts is not None else self._list_all(imagined)
         probabilities = normalise(node.probabilities)
         if node.counts is not None:
@@ -132,14 +132,14 @@ class CategoricalNode(Node):
         counts = probabilities * (n_rows * shares).clip(min(_LEAST_ROWS, n_rows))[:, None]
         return replace(node, counts=counts, expected=counts)
 
-    def _list_all(self, batch: Batch) -> Self:
-        """Return it with a row of its own for each configuration in the batch."""
+    def _list_all(self, rows: Table) -> Self:
+        """Return it with a row of its own for each configuration in the rows."""
         if self.configurations is None:
             return self
-        further = list_further(self.configurations, batch.stack_codes(self.parents))
+        further = list_further(self.configurations, rows.stack_codes(self.parents))
 
-        def pad(rows: Array | None, mode: Any) -> Any:
-            return None if rows is None else np.pad(rows, ((0, len(further)), (0, 0)), mode)
+        def pad(table: Array | None, mode: Any) -> Any:
+            return None if table is None else np.pad(table, ((0, len(further)), (0, 0)), mode)
 
         return replace(
             self,
@@ -149,18 +149,16 @@ class CategoricalNode(Node):
             expected=pad(self.expected, "constant"),
         )
 
-    def absorb(self, rows: NewRows) -> Self:
-        node = self._list_all(rows.batch)
+    def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
+        node = self._list_all(rows)
         assert node.counts is not None
-        cells = node._look_up(rows.batch) * len(node.states) + rows.cells
-        counted, added = (
+        cells = node._look_up(rows) * len(node.states) + rows[name]
+        whole, added = (
             np.bincount(cells, weights, node.size).reshape(node.probabilities.shape)
-            for weights in (rows.counted, rows.weights)
+            for weights in (counted, rows.row_weights)
         )
-        counts, expected = (
-            node.counts + counted,
-            node.counts if node.expected is None else node.expected,
-        )
+        counts = node.counts + whole
+        expected = node.counts if node.expected is None else node.expected
         if node.smoothing is None:
             is_empty = ~expected.any(axis=1, keepdims=True)
             expected = expected + added + _LEAST_ROWS * is_empty * node.probabilities
@@ -168,7 +166,7 @@ class CategoricalNode(Node):
                 node, probabilities=normalise(expected), counts=counts, expected=expected
             )
         expected, listed = expected + added, node.configurations
-        shape = tuple(rows.batch.n_states[parent] for parent in node.parents)
+        shape = tuple(rows.header.count_states(parent) for parent in node.parents)
         family = FamilyCounts(expected if listed is None else expected[:-1], listed, shape)
         return node._with_counts(
             counts, expected, probabilities=node.smoothing.probabilities(family)
@@ -219,7 +217,7 @@ class CategoricalNode(Node):
     def to_fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {
             **write_states(self.states),
-            "parents": list(map(write_value, self.parents)),
+            "parents": self.parents,
             "probabilities": self.probabilities,
         }
         if self.configurations is not None:
@@ -302,12 +300,8 @@ def check_states(node: Hashable, states: States, bins: Bins | None) -> None:
     ((commonest, n_times),) = Counter(states).most_common(1)
     if n_times > 1:
         raise ValueError(f"{node!r} must have distinct states, but repeats {commonest!r}.")
-    if bins is None:
-        return
-    if fault := bins.find_fault():
+    if bins and (fault := bins.find_fault()):
         raise ValueError(f"The bins of {node!r} must have {fault}.")
-    if states not in (bins.intervals, (*bins.intervals, None)):
-        raise ValueError(f"The states of {node!r} must be the intervals between its bins' edges.")
 
 
 def _check_counts(node: Hashable, distribution: CategoricalNode) -> None:

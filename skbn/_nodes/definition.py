@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from skbn._data.table import Header, Scale
 from skbn._graphs.dag import Edge, list_edges, sort_topologically
 from skbn._limits import MAX_PARENTS, check_size
 from skbn._nodes.base import Definition, Node
@@ -14,6 +15,12 @@ _Kind = TypeVar("_Kind", bound=Node)
 
 def list_parents(definition: Definition) -> dict[Hashable, tuple[Hashable, ...]]:
     return {name: node.parents for name, node in definition.items()}
+
+
+def make_header(definition: Definition) -> Header:
+    variables = {name: node.as_variable(name) for name, node in definition.items()}
+    continuous = [Scale(name) for name, variable in variables.items() if variable is None]
+    return Header(filter(None, variables.values()), continuous)
 
 
 def list_directed_edges(definition: Definition, with_knowledge: bool) -> list[Edge]:

@@ -1,69 +1,18 @@
-"""The values of a node as JSON holds them, which keeps the types of names and states."""
+"""The fields of a node in a JSON file."""
 
-import datetime
-import math
 from collections.abc import Hashable, Mapping
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from skbn._data.bins import Bins
-from skbn._data.cells import NUMBER_TEXT
-from skbn._data.columns import plain
 from skbn._data.table import OrderedStates, States
 from skbn._kernels.jit import Array
 
 
-def write_value(value: Any) -> Any:
-    value = plain(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": str(value)}
-    if isinstance(value, Decimal):
-        return {"decimal": str(value)}
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, tuple):
-        return {"tuple": [write_value(item) for item in value]}
-    if isinstance(value, pd.Interval):
-        return {"interval": [write_value(value.left), write_value(value.right), value.closed]}
-    if isinstance(value, datetime.datetime):
-        return {"timestamp": value.isoformat()}
-    if isinstance(value, datetime.date):
-        return {"date": value.isoformat()}
-    if isinstance(value, datetime.timedelta):
-        return {"timedelta": pd.Timedelta(value).isoformat()}
-    raise TypeError(
-        f"JSON cannot hold {value!r}, of type {type(value).__name__}. "
-        "Convert such names and states to text before fitting."
-    )
-
-
-def read_value(value: Any) -> Any:
-    match value:
-        case None | str() | int() | float():
-            return value
-        case {"float": "inf" | "-inf" | "nan" as text}:
-            return float(text)
-        case {"decimal": str(text)} if NUMBER_TEXT.fullmatch(text):
-            return Decimal(text)
-        case {"tuple": list(items)}:
-            return tuple(map(read_value, items))
-        case {"interval": [left, right, str(closed)]}:
-            return pd.Interval(read_value(left), read_value(right), closed)
-        case {"timestamp": str(text)}:
-            return pd.Timestamp(text)
-        case {"date": str(text)}:
-            return datetime.date.fromisoformat(text)
-        case {"timedelta": str(text)}:
-            return pd.Timedelta(text)
-    raise ValueError(f"{str(value)[:80]} is not a valid name or state.")
-
-
 def write_states(states: States) -> dict[str, Any]:
     order = {"ordered": True} if isinstance(states, OrderedStates) else {}
-    return {"states": list(map(write_value, states)), **order}
+    return {"states": states, **order}
 
 
 def write_bins(bins: Bins | None) -> dict[str, Any]:
@@ -83,7 +32,7 @@ class Fields(NamedTuple):
     def values(self, field: str) -> tuple[Any, ...]:
         if not isinstance(listed := self.content.get(field, []), list):
             raise ValueError(f'The "{field}" of {self.name!r} must be a list.')
-        return tuple(map(read_value, listed))
+        return tuple(listed)
 
     def states(self) -> States:
         states = self.values("states")

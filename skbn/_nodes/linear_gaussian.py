@@ -11,13 +11,13 @@ from skbn._data.table import States, Table
 from skbn._kernels.gaussian.strata import ROWS_PER_PARAMETER
 from skbn._kernels.jit import Array
 from skbn._limits import check_size
-from skbn._nodes.base import Batch, Definition, Family, Listing, NewRows, Node
+from skbn._nodes.base import Definition, Family, Listing, Node
 from skbn._nodes.categorical import parent_shape
-from skbn._nodes.fields import Fields, write_value
+from skbn._nodes.fields import Fields
 from skbn._scores.families import are_distinct_states, list_further, locate
 from skbn._scores.moments import FamilyMoments, measure_family, split_parents, sum_products
+from skbn._scores.observed_gains import offer_regressors
 from skbn._scores.smoothing import Smoothing
-from skbn._scores.support import offer_regressors
 
 INTERCEPT, STD = "(intercept)", "(std)"
 _Names = tuple[Hashable, ...]
@@ -131,10 +131,10 @@ class GaussianNode(Node):
     def can_absorb(self) -> bool:
         return self.counts is not None and (self.design is not None or not self.regressors)
 
-    def recall(self, name: Hashable, imagined: Batch, n_rows: float) -> Self:
+    def recall(self, name: Hashable, imagined: Table, n_rows: float) -> Self:
         node, n_slopes = self, len(self.regressors)
         if self.counts is None and self.given:  # the last regression is about to become the average
-            shape = [imagined.n_states[parent] for parent in self.given]
+            shape = [imagined.header.count_states(parent) for parent in self.given]
             everything = list_configurations(name, shape, n_slopes + 2)
             coefficients = self.coefficients[np.append(self.locate(everything), -1)]
             node = replace(self, coefficients=coefficients, configurations=everything.T)
@@ -142,9 +142,7 @@ class GaussianNode(Node):
             node.locate(imagined.stack_codes(node.given)),
             len(node.coefficients),
         )
-        values = np.reshape(
-            [imagined.cells[p] for p in node.regressors], (n_slopes, imagined.n_rows)
-        )
+        values = np.reshape([imagined[p] for p in node.regressors], (n_slopes, imagined.n_rows))
         centre, ones = values.mean(axis=1), np.ones(imagined.n_rows)
         sums = sum_products(values - centre[:, None], ones, places, n_regressions)
         shares = sums[:, 0, 0] / imagined.n_rows
@@ -171,7 +169,7 @@ class GaussianNode(Node):
         covariances[:, -1, -1] += self.coefficients[:, -1]
         return means, covariances
 
-    def absorb(self, rows: NewRows) -> Self:
+    def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
         assert self.counts is not None
         means, covariances = self._imply_moments()
         centre, spread = means[-1], np.sqrt(covariances[-1].diagonal())
@@ -181,18 +179,18 @@ class GaussianNode(Node):
         earlier[:, 1:, 1:] += covariances / np.outer(spread, spread)
         earlier *= (self.counts if self.expected is None else self.expected)[:, None, None]
 
-        codes, listed = rows.batch.stack_codes(self.given), self.configurations
+        codes, listed = rows.stack_codes(self.given), self.configurations
         if self.given:
             listed, earlier = np.vstack([listed, list_further(listed, codes)]), earlier[:-1]
         places = locate(listed, codes)
-        cells = np.array([*(rows.batch.cells[parent] for parent in self.regressors), rows.cells])
+        cells = np.array([*(rows[parent] for parent in self.regressors), rows[name]])
         values = (cells - centre[:, None]) / spread[:, None]
-        sums = sum_products(values, rows.weights, places, max(len(listed), 1))
+        sums = sum_products(values, rows.row_weights, places, max(len(listed), 1))
         sums[: len(earlier)] += earlier
-        counts = np.bincount(places, rows.counted, len(listed) + 1)
+        counts = np.bincount(places, counted, len(listed) + 1)
         counts[: len(self.counts)] += self.counts
 
-        gaps = np.diff(np.unique(rows.cells[rows.counted > 0]))
+        gaps = np.diff(np.unique(rows[name][counted > 0]))
         floor = min(self.least_variance, gaps.min(initial=np.inf) ** 2 / 12)
         moments = FamilyMoments(sums, listed, len(sums), floor / spread[-1] ** 2, 0.0)
         node = self._estimate(self.given, self.regressors, moments)._in_units(centre, spread)
@@ -205,26 +203,26 @@ class GaussianNode(Node):
         """Return the regression of each column of `codes`, which are (given, rows)."""
         return locate(self.configurations, codes)
 
-    def _predict(self, batch: Batch) -> tuple[Array, Array]:
+    def _predict(self, rows: Table) -> tuple[Array, Array]:
         """Return each row's mean and variance."""
-        places = self.locate(batch.stack_codes(self.given))
+        places = self.locate(rows.stack_codes(self.given))
         intercepts, *slopes, variances = self.coefficients[places].T
-        regressors = (batch.cells[parent] for parent in self.regressors)
+        regressors = (rows[parent] for parent in self.regressors)
         return intercepts + sum(map(np.multiply, slopes, regressors)), variances
 
-    def count_rows(self, batch: Batch) -> Array:
-        assert self.support is not None
-        return self.support[self.locate(batch.stack_codes(self.given))]
+    def count_rows(self, rows: Table) -> Array:
+        assert self.backing_counts is not None
+        return self.backing_counts[self.locate(rows.stack_codes(self.given))]
 
-    def log_density(self, cells: Array, batch: Batch) -> Array:
-        means, variances = self._predict(batch)
+    def log_density(self, cells: Array, rows: Table) -> Array:
+        means, variances = self._predict(rows)
         if not variances.all():  # it has been set
             return np.where(cells == means, 0.0, -np.inf)
         return -((cells - means) ** 2 / variances + np.log(2 * np.pi * variances)) / 2
 
-    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
-        means, variances = self._predict(batch)
-        return means + np.sqrt(variances) * rng.normal(size=batch.n_rows)
+    def sample(self, rows: Table, rng: np.random.Generator) -> Array:
+        means, variances = self._predict(rows)
+        return means + np.sqrt(variances) * rng.normal(size=rows.n_rows)
 
     def draw_parameters(self, rng: np.random.Generator) -> Self:
         """Draw each regression from its posterior under a flat prior."""
@@ -259,9 +257,9 @@ class GaussianNode(Node):
         return Listing(self.counts[self.locate_all(name, shape), None], ["rows"])
 
     def to_fields(self) -> dict[str, Any]:
-        fields = {
-            "given": list(map(write_value, self.given)),
-            "regressors": list(map(write_value, self.regressors)),
+        fields: dict[str, Any] = {
+            "given": self.given,
+            "regressors": self.regressors,
             "coefficients": self.coefficients,
             "configurations": self.configurations,
         }

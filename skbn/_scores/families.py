@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from skbn._data.canonical import find_keys
 from skbn._data.table import MISSING, Table
 from skbn._kernels.inference.lookup import hash_configurations
 from skbn._kernels.jit import Array
@@ -44,8 +44,7 @@ def locate(configurations: Array, codes: Array) -> Array:
     """Return which configuration each column of `codes` is, or their number if it is none."""
     if not len(configurations):
         return np.zeros(codes.shape[1], np.int64)
-    places = pd.Index(make_keys(configurations)).get_indexer(make_keys(codes.T))
-    return places % (len(configurations) + 1)
+    return find_keys(make_keys(configurations), make_keys(codes.T))
 
 
 def list_further(configurations: Array, codes: Array) -> Array:

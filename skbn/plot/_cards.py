@@ -84,10 +84,12 @@ def _list_bars(posterior: pd.Series) -> tuple[tuple[str, float], ...]:
     return tuple(bars)
 
 
-def write_posterior_cards(network: BayesianNetwork, evidence: Any, do: Any) -> dict[Hashable, Card]:
-    posteriors, cards = network.posteriors(evidence, do=do), {}
+def write_posterior_cards(
+    network: BayesianNetwork, evidence: Any, likelihoods: Any, do: Any
+) -> dict[Hashable, Card]:
+    posteriors, cards = network.posteriors(evidence, likelihoods=likelihoods, do=do), {}
     observed, settings = (dict({} if values is None else values) for values in (evidence, do))
-    states = network.states
+    states, weighed = network.states, dict({} if likelihoods is None else likelihoods)
     for node in network.nodes:
         if node in posteriors and node not in states:
             mean, spread = posteriors[node]
@@ -96,7 +98,7 @@ def write_posterior_cards(network: BayesianNetwork, evidence: Any, do: Any) -> d
                 f"{wrap(node)}\n{_name_number(mean, digits)} ± {_name_number(spread, 2)}"
             )
         elif node in posteriors:
-            is_restricted = pd.isna(observed.get(node)) is not True
+            is_restricted = node in weighed or pd.isna(observed.get(node)) is not True
             role = "observed" if is_restricted else "plain"
             cards[node] = Card(wrap(node), role, _list_bars(posteriors[node]))
         else:

@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skbn._data.matching import encode_value
 from skbn._graphs.reading import find_learner
-from skbn._inference.situation import join_evidence
+from skbn._network.effects import Experiment
 from skbn._network.network import BayesianNetwork
-from skbn._validation import check_names
+from skbn._schema.matching import encode_value
 from skbn.plot._axes import get_axes
 from skbn.plot._cards import as_text, name_state
 
@@ -98,18 +97,20 @@ class EffectDisplay:
         network = getattr(learner := find_learner(estimator, "estimator"), "network_", learner)
         if not isinstance(network, BayesianNetwork):
             raise TypeError(f"estimator must be a network, or have learned one; got {estimator!r}.")
-        check_names("outcome", [outcome], network.nodes)
-        check_names("treatment", [treatment], network.nodes)
-        evidence = join_evidence(network._definition, evidence, likelihoods)
-        engine, is_continuous = network._rows, network._rows.is_numeric(treatment)
+        experiment, header = (
+            Experiment(network._core, outcome, treatment),
+            network._core.schema.header,
+        )
+        is_continuous = header.is_numeric(treatment)
         if values is None and is_continuous:
-            values = network.query(treatment, evidence, quantiles=_LEVELS).unique().tolist()
+            usual = network.query(treatment, evidence, likelihoods=likelihoods, quantiles=_LEVELS)
+            values = usual.unique().tolist()
         values = list(network.states[treatment] if values is None else values)
-        level = interval if network._is_learned and not network._hidden else None
-        found = network._compare(outcome, treatment, values, evidence, np.eye(len(values)), level)
+        level = interval if network._core.is_learned and not network._core.hidden else None
+        found = experiment.compare(values, evidence, likelihoods, np.eye(len(values)), level)
         label = f"mean of {outcome}"
-        if not engine.is_numeric(outcome):
-            variable = engine.discrete.variables[engine.discrete.index[outcome]]
+        if not header.is_numeric(outcome):
+            variable = header.get_coded(outcome)
             n_states = len(variable.states)
             code = n_states - 1 if state is None else encode_value(variable, state)
             found = found.iloc[code::n_states].clip(0, 1)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from skbn._data.columns import read_columns
+from skbn._schema.columns import read_columns
 from skbn._validation import check_integer
 from skbn.plot._axes import get_axes
 from skbn.plot._cards import as_text, name_state

@@ -11,7 +11,6 @@ import pandas as pd
 from skbn._graphs.dag import Edge, Parents
 from skbn._graphs.equivalence import find_reversible, list_directed
 from skbn._graphs.reading import find_learner
-from skbn._inference.situation import join_evidence
 from skbn._network.network import BayesianNetwork
 from skbn._validation import check_flag, check_names
 from skbn.plot._axes import get_axes, require_matplotlib
@@ -176,7 +175,7 @@ class NetworkDisplay:
         if not isinstance(self.equivalence_class, str) or self.equivalence_class != "auto":
             check_flag('equivalence_class, unless "auto",', self.equivalence_class)
             return bool(self.equivalence_class)
-        is_learned = self._network is not None and self._network._is_learned
+        is_learned = self._network is not None and self._network._core.is_learned
         return is_learned and self.reference is None and self.do is None
 
     def _write_cards(self, nodes: list[Hashable]) -> dict[Hashable, Card]:
@@ -187,8 +186,7 @@ class NetworkDisplay:
                 "evidence and do need probabilities, and this graph has none. Pass a fitted "
                 "learner or a network."
             )
-        evidence = join_evidence(self._network._definition, self.evidence, self.likelihoods)
-        return write_posterior_cards(self._network, evidence, self.do)
+        return write_posterior_cards(self._network, self.evidence, self.likelihoods, self.do)
 
     def _compare(
         self, links: dict[Edge, Link], cards: dict[Hashable, Card], is_class: bool

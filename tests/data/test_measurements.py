@@ -158,7 +158,7 @@ def test_any_numbers_fill_every_bin(values, n_bins):
     assert counts.all()
     assert len(counts) == len(network.states["x"]) == min(n_bins, len(set(values)))
     assert np.isfinite(network.score_samples(pd.DataFrame({"x": values}))).all()
-    assert all(own.bins.find_fault() is None for own in network._definition.values())
+    assert all(own.bins.find_fault() is None for own in network._core.definition.values())
 
 
 def test_every_type_of_number_gives_the_same_bins(people):

@@ -10,7 +10,7 @@ from builders import learner, make_network, random_frame, random_tables
 
 from skbn import BayesianNetwork, datasets
 from skbn import _limits as limits
-from skbn._inference.discrete import engine
+from skbn._inference.discrete import planner
 from skbn.exceptions import ApproximationWarning
 
 
@@ -23,7 +23,7 @@ def forbid_exact(monkeypatch):
     def forbid():
         for name in "MAX_QUERY_WORK", "MAX_ROW_WORK":
             monkeypatch.setattr(limits, name, 0)
-        monkeypatch.setattr(engine, "_RELAXED_ENTRIES", 0)
+        monkeypatch.setattr(planner, "_RELAXED_ENTRIES", 0)
 
     return forbid
 
@@ -105,7 +105,7 @@ def test_a_detached_sparse_family_is_exact_where_it_closes_no_loop(evidence, for
     estimator = learner("k2", required_edges=arcs, order=["v0", "v1", "v2", "v3"])
     estimator.set_params(forbidden_edges=[("v0", "v1"), ("v0", "v2"), ("v1", "v2")])
     network = estimator.fit(random_frame([14] * 4, 2000).astype("category")).network_
-    assert network._definition["v3"].configurations is not None
+    assert network._core.definition["v3"].configurations is not None
     exact, score = network.posteriors(evidence), network.score_samples(pd.DataFrame([evidence]))
     forbid_exact()
     with approximately():

@@ -10,7 +10,8 @@ import pytest
 from builders import learner, load_large_network, with_holes
 
 from skbn import BayesianNetwork, FixedStructureEstimator, datasets
-from skbn._inference.discrete import engine, propagation
+from skbn._inference.discrete import propagation
+from skbn._inference.discrete.planner import TreePlanner
 from skbn.exceptions import MeasurementWarning
 
 pytestmark = pytest.mark.filterwarnings("error::skbn.exceptions.ApproximationWarning")
@@ -77,10 +78,10 @@ def test_mostly_blank_rows_of_large_networks_obey_the_chain_rule(name):
 
 
 def test_a_tree_for_each_leaf_gives_the_same_posteriors(alarm_network, monkeypatch):
-    evidence, planner = {"HR": "HIGH"}, alarm_network._rows.discrete.engine
-    whole, plan = alarm_network.posteriors(evidence), engine.TreeEngine.plan
+    evidence, planner = {"HR": "HIGH"}, alarm_network._core.engine.planner
+    whole, plan = alarm_network.posteriors(evidence), TreePlanner.plan
     monkeypatch.setattr(
-        engine.TreeEngine,
+        TreePlanner,
         "plan",
         lambda s, q, w: None if q.wanted.sum() > 1 else plan(planner, q, w),
     )

@@ -11,10 +11,12 @@ from builders import learner, random_mixed_frame
 from scipy import stats
 
 from skbn import datasets
-from skbn._data.columns import read_columns
+from skbn._data.arranging import arrange
 from skbn._kernels.parent_sets import pad
 from skbn._learning import posing
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._schema.columns import read_columns
+from skbn._schema.schema import Schema
 from skbn._scores.moments import measure_family
 
 
@@ -22,7 +24,7 @@ from skbn._scores.moments import measure_family
 def pose(frame, criterion, weights=None):
     columns = read_columns(frame).annotate(weights)
     plan = learner("k2", continuous_model="gaussian", criterion=criterion)._plan(columns)
-    table, _ = plan.model.encode(columns, plan.encoding, (), ())
+    table, _ = arrange(Schema.fit(columns, plan.options)[1], ())
     with posing.pose(plan, table, np.random.default_rng(0), 0.0, math.inf) as problem:
         yield problem, table, plan
 

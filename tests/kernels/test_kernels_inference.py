@@ -94,7 +94,7 @@ def test_evidence_that_overturns_thousands_of_other_cells_is_still_possible():
 def test_the_greedy_order_takes_the_least_fill_and_keeps_to_its_bound(seed, largest):
     graph, tables = random_tables(seed, 70, (2, 5))
     packed, row = (
-        make_network(graph, tables)._rows.discrete.engine.network,
+        make_network(graph, tables)._core.engine.planner.network,
         np.full(70, -1, np.int16),
     )
     row[:5] = 0

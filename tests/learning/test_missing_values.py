@@ -178,7 +178,7 @@ def test_a_sparse_table_learns_from_incomplete_rows_too():
     holed = frame.assign(v0=frame["v0"].where(frame.index < 1500))
     dag = [("v0", "total"), ("v1", "total"), ("v2", "total"), ("v0", "copy")]
     network = FixedStructureEstimator(dag).fit(holed).network_
-    assert network._definition["total"].configurations is not None
+    assert network._core.definition["total"].configurations is not None
     assert (network.impute(holed)["v0"] == frame["v0"]).mean() > 0.99
 
 

@@ -55,7 +55,7 @@ def test_it_does_so_for_a_sparse_table_too(distance):
     network = fit(
         [("c", "x"), *((name, "c") for name in parents)], frame.assign(**parents)
     ).network_
-    assert network._definition["c"].configurations is not None
+    assert network._core.definition["c"].configurations is not None
     seen = pd.DataFrame(parents).drop_duplicates()
     found = [network.query("c", row)["high"] for row in seen.to_dict("records")]
     assert np.mean(found) == pytest.approx(share, abs=0.015)

@@ -17,10 +17,11 @@ from skbn import (
     FixedStructureEstimator,
     metrics,
 )
-from skbn._data.columns import read_columns
-from skbn._data.encode import encode
+from skbn._data.arranging import arrange
 from skbn._learning import bootstrap
 from skbn._learning.learn import learn
+from skbn._schema.columns import read_columns
+from skbn._schema.schema import Schema
 from skbn._scores.criteria import CRITERIA
 from skbn._scores.families import count_family
 from skbn._scores.scorers import PlainScorer
@@ -33,7 +34,7 @@ def test_a_plan_is_frozen_pickles_and_leaves_its_table_alone(kind, asia):
     plan = learner(kind)._plan(columns)
     with pytest.raises(dataclasses.FrozenInstanceError):
         plan.n_jobs = 2
-    table, _ = encode(columns, plan.encoding, ())
+    table, _ = arrange(Schema.fit(columns, plan.options)[1], ())
     before = table.codes.copy()
     graph = learn(plan, table, np.random.default_rng(0)).graph
     np.testing.assert_array_equal(table.codes, before)

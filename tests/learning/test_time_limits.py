@@ -8,7 +8,7 @@ import pytest
 from builders import edges, learner, skeleton, with_holes
 
 from skbn import datasets, metrics
-from skbn._inference.discrete.steps import CountSteps
+from skbn._inference.discrete.count_steps import CountSteps
 from skbn._scores.count_scorer import CountScorer
 from skbn._search.monitor import Monitor
 from skbn.exceptions import ApproximationWarning

@@ -13,7 +13,7 @@ from skbn import (
     FixedStructureEstimator,
     datasets,
 )
-from skbn._inference.sampling.answers import SampledInference
+from skbn._inference.sampling.sampling_engine import SamplingEngine
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -61,8 +61,9 @@ def test_one_query_takes_variables_of_both_types():
 @pytest.mark.parametrize("do", [None, {"x": 1.0}, {"a": 2}])
 def test_the_sampling_engine_agrees_with_the_exact_one(do):
     network, evidence = random_network(1), {"y": 3, "c": {0, 2}}
-    engine = SampledInference(network._definition)
-    found = engine.find_posteriors(engine.read_situation(evidence, do))
+    engine = SamplingEngine(network._core.definition)
+    situation = engine.pose(network._core.read_evidence(evidence, None, do))
+    found = situation.engine.find_marginals(situation)
     for name, exact in network.posteriors(evidence, do=do).items():
         np.testing.assert_allclose(found[name], exact, atol=0.03)
 

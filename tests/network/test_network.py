@@ -95,7 +95,7 @@ def test_a_sparse_table_behaves_as_its_dense_form(tmp_path):
     network = (
         learner("k2", required_edges=list(product(["v0", "v1", "v2"], ["v3"]))).fit(frame).network_
     )
-    assert network._definition["v3"].configurations is not None
+    assert network._core.definition["v3"].configurations is not None
     dense = BayesianNetwork(
         network.parents, states=network.states, tables={v: network.table(v) for v in network.nodes}
     )

@@ -71,7 +71,7 @@ def test_any_missing_values_and_weights_give_a_legal_network(kind, frame, share,
     weights = np.random.default_rng(0).random(len(frame)) * scale
     required = data.draw(dags(list(frame), 1 if kind in TREES else 4))[1]
     fitted = learner(kind, required_edges=required).fit(holed, sample_weight=weights)
-    check_definition(fitted.network_._definition)
+    check_definition(fitted.network_._core.definition)
     assert set(required) <= edges(fitted)
     assert np.isfinite([fitted.score_, fitted.score(holed)]).all()
 

@@ -8,9 +8,10 @@ from scipy.special import expit, softmax
 
 from skbn import FixedStructureEstimator
 from skbn._data.basis import Basis
+from skbn._data.table import Header, Scale, Table, Variable
 from skbn._nodes import additive
 from skbn._nodes.additive.curvature import Curvature
-from skbn._nodes.base import Batch, Node
+from skbn._nodes.base import Node
 
 
 def make_frame(n_rows):
@@ -28,19 +29,20 @@ def fit(frame):
 
 @pytest.fixture(scope="module")
 def nodes():
-    return fit(make_frame(300))._definition
+    return fit(make_frame(300))._core.definition
 
 
 @pytest.fixture
-def batch():
+def rows():
     rng = np.random.default_rng(1)
-    return Batch({"a": rng.normal(0, 2, 13), "b": rng.integers(3, size=13)}, {"b": 3}, 13)
+    values, codes = rng.normal(0, 2, (1, 13)), rng.integers(3, size=(1, 13))
+    return Table(Header([Variable("b", (0, 1, 2))], [Scale("a")]), codes, values)
 
 
-def expand_slowly(design, batch):
-    columns = [np.ones(batch.n_rows)]
+def expand_slowly(design, rows):
+    columns = [np.ones(rows.n_rows)]
     for parent, (knots, features, _) in zip(design.parents, design.bases, strict=True):
-        cells = batch.cells[parent]
+        cells = rows[parent]
         columns += [f[cells] if knots is None else np.interp(cells, knots, f) for f in features.T]
     return np.array(columns + [columns[i] * columns[j] for i, j in design.products])
 
@@ -54,27 +56,27 @@ def test_a_basis_interpolates(n_knots):
     np.testing.assert_allclose(Basis(knots, features)(values).T, expected, atol=1e-12)
 
 
-def test_the_probabilities_equal_their_formulas(nodes, batch):
+def test_the_probabilities_equal_their_formulas(nodes, rows):
     number, state = nodes["number"], nodes["state"]
     assert len(number.design.products)
-    location, score = number.coefficients.T @ expand_slowly(number.design, batch)
+    location, score = number.coefficients.T @ expand_slowly(number.design, rows)
     sharpness = (np.exp(score) + 0.02) / (1 + 0.02 * np.exp(score))
     below = expit((number.thresholds[:, None] - location) * sharpness)
-    of_states = softmax(state.coefficients.T @ expand_slowly(state.design, batch), axis=0)
+    of_states = softmax(state.coefficients.T @ expand_slowly(state.design, rows), axis=0)
     for node, chances in (number, np.diff(below, axis=0, prepend=0, append=1)), (state, of_states):
         expected = np.log((1 - node.stray_share) * chances + node.stray_share / len(chances))
-        cells, log_masses, _ = node.list_outcomes(batch, 1)
+        cells, log_masses, _ = node.list_outcomes(rows, 1)
         np.testing.assert_allclose(log_masses, expected, atol=1e-5)
         places = np.arange(13) % len(cells)
         within = node.bins.log_densities(cells[places]) if node is number else 0
-        found = node.log_density(cells[places], batch) - within
+        found = node.log_density(cells[places], rows) - within
         np.testing.assert_allclose(found, expected[places, range(13)], atol=1e-5)
 
 
 @pytest.mark.parametrize("child", ["number", "state"])
 @pytest.mark.parametrize(("parent", "values"), [("a", [-9, 0.3, 1]), ("b", [0, 1, 2])])
-def test_varying_one_parent_equals_copying_the_rows(nodes, batch, child, parent, values):
-    arguments = parent, np.array(values), np.arange(13) % 3, batch
+def test_varying_one_parent_equals_copying_the_rows(nodes, rows, child, parent, values):
+    arguments = parent, np.array(values), np.arange(13) % 3, rows
     expected = Node.weigh_parent(nodes[child], *arguments)
     np.testing.assert_allclose(nodes[child].weigh_parent(*arguments), expected, atol=1e-7)
 

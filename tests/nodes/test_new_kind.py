@@ -9,8 +9,9 @@ from builders import every_dag_learner, learner, skeleton, with_holes
 from scipy import stats
 
 from skbn import BayesianNetworkClassifier, FixedStructureEstimator
+from skbn._data.table import Header, Table, Variable
 from skbn._learning.models import MODELS, Model
-from skbn._nodes.base import Batch, Node
+from skbn._nodes.base import Node
 from skbn._scores.scorers import PlainScorer
 from skbn.exceptions import ApproximationWarning
 
@@ -48,15 +49,15 @@ class LaplaceNode(Node):
         line = np.append(intercept, slopes)
         return replace(self, parents=names, coefficients=line, spread=self.spread * deviation)
 
-    def predict(self, batch):
-        columns = [np.ones(batch.n_rows), *(batch.cells[parent] for parent in self.parents)]
+    def predict(self, rows):
+        columns = [np.ones(rows.n_rows), *(rows[parent] for parent in self.parents)]
         return self.coefficients @ np.array(columns)
 
-    def log_density(self, cells, batch):
-        return -np.abs(cells - self.predict(batch)) / self.spread - np.log(2 * self.spread)
+    def log_density(self, cells, rows):
+        return -np.abs(cells - self.predict(rows)) / self.spread - np.log(2 * self.spread)
 
-    def sample(self, batch, rng):
-        return rng.laplace(self.predict(batch), self.spread)
+    def sample(self, rows, rng):
+        return rng.laplace(self.predict(rows), self.spread)
 
 
 class LaplaceBIC:
@@ -128,8 +129,8 @@ def test_it_is_scored_and_sampled(frame):
 def test_it_is_queried_by_sampling(frame):
     network = fit(frame)
     prior = network.query("treated")
-    batch = Batch({"treated": np.array([0, 1])}, {"treated": 2}, 2)
-    exact = prior * np.exp(network._definition["dose"].log_density(np.full(2, 12.0), batch))
+    rows = Table(Header([Variable("treated", (False, True))]), np.array([[0, 1]]))
+    exact = prior * np.exp(network._core.definition["dose"].log_density(np.full(2, 12.0), rows))
     found = network.query("treated", {"dose": 12})
     np.testing.assert_allclose(found, exact / exact.sum(), atol=0.01)
     np.testing.assert_allclose(network.posteriors({"dose": 12})["treated"], found, atol=0.02)

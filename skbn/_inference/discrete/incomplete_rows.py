@@ -113,7 +113,7 @@ class RowPosteriors:
             for _ in range(_GIBBS_SWEEPS):
                 _sweep(network, incomplete.rows[kinds], np.zeros(len(kinds)), completed, rng)
             codes[:, incomplete.places[~is_exact]] = completed.T
-        return Table(table.coded, codes, table.weights)
+        return Table(table.header, codes, weights=table.weights)
 
 
 def _sweep(

@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.special import softmax
 
-from skbn._inference.discrete.engine import Solver
 from skbn._inference.discrete.orders import Question
 from skbn._inference.discrete.packing import find_starts, order_configurations, with_probabilities
-from skbn._inference.discrete.rows import RowModel
+from skbn._inference.discrete.planner import Solver, TreePlanner
 from skbn._kernels.inference.junction_tree import IRRELEVANT
 from skbn._kernels.jit import Array
 
@@ -15,9 +14,9 @@ _WORK = 2**30  # of all draws, as far as those bounds allow
 _MOST_ENTRIES = 2**25  # of all their answers
 
 
-def find_bounds(model: RowModel, solver: Solver, question: Question, level: float) -> Array:
+def find_bounds(planner: TreePlanner, solver: Solver, question: Question, level: float) -> Array:
     """Return (2, the targets' joint states): the ends of the central credible interval."""
-    network = model.engine.network
+    network = planner.network
     n_answers = int(network.n_states[list(question.targets)].prod())
     if n_answers * _FEWEST_DRAWS > _MOST_ENTRIES:
         raise ValueError(
@@ -25,9 +24,8 @@ def find_bounds(model: RowModel, solver: Solver, question: Question, level: floa
             "fewer variables."
         )
     is_relevant = question.find_kinds(network) != IRRELEVANT
-    distributions = list(model.definition.values())
-    is_drawn = is_relevant & np.array([part.counts is not None for part in distributions])
-    drawn = [distributions[place] for place in np.flatnonzero(is_drawn)]
+    is_drawn = is_relevant & np.array([part.counts is not None for part in planner.nodes])
+    drawn = [planner.nodes[place] for place in np.flatnonzero(is_drawn)]
     tables = [node.find_concentrations()[order_configurations(node)] for node in drawn]
     concentrations = np.concatenate([np.empty(0), *(part.ravel() for part in tables)])
     widths = network.n_states[is_drawn].repeat([len(part) for part in tables])

@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from skbn import _limits as limits
-from skbn._inference.discrete.engine import TreeEngine
 from skbn._inference.discrete.orders import Question, order_for_rows
+from skbn._inference.discrete.planner import TreePlanner
 from skbn._inference.discrete.propagation import make_room
 from skbn._kernels.inference.lookup import sum_families
 from skbn._kernels.inference.rows import weigh_rows
@@ -19,28 +19,28 @@ _SHARED_ORDER_WORK = 2**18  # a row of more is worth an order of its own
 _ROWS_PER_CALL = 256  # compiled code does not see Ctrl-C
 
 
-def log_likelihood(engine: TreeEngine, codes: Array) -> Array:
+def log_likelihood(planner: TreePlanner, codes: Array) -> Array:
     """Return log P(observed cells) for each row."""
-    return _weigh_rows(engine, codes, np.arange(len(codes)), np.arange(len(codes)), -1)[:, 0]
+    return _weigh_rows(planner, codes, np.arange(len(codes)), np.arange(len(codes)), -1)[:, 0]
 
 
-def log_posterior_weights(engine: TreeEngine, codes: Array, target: int) -> Array:
+def log_posterior_weights(planner: TreePlanner, codes: Array, target: int) -> Array:
     """Return log P(target's state | the row's other observed cells), up to a constant per row."""
-    network = engine.network
+    network = planner.network
     children = network.children[network.child_starts[target] : network.child_starts[target + 1]]
     families = np.append(children, target)
     starts = network.parent_starts
     blanket = np.concatenate(
         [children, *(network.parents[starts[v] : starts[v + 1]] for v in families)]
     )
-    return _weigh_rows(engine, codes, families, np.setdiff1d(blanket, target), target)
+    return _weigh_rows(planner, codes, families, np.setdiff1d(blanket, target), target)
 
 
 def _weigh_rows(
-    engine: TreeEngine, codes: Array, families: Array, needed: Array, target: int
+    planner: TreePlanner, codes: Array, families: Array, needed: Array, target: int
 ) -> Array:
     """Add up `families` where the `needed` variables are observed, and use a tree elsewhere."""
-    network = engine.network
+    network = planner.network
     out = np.zeros((codes.shape[1], network.n_states[target] if target >= 0 else 1))
     # Missing cells read as state 0 here; the rows where that matters are redone below.
     sum_families(network, np.ascontiguousarray(np.maximum(codes, 0)), families, target, out)
@@ -49,13 +49,13 @@ def _weigh_rows(
         patterns = np.packbits(codes[:, incomplete] < 0, axis=0)
         incomplete = incomplete[np.lexsort(patterns)]
         rows = np.array(codes[:, incomplete].T, np.int16, order="C")
-        out[incomplete] = _sum_out(engine, rows, (target,) if target >= 0 else ())
+        out[incomplete] = _sum_out(planner, rows, (target,) if target >= 0 else ())
     return out
 
 
-def _sum_out(engine: TreeEngine, rows: Array, targets: tuple[int, ...]) -> Array:
+def _sum_out(planner: TreePlanner, rows: Array, targets: tuple[int, ...]) -> Array:
     """Return the log weights of rows that are sorted by their patterns."""
-    network, rows[:, targets] = engine.network, -1
+    network, rows[:, targets] = planner.network, -1
     out = np.empty((len(rows), math.prod(network.n_states[list(targets)])))
     order = order_for_rows(network, rows.min(axis=0) < 0, targets)
     most_work = min(_SHARED_ORDER_WORK, limits.MAX_ROW_WORK)
@@ -68,8 +68,8 @@ def _sum_out(engine: TreeEngine, rows: Array, targets: tuple[int, ...]) -> Array
     for _, group in groupby(costly, key=lambda place: (rows[place] < 0).tobytes()):
         places = list(group)
         question = Question.about(rows[places[0]], targets)
-        exact = engine.plan(question, limits.MAX_ROW_WORK)
-        solver = exact or engine.relax(question)
+        exact = planner.plan(question, limits.MAX_ROW_WORK)
+        solver = exact or planner.relax(question)
         out[places] = [solver.weigh(network, rows[place]) for place in places]
         n_approximate += 0 if exact else len(places)
     if n_approximate:

@@ -5,16 +5,21 @@ distribution no longer depends on its other parents. The switches come after the
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skbn._data.table import Table, Variable
+from skbn._data.table import Header, Table, Variable
 from skbn._inference.discrete.packing import order_configurations
 from skbn._kernels.jit import Array
 from skbn._nodes.categorical import CategoricalNode
 
 _STATES = False, True
+
+
+@dataclass(frozen=True)
+class _Switch:
+    child: int
 
 
 class Switches:
@@ -26,12 +31,12 @@ class Switches:
         if not self._variables:
             return table.discrete
         assert table.is_set is not None
-        added = (Variable(~variable, _STATES) for variable in self._variables)
+        added = (Variable(_Switch(variable), _STATES) for variable in self._variables)
         codes = np.vstack([table.codes, table.is_set[self._variables]])
-        return Table((*table.coded, *added), codes, table.weights)
+        return Table(Header([*table.coded, *added]), codes, weights=table.weights)
 
     def add_to_nodes(self, nodes: Sequence[CategoricalNode]) -> dict[Hashable, CategoricalNode]:
-        """Return the nodes by their numbers. A switch is named by the complement of its child's."""
+        """Return the nodes by their numbers, and then the switches."""
         definition = dict[Hashable, CategoricalNode](enumerate(nodes))
         for variable in self._variables:
             node = nodes[variable]
@@ -43,11 +48,11 @@ class Switches:
                 listed = np.insert(listed, 0, False, axis=1)
             definition[variable] = replace(
                 node,
-                parents=(~variable, *node.parents),
+                parents=(_Switch(variable), *node.parents),
                 probabilities=probabilities,
                 configurations=listed,
             )
-            definition[~variable] = CategoricalNode(_STATES, (), np.full((1, 2), 0.5))
+            definition[_Switch(variable)] = CategoricalNode(_STATES, (), np.full((1, 2), 0.5))
         return definition
 
     def locate_entries(self, nodes: Sequence[CategoricalNode]) -> Array | slice:

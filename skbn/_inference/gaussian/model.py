@@ -1,13 +1,14 @@
 """A conditional Gaussian network in the form that the kernels take, with its variables numbered."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from skbn._graphs.dag import sort_topologically
 from skbn._inference.batches import split_by_work
 from skbn._inference.discrete.packing import find_starts
-from skbn._inference.discrete.rows import RowModel
+from skbn._inference.discrete.planner import TreePlanner
 from skbn._kernels.gaussian.conditioning import (
     PackedRegressions,
     Workspace,
@@ -17,26 +18,26 @@ from skbn._kernels.gaussian.conditioning import (
 )
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition
-from skbn._nodes.definition import select
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import make_header, select
 from skbn._nodes.linear_gaussian import GaussianNode
 
 _WORK_PER_CALL = 2**26  # in multiplications: long enough to hide Python, short enough for Ctrl-C
 
 
 class GaussianModel:
-    """The discrete variables are numbered among themselves, and so are the Gaussian ones."""
+    """The discrete variables are numbered among themselves, and so are the Gaussian ones.
 
-    def __init__(self, definition: Definition, discrete: RowModel | None = None) -> None:
-        gaussian = select(definition, GaussianNode)
-        self.definition, self.discrete = definition, discrete or RowModel(definition)
-        self.index = {node: place for place, node in enumerate(gaussian)}
-        self.regressions = list(gaussian.values())
-        self.given = [
-            [self.discrete.index[p] for p in regression.given] for regression in self.regressions
-        ]
-        self.regressors = [
-            [self.index[p] for p in regression.regressors] for regression in self.regressions
-        ]
+    The kernels work row by row, so here `values` are always (rows, Gaussian).
+    """
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition, self.header = definition, make_header(definition)
+        self.tables = select(definition, CategoricalNode)
+        self.regressions = list(select(definition, GaussianNode).values())
+        coded, continuous = self.header.coded_index, self.header.continuous_index
+        self.given = [[coded[p] for p in node.given] for node in self.regressions]
+        self.regressors = [[continuous[p] for p in node.regressors] for node in self.regressions]
         self._line_starts = find_starts(
             [regression.coefficients.size for regression in self.regressions]
         )
@@ -48,6 +49,10 @@ class GaussianModel:
             np.array([parent for regression in self.regressors for parent in regression], np.int64),
             np.concatenate([*(node.coefficients.ravel() for node in self.regressions), standard]),
         )
+
+    @cached_property
+    def planner(self) -> TreePlanner:
+        return TreePlanner(self.tables)
 
     def find_relevant(self, values: Array, wanted: Array) -> Array:
         """Return bool (rows, Gaussian): the observed and wanted variables, and their ancestors."""
@@ -78,8 +83,8 @@ class GaussianModel:
 
     def _split(self, starts: Array, values: Array) -> Iterator[tuple[slice, Workspace]]:
         n_hidden = (np.isnan(values) & (starts >= 0)).sum(axis=1)
-        work = new_workspace(len(self.index), n_hidden.max(initial=0))
-        costs = n_hidden**3 // 3 + 20 * len(self.index)
+        work = new_workspace(len(self.regressions), n_hidden.max(initial=0))
+        costs = n_hidden**3 // 3 + 20 * len(self.regressions)
         return ((part, work) for part in split_by_work(costs, _WORK_PER_CALL))
 
     def condition(

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._inference.base import Rows
+from skbn._data.table import Table
 from skbn._inference.batches import split_by_work
-from skbn._inference.discrete.engine import TreeEngine
+from skbn._inference.discrete.planner import TreePlanner
 from skbn._inference.discrete.row_weights import log_likelihood
 from skbn._inference.gaussian.model import GaussianModel
 from skbn._kernels.jit import Array
@@ -30,7 +30,7 @@ class Budget(NamedTuple):
 
 class Particles(NamedTuple):
     owners: Array  # int64 (particles,): the row of each, rising
-    rows: Rows
+    rows: Table
     log_priors: Array  # float64 (particles,): which with the log densities give their weights
     is_relevant: Array  # bool (particles, Gaussian)
     n_sampled: int  # of the rows
@@ -89,80 +89,70 @@ def find_open(model: GaussianModel, codes: Array, is_relevant: Array) -> Array:
 
 
 def list_particles(
-    model: GaussianModel, rows: Rows, wanted: Sequence[int], budget: Budget
+    model: GaussianModel, rows: Table, wanted: Sequence[int], budget: Budget
 ) -> Iterator[Particles]:
     """Yield the particles of a few rows at a time. Those of each part number its rows from 0."""
-    is_wanted = np.zeros(len(model.index), bool)
+    is_wanted = np.zeros(len(model.regressions), bool)
     is_wanted[list(wanted)] = True
-    is_relevant = model.find_relevant(rows.values, is_wanted)
+    is_relevant = model.find_relevant(rows.values.T, is_wanted)
     is_open = find_open(model, rows.codes, is_relevant)
-    n_states = np.array([len(variable.states) for variable in model.discrete.variables], np.int64)
-    sizes = count_configurations(n_states, is_open)
+    sizes = count_configurations(rows.discrete.n_states, is_open)
     is_sampled = sizes > budget.most_configurations
     cells = np.where(is_sampled, budget.n_draws, sizes) * len(model.definition)
     for part in split_by_work(cells, budget.cells_at_once):
-        given = rows.take(part), is_relevant[part], is_open[:, part], is_sampled[part]
+        chosen = np.arange(rows.n_rows)[part]
+        given = rows.take(chosen), is_relevant[part], is_open[:, part], is_sampled[part]
         yield _expand(model, *given, budget.n_draws)
 
 
 def _expand(
     model: GaussianModel,
-    rows: Rows,
+    rows: Table,
     is_relevant: Array,
     is_open: Array,
     is_sampled: Array,
     n_draws: int,
 ) -> Particles:
-    discrete, n_rows = model.discrete, len(rows.values)
-    if not discrete.variables:
-        return Particles(np.arange(n_rows), rows, np.zeros(n_rows), is_relevant, 0)
-    n_states, exact = discrete.engine.network.n_states, np.flatnonzero(~is_sampled)
+    if not rows.coded:
+        return Particles(np.arange(rows.n_rows), rows, np.zeros(rows.n_rows), is_relevant, 0)
+    n_states, exact = rows.discrete.n_states, np.flatnonzero(~is_sampled)
     places, codes = enumerate_states(rows.codes[:, exact], n_states, is_open[:, exact])
-    parts = [(exact[places], codes, log_likelihood(discrete.engine, codes))]
+    parts = [(exact[places], codes, log_likelihood(model.planner, codes))]
     for row in np.flatnonzero(is_sampled):
         codes, log_priors = _sample(model, rows.take(np.array([row])), n_draws)
         parts.append((np.full(len(log_priors), row), codes, log_priors))
     owners, codes, log_priors = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
     order = np.argsort(owners, kind="stable")
     owners, n_sampled = owners[order], len(is_sampled) - len(exact)
-    filled = Rows(codes[:, order], rows.values[owners])
+    filled = Table(rows.header, codes[:, order], rows.values[:, owners])
     return Particles(owners, filled, log_priors[order], is_relevant[owners], n_sampled)
 
 
-def _sample(model: GaussianModel, row: Rows, n_draws: int) -> tuple[Array, Array]:
+def _sample(model: GaussianModel, row: Table, n_draws: int) -> tuple[Array, Array]:
     """Draw from the discrete posterior, given also the Gaussian families that are observed whole.
 
     If all are, the draws are exact, and so is their total weight.
     """
-    (values,), guides = row.values, dict[int, CategoricalNode]()
+    values, guides = row.values[:, 0], dict[int, CategoricalNode]()
     for child, regression in enumerate(model.regressions):
         family = values[[*model.regressors[child], child]]
         if regression.given and not np.isnan(family).any():
-            residuals = (
-                family[-1]
-                - regression.coefficients[:, 0]
-                - regression.coefficients[:, 1:-1] @ family[:-1]
-            )
-            fits = (
-                -(
-                    residuals**2 / regression.coefficients[:, -1]
-                    + np.log(regression.coefficients[:, -1])
-                )
-                / 2
-            )
+            intercepts, *slopes, variances = regression.coefficients.T
+            residuals = family[-1] - intercepts - sum(map(np.multiply, slopes, family[:-1]))
+            fits = -(residuals**2 / variances + np.log(variances)) / 2
             likelihoods = np.maximum(np.exp(fits - fits.max()), _LEAST_LIKELIHOOD)[:, None]
             guides[child] = CategoricalNode(
                 (True,), regression.given, likelihoods, regression.configurations
             )
-    engine = TreeEngine(
-        {**model.discrete.definition, **{object(): regression for regression in guides.values()}}
-    )
+    planner = TreePlanner({**model.tables, **{object(): guide for guide in guides.values()}})
     observed = np.pad(row.codes[:, 0], (0, len(guides)))
-    draws = engine.draw(observed, n_draws, np.random.default_rng(0))  # a row always gets one answer
+    draws = planner.draw(
+        observed, n_draws, np.random.default_rng(0)
+    )  # a row always gets one answer
     if draws is None:
         return np.maximum(row.codes, 0), np.array([-np.inf])
     distinct, repeats = np.unique(draws[:, : len(row.codes)], axis=0, return_counts=True)
-    codes, log_total = distinct.T, engine.plan_joint(observed, ()).weigh(engine.network, observed)
+    codes, log_total = distinct.T, planner.plan_joint(observed, ()).weigh(planner.network, observed)
     log_priors = log_total + np.log(repeats / n_draws)
     for child, guide in guides.items():
         configs = model.regressions[child].locate(codes[model.given[child]])
@@ -178,12 +168,12 @@ class Mixture(NamedTuple):
 
 
 def mix(
-    model: GaussianModel, rows: Rows, wanted: Sequence[int], budget: Budget
+    model: GaussianModel, rows: Table, wanted: Sequence[int], budget: Budget
 ) -> Iterator[Mixture]:
     n_sampled = 0
     for particles in list_particles(model, rows, wanted, budget):
         starts = model.find_regressions(particles.rows.codes, particles.is_relevant)
-        means, log_densities = model.condition(starts, particles.rows.values)
+        means, log_densities = model.condition(starts, particles.rows.values.T)
         n_sampled += particles.n_sampled
         yield Mixture(particles, starts, means, particles.log_priors + log_densities)
     warn_of_sampling(n_sampled)

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skbn._data.table import Table
 from skbn._inference.sampling.gaps import Gaps, Layout
-from skbn._inference.sampling.luck import Luck
+from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
-from skbn._nodes.base import Batch, Outcomes
+from skbn._nodes.base import Outcomes
 
 _FINENESS = 2  # of the outcomes that a number is drawn from
 _CELLS_AT_ONCE, _MOST_AT_ONCE, _USUAL_BINS = 2**19, 4096, 50
 _LOOSENESS, _N_PROPOSALS = 0.03, 4
-_FILLING, _RESAMPLING, _SWEEPING = range(3)  # the uses of luck
+_FILLING, _RESAMPLING, _SWEEPING = range(3)  # the uses of the random streams
 
 
 class Weighed(NamedTuple):
@@ -34,46 +35,45 @@ class Draws:
     """
 
     def __init__(
-        self, layout: Layout, rows: Batch, gaps: Gaps, luck: Luck, n_islands: int, n_each: int
+        self, layout: Layout, rows: Table, gaps: Gaps, streams: Streams, n_islands: int, n_each: int
     ) -> None:
-        self.layout, self.gaps, self._luck = layout, gaps, luck
+        self.layout, self.gaps, self._streams = layout, gaps, streams
         self._n_islands, self._n_each, self.per_row = n_islands, n_each, n_islands * n_each
-        cells = {name: column.repeat(self.per_row) for name, column in rows.cells.items()}
-        self.batch = Batch(cells, rows.n_states, rows.n_rows * self.per_row)
+        self.rows = rows.take(np.arange(rows.n_rows).repeat(self.per_row))
         # The mean weight of an island estimates the likelihood of the families with open values.
         self.log_weights = np.zeros((rows.n_rows * n_islands, n_each))
-        self._founders = np.arange(self.batch.n_rows)  # the first draw that each descends from
+        self._founders = np.arange(self.rows.n_rows)  # the first draw that each descends from
         self._open = np.flatnonzero(gaps.is_open.any(axis=1)).tolist()
         self._n_sweeps = 0
 
     def _list_draws(self, is_chosen: Array) -> Array:
         return np.flatnonzero(is_chosen.repeat(self.per_row))
 
-    def _spread_luck(self, draws: Array, *use: int) -> Array:
-        return self._luck.spread(use, len(draws) // self.per_row, self._n_islands, self._n_each)
+    def _spread_levels(self, draws: Array, *use: int) -> Array:
+        return self._streams.spread(use, len(draws) // self.per_row, self._n_islands, self._n_each)
 
-    def _take_parents(self, place: int, draws: Array) -> Batch:
-        return self.batch.take(draws, self.layout.nodes[place].parents)
+    def _take_parents(self, place: int, draws: Array) -> Table:
+        return self.rows.take_cells(draws, self.layout.nodes[place].parents)
 
     def _cells(self, place: int) -> Array:
-        return self.batch.cells[self.layout.names[place]]
+        return self.rows[self.layout.names[place]]
 
     def _weigh(self, place: int, draws: Array) -> Array:
         node = self.layout.nodes[place]
         return node.log_density(self._cells(place)[draws], self._take_parents(place, draws))
 
-    def _list_heard(self, place: int) -> dict[int, Array]:
+    def _mark_known_children(self, place: int) -> dict[int, Array]:
         """Return, for each child, the rows in which it has a value."""
         is_observed, is_open = self.gaps
         return {c: is_observed[c] | is_open[c] for c in self.layout.children[place]}
 
     def _weigh_outcomes(
-        self, place: int, heard: dict[int, Array], fineness: int, is_loose: bool = False
+        self, place: int, children: dict[int, Array], fineness: int, is_loose: bool = False
     ) -> Iterator[Weighed]:
-        """Go through the draws in which it is open. `heard` marks the rows of each child."""
-        names, nodes, n_states = self.layout.names, self.layout.nodes, self.batch.n_states
-        n_outcomes = n_states.get(names[place], _USUAL_BINS * fineness)
-        n_scores = max([16, *(n_states.get(names[child], 0) for child in heard)])
+        """Go through the draws in which it is open. `children` marks where each child counts."""
+        names, nodes, header = self.layout.names, self.layout.nodes, self.rows.header
+        n_outcomes = header.count_states(names[place]) or _USUAL_BINS * fineness
+        n_scores = max([16, *(header.count_states(names[child]) for child in children)])
         step = min(_CELLS_AT_ONCE // (n_outcomes * n_scores) + 1, _MOST_AT_ONCE)
         chosen = self._list_draws(self.gaps.is_open[place])
         for start in range(0, len(chosen), step):
@@ -85,8 +85,8 @@ class Draws:
                 has_open = self.gaps.is_open[self.layout.parents[place]].any(axis=0)
                 floors = np.where(has_open, np.log(_LOOSENESS / len(log_weights)), -np.inf)
                 log_weights = np.maximum(log_weights, floors[draws // self.per_row])
-            for child, is_heard in heard.items():
-                members = np.flatnonzero(is_heard[draws // self.per_row])
+            for child, is_known in children.items():
+                members = np.flatnonzero(is_known[draws // self.per_row])
                 if not len(members):
                     continue
                 cells, given = self._cells(child), self._take_parents(child, draws[members])
@@ -99,17 +99,17 @@ class Draws:
     def sum_over(self, fineness: int) -> Iterator[tuple[int, Weighed]]:
         """Yield each variable's distribution in the rows in which it is the only open one."""
         for place in self._open:
-            for weighed in self._weigh_outcomes(place, self._list_heard(place), fineness):
+            for weighed in self._weigh_outcomes(place, self._mark_known_children(place), fineness):
                 yield place, weighed
 
     def _redraw(
-        self, place: int, heard: dict[int, Array], *use: int, is_loose: bool = False
+        self, place: int, children: dict[int, Array], *use: int, is_loose: bool = False
     ) -> Iterator[tuple[Weighed, Array]]:
         """Draw it from its outcomes. Yield their weights, and the one that each draw took."""
         chosen = self._list_draws(self.gaps.is_open[place])
-        luck = self._spread_luck(chosen, *use, place)
-        for weighed in self._weigh_outcomes(place, heard, _FINENESS, is_loose):
-            first, second = luck[:, chosen.searchsorted(weighed.draws)]
+        levels = self._spread_levels(chosen, *use, place)
+        for weighed in self._weigh_outcomes(place, children, _FINENESS, is_loose):
+            first, second = levels[:, chosen.searchsorted(weighed.draws)]
             picks = (weighed.shares.cumsum(axis=0)[:-1] <= first).sum(axis=0)
             cells, _, draw_within = weighed.outcomes
             values = draw_within(picks, second) if draw_within else cells[picks]
@@ -123,33 +123,33 @@ class Draws:
         """
         (is_observed, is_open), log_weights = self.gaps, self.log_weights.ravel()
         for place in self._open:
-            heard = {}  # a child is heard when its last open parent is drawn
+            children = {}  # a child counts when its last open parent is drawn
             for child in self.layout.children[place]:
                 later = [parent for parent in self.layout.parents[child] if parent > place]
-                is_heard = is_open[place] & is_observed[child] & ~is_open[later].any(axis=0)
-                if is_heard.any():
-                    heard[child] = is_heard
-            needs_outcomes = self._luck.shared or (is_guided and heard)
-            if needs_outcomes and self.layout.lists_outcomes(place, self.batch):
-                for weighed, picks in self._redraw(place, heard, _FILLING):
+                is_known = is_open[place] & is_observed[child] & ~is_open[later].any(axis=0)
+                if is_known.any():
+                    children[child] = is_known
+            needs_outcomes = self._streams.shared or (is_guided and children)
+            if needs_outcomes and self.layout.lists_outcomes(place, self.rows):
+                for weighed, picks in self._redraw(place, children, _FILLING):
                     taken = picks, np.arange(len(picks))
                     ratios = weighed.outcomes.log_masses[taken] - np.log(weighed.shares[taken])
                     log_weights[weighed.draws] += np.nan_to_num(ratios, nan=-np.inf, neginf=-np.inf)
             else:
                 draws = self._list_draws(is_open[place])
                 self._cells(place)[draws] = self.layout.nodes[place].sample(
-                    self._take_parents(place, draws), self._luck.stream(_FILLING, place)
+                    self._take_parents(place, draws), self._streams.stream(_FILLING, place)
                 )
-            for child, is_heard in heard.items():
-                draws = self._list_draws(is_heard)
+            for child, is_known in children.items():
+                draws = self._list_draws(is_known)
                 log_weights[draws] += self._weigh(child, draws)
-            if is_guided and heard:
-                self._resample(reduce(np.logical_or, heard.values()), place, 0.5)
+            if is_guided and children:
+                self._resample(reduce(np.logical_or, children.values()), place, 0.5)
 
     def _resample(self, is_chosen: Array, use: int, least_worth: float) -> None:
         """Even out the weights in those islands of some rows whose draws are worth too little."""
         islands, n_each = np.flatnonzero(is_chosen.repeat(self._n_islands)), self._n_each
-        offsets = self._luck.spread((_RESAMPLING, use), is_chosen.sum(), self._n_islands, 1)[0]
+        offsets = self._streams.spread((_RESAMPLING, use), is_chosen.sum(), self._n_islands, 1)[0]
         shares, log_totals = normalise(self.log_weights[islands].T)
         is_uneven = 1 / (shares**2).sum(axis=0) < least_worth * n_each
         islands, ends = islands[is_uneven], shares[:, is_uneven].cumsum(axis=0)
@@ -171,36 +171,38 @@ class Draws:
         none can move without the others. This is no Gibbs sweep, so some should follow.
         """
         for place in reversed(self._open):
-            if self.layout.lists_outcomes(place, self.batch):
-                heard = self._list_heard(place)
-                deque(self._redraw(place, heard, _SWEEPING, 0, is_loose=True), maxlen=0)
+            if self.layout.lists_outcomes(place, self.rows):
+                children = self._mark_known_children(place)
+                deque(self._redraw(place, children, _SWEEPING, 0, is_loose=True), maxlen=0)
 
     def sweep(self) -> Iterator[tuple[int, Weighed]]:
         """Draw the open values again, each given all others, and yield what it was drawn from."""
         self._n_sweeps += 1
         for place in self._open:
-            if self.layout.lists_outcomes(place, self.batch):
-                redrawn = self._redraw(place, self._list_heard(place), _SWEEPING, self._n_sweeps)
+            if self.layout.lists_outcomes(place, self.rows):
+                redrawn = self._redraw(
+                    place, self._mark_known_children(place), _SWEEPING, self._n_sweeps
+                )
                 yield from ((place, weighed) for weighed, _ in redrawn)
             else:
                 for attempt in range(_N_PROPOSALS):
                     self._propose(
-                        place, self._luck.stream(_SWEEPING, self._n_sweeps, place, attempt)
+                        place, self._streams.stream(_SWEEPING, self._n_sweeps, place, attempt)
                     )
 
-    def stir(self, n_sweeps: int) -> None:
+    def run_sweeps(self, n_sweeps: int) -> None:
         for _ in range(n_sweeps):
             deque(self.sweep(), maxlen=0)
 
     def _propose(self, place: int, rng: np.random.Generator) -> None:
         """Take a step of Metropolis and Hastings, with a proposal from the parents."""
         cells, draws = self._cells(place), self._list_draws(self.gaps.is_open[place])
-        before, gains = cells[draws], np.zeros(self.batch.n_rows)
+        before, gains = cells[draws], np.zeros(self.rows.n_rows)
         proposed = self.layout.nodes[place].sample(self._take_parents(place, draws), rng)
         for sign, values in (-1, before), (1, proposed):
             cells[draws] = values
-            for child, is_heard in self._list_heard(place).items():
-                members = self._list_draws(is_heard & self.gaps.is_open[place])
+            for child, is_known in self._mark_known_children(place).items():
+                members = self._list_draws(is_known & self.gaps.is_open[place])
                 gains[members] += sign * self._weigh(child, members)
         cells[draws] = np.where(gains[draws] > -rng.exponential(size=len(draws)), proposed, before)
 
@@ -222,7 +224,7 @@ def normalise(log_weights: Array) -> tuple[Array, Array]:
 
 
 def weigh_whole_families(
-    layout: Layout, rows: Batch, is_observed: Array, children: Iterable[int] | None = None
+    layout: Layout, rows: Table, is_observed: Array, children: Iterable[int] | None = None
 ) -> Array:
     """Return each row's log-likelihood in those of the families of which it lacks no member."""
     found = np.zeros(rows.n_rows)
@@ -230,6 +232,6 @@ def weigh_whole_families(
         name, node = layout.names[place], layout.nodes[place]
         members = np.flatnonzero(is_observed[[place, *layout.parents[place]]].all(axis=0))
         if len(members):
-            given = rows.take(members, node.parents)
-            found[members] += node.log_density(rows.cells[name][members], given)
+            given = rows.take_cells(members, node.parents)
+            found[members] += node.log_density(rows[name][members], given)
     return found

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skbn._data.table import find_missing
+from skbn._data.table import Table, find_missing
 from skbn._graphs.dag import sort_topologically
 from skbn._kernels.jit import Array
-from skbn._nodes.base import Batch, Definition
+from skbn._nodes.base import Definition
 from skbn._nodes.definition import list_parents
 
 
@@ -27,9 +27,9 @@ class Layout:
             for parent in parents:
                 self.children[parent].append(child)
 
-    def lists_outcomes(self, place: int, rows: Batch) -> bool:
+    def lists_outcomes(self, place: int, rows: Table) -> bool:
         node = self.nodes[place]
-        return node.list_outcomes(rows.take(np.arange(0), node.parents), 1) is not None
+        return node.list_outcomes(rows.take_cells(np.arange(0), node.parents), 1) is not None
 
     @cached_property
     def families(self) -> sparse.csr_array:
@@ -48,9 +48,9 @@ class Gaps(NamedTuple):
         return Gaps(self.is_observed[:, rows], self.is_open[:, rows])
 
 
-def find_gaps(layout: Layout, rows: Batch, wanted: Iterable[Hashable] | None) -> Gaps:
+def find_gaps(layout: Layout, rows: Table, wanted: Iterable[Hashable] | None) -> Gaps:
     """Open what bears on the `wanted` variables, or if that is None, on the rows' likelihood."""
-    is_observed = ~np.array([find_missing(rows.cells[name]) for name in layout.names])
+    is_observed = ~np.array([find_missing(rows[name]) for name in layout.names])
     is_wanted = np.zeros_like(is_observed)
     is_wanted[[layout.places[name] for name in wanted or ()]] = True
     matters = is_observed | is_wanted  # and the ancestors of those

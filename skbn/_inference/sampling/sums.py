@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skbn._data.table import Table
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout
-from skbn._inference.sampling.luck import Luck
+from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
-from skbn._nodes.base import Batch
 
 _FINENESS, _PAIR_FINENESS = 3, 2
 _ROWS_AT_ONCE = 2**14
@@ -26,17 +26,17 @@ class Sum(NamedTuple):
     log_totals: Array | None
 
 
-def sum_out(layout: Layout, rows: Batch, gaps: Gaps, is_chosen: Array) -> Iterator[Sum]:
+def sum_out(layout: Layout, rows: Table, gaps: Gaps, is_chosen: Array) -> Iterator[Sum]:
     """Each of the chosen rows must have one or two open values, whose nodes list outcomes."""
     n_open, firsts = gaps.is_open.sum(axis=0), gaps.is_open.argmax(axis=0)
     for part in _split(np.flatnonzero(is_chosen & (n_open == 1)), 1):
-        for found in _sum_one(layout, rows.take(part, layout.names), gaps.take(part), _FINENESS):
+        for found in _sum_one(layout, rows.take(part), gaps.take(part), _FINENESS):
             yield found._replace(rows=part[found.rows])
     is_pair = is_chosen & (n_open == 2)
     for first in np.unique(firsts[is_pair]).tolist():
-        n_outcomes = rows.n_states.get(layout.names[first], 100)
+        n_outcomes = rows.header.count_states(layout.names[first]) or 100
         for part in _split(np.flatnonzero(is_pair & (firsts == first)), n_outcomes):
-            for found in _sum_two(layout, rows.take(part, layout.names), gaps.take(part), first):
+            for found in _sum_two(layout, rows.take(part), gaps.take(part), first):
                 yield found._replace(rows=part[found.rows])
 
 
@@ -45,21 +45,18 @@ def _split(numbers: Array, n_copies: int) -> Iterator[Array]:
     return (numbers[start : start + step] for start in range(0, len(numbers), step))
 
 
-def _sum_one(layout: Layout, rows: Batch, gaps: Gaps, fineness: int) -> Iterator[Sum]:
-    for place, weighed in Draws(layout, rows, gaps, Luck(0, True), 1, 1).sum_over(fineness):
+def _sum_one(layout: Layout, rows: Table, gaps: Gaps, fineness: int) -> Iterator[Sum]:
+    for place, weighed in Draws(layout, rows, gaps, Streams(0, True), 1, 1).sum_over(fineness):
         yield Sum(place, weighed.draws, weighed.outcomes.cells, weighed.shares, weighed.log_totals)
 
 
-def _sum_two(layout: Layout, rows: Batch, gaps: Gaps, first: int) -> Iterator[Sum]:
+def _sum_two(layout: Layout, rows: Table, gaps: Gaps, first: int) -> Iterator[Sum]:
     """Copy each row for every outcome of its `first` open variable, and sum over the second."""
     outcomes = layout.nodes[first].list_outcomes(rows, _PAIR_FINENESS)
     assert outcomes is not None
     n_copies, everyone = len(outcomes.cells), np.arange(rows.n_rows)
-    copies, left = (
-        rows.take(everyone.repeat(n_copies), layout.names),
-        gaps.take(everyone.repeat(n_copies)),
-    )
-    copies.cells[layout.names[first]] = np.tile(outcomes.cells, rows.n_rows)
+    copies, left = rows.take(everyone.repeat(n_copies)), gaps.take(everyone.repeat(n_copies))
+    copies[layout.names[first]][:] = np.tile(outcomes.cells, rows.n_rows)
     left.is_observed[first], left.is_open[first] = True, False
     log_weights = outcomes.log_masses.T.flatten()
     log_weights += weigh_whole_families(layout, copies, left.is_observed, layout.children[first])

@@ -12,7 +12,7 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
-from skbn._nodes.base import Batch, Definition, Family, NewRows, Node
+from skbn._nodes.base import Definition, Family, Node
 from skbn._nodes.fields import Fields
 from skbn._scores.additive import FeatureCovariance
 
@@ -62,44 +62,44 @@ class AdditiveNode(Node):
         return replace(self, design=self.design.publish(table), curvature=curvature, counts=counts)
 
     @abstractmethod
-    def _refit(self, rows: NewRows, known: Curvature) -> tuple[Self, Curvature]:
+    def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:
         """Go on from the curvature of the earlier rows."""
 
-    def absorb(self, rows: NewRows) -> Self:
+    def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
         node, curvature = self, self.curvature
         if curvature is not None:
-            node, curvature = self._refit(rows, curvature.with_full_ridges())
+            node, curvature = self._refit(rows[name], rows, curvature.with_full_ridges())
             earlier = _STRAY_ROWS / self.stray_share
-            counted = (earlier + rows.counted.sum()) / (earlier + rows.weights.sum())
-            curvature = curvature.for_intervals(counted)
+            share = (earlier + counted.sum()) / (earlier + rows.total_weight)
+            curvature = curvature.for_intervals(share)
         return replace(
             node,
             curvature=curvature,
-            counts=self.n_rows + rows.counted.sum(keepdims=True),
-            stray_share=1 / (1 / self.stray_share + float(rows.weights.sum()) / _STRAY_ROWS),
+            counts=self.n_rows + counted.sum(keepdims=True),
+            stray_share=1 / (1 / self.stray_share + rows.total_weight / _STRAY_ROWS),
         )
 
-    def _predict(self, batch: Batch) -> Array:
+    def _predict(self, rows: Table) -> Array:
         """Return (scores, rows), padded to whole vectors."""
         step = 8 * (_CELLS_AT_ONCE // (8 * self.design.width) + 1)
         parts = []
-        for start in range(0, max(batch.n_rows, 1), step):
-            cells = [batch.cells[parent][start : start + step] for parent in self.parents]
-            columns = self.design.expand(cells, min(step, batch.n_rows - start))
+        for start in range(0, max(rows.n_rows, 1), step):
+            cells = [rows[parent][start : start + step] for parent in self.parents]
+            columns = self.design.expand(cells, min(step, rows.n_rows - start))
             parts.append(self.coefficients.T @ columns)
         return np.hstack(parts)
 
-    def log_density(self, cells: Array, batch: Batch) -> Array:
-        return self._weigh(cells, self._predict(batch)[:, None])[0]
+    def log_density(self, cells: Array, rows: Table) -> Array:
+        return self._weigh(cells, self._predict(rows)[:, None])[0]
 
     @cached_property
     def _slopes_by_parent(self) -> dict[Hashable, Array]:
         return {p: self.design.gather_slopes(p, self.coefficients) for p in self.parents}
 
-    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, batch: Batch) -> Array:
+    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, rows: Table) -> Array:
         """The scores are linear in one parent's features, so the others are expanded only once."""
-        known = [None if other == parent else batch.cells[other] for other in self.parents]
-        columns = self.design.expand(known, batch.n_rows)
+        known = [None if other == parent else rows[other] for other in self.parents]
+        columns = self.design.expand(known, rows.n_rows)
         slopes = self._slopes_by_parent[parent] @ columns[: self.design.n_features]
         terms = np.concatenate([(self.coefficients.T @ columns)[:, None], slopes], axis=1)
         features = self.design.bases[self.parents.index(parent)](values)

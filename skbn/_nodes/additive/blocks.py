@@ -10,7 +10,6 @@ import numpy as np
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import pad_to_vectors
 from skbn._nodes.additive.design import Design
-from skbn._nodes.base import Family, NewRows
 
 _BLOCK_CELLS, _KEPT_CELLS = 2**17, 2**22  # of the columns: at once, and from pass to pass
 _SAMPLED_ROWS, _SAMPLED_SHARE = 4000, 0.1  # the fewest for a rough curvature, or a first fit
@@ -37,17 +36,6 @@ class TrainingBlocks:
             self._blocks.append(Block(cells, len(rows), padded, pad_to_vectors(weights[rows])))
             if first * n_cells < _KEPT_CELLS * n_blocks:
                 self._kept.append(design.expand(cells, len(rows)))
-
-    @classmethod
-    def of_family(cls, design: Design, family: Family, codes: Array) -> Self:
-        table = family.table
-        parents = list(map(table.cells, family.parents))
-        return cls(design, parents, codes, table.weights_of(np.arange(table.n_rows)))
-
-    @classmethod
-    def of_new_rows(cls, design: Design, rows: NewRows, codes: Array) -> Self:
-        parents = [rows.batch.cells[parent] for parent in design.parents]
-        return cls(design, parents, codes, rows.weights)
 
     @property
     def _sample(self) -> list[Block]:

@@ -16,7 +16,7 @@ from skbn._kernels.jit import Array
 from skbn._kernels.vectors import WIDTH
 from skbn._nodes.additive.solver import Prior
 from skbn._nodes.base import Definition
-from skbn._nodes.fields import Fields, write_value
+from skbn._nodes.fields import Fields
 
 _MOST_PAIR_COLUMNS, _MOST_PRODUCTS = 64, 100  # of one pair, and of all
 _ROWS_PER_PRODUCT, _MOST_FACTORS, _MOST_COEFFICIENTS = 5, 8, 600
@@ -130,7 +130,7 @@ class Design:
 
     def to_fields(self) -> dict[str, Any]:
         return {
-            "parents": list(map(write_value, self.parents)),
+            "parents": self.parents,
             "bases": [
                 {"features": features, "trend": has_trend}
                 | ({} if knots is None else {"knots": knots[None]})

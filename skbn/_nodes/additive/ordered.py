@@ -27,7 +27,7 @@ from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
 from skbn._nodes.additive.losses import DISTANT, OrderedLoss
 from skbn._nodes.additive.solver import minimise, minimise_further
-from skbn._nodes.base import Batch, Definition, Family, NewRows, Outcomes
+from skbn._nodes.base import Definition, Family, Outcomes
 from skbn._nodes.fields import Fields, write_bins
 from skbn._scores.smoothing import Smoothing
 
@@ -45,13 +45,14 @@ class OrderedNode(AdditiveNode):
         if not len(node.thresholds):
             return node
         codes = node.bins.locate(table.cells(family.child))
-        blocks = TrainingBlocks.of_family(node.design, family, codes)
+        blocks = TrainingBlocks(node.design, family.parent_cells, codes, table.row_weights)
         loss = OrderedLoss(blocks, node.design, len(node.thresholds))
         point, curvature = minimise(loss, node._point, node.curvature)
         return replace(node._at(point), curvature=curvature)
 
-    def _refit(self, rows: NewRows, known: Curvature) -> tuple[Self, Curvature]:
-        blocks = TrainingBlocks.of_new_rows(self.design, rows, self.bins.locate(rows.cells))
+    def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:
+        parents = [rows[parent] for parent in self.parents]
+        blocks = TrainingBlocks(self.design, parents, self.bins.locate(cells), rows.row_weights)
         loss = OrderedLoss(blocks, self.design, len(self.thresholds), is_first=False)
         point, curvature = minimise_further(loss, self._point, known)
         return self._at(point), curvature
@@ -104,12 +105,12 @@ class OrderedNode(AdditiveNode):
             weigh_bins(lows, highs, locations, sharpness, *self._mix(len(self.thresholds) + 1))
         return scores[0, :, : len(cells)] + self.bins.log_densities(cells)
 
-    def list_outcomes(self, batch: Batch, fineness: int) -> Outcomes:
-        scores, n_bins = self._predict(batch), len(self.thresholds) + 1
+    def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
+        scores, n_bins = self._predict(rows), len(self.thresholds) + 1
         log_masses = np.empty((n_bins, scores.shape[1]))
         locations, sharpness = map(as_vectors, scores)
         weigh_all_bins(self._ends, locations, sharpness, *self._mix(n_bins), as_vectors(log_masses))
-        log_masses = (log_masses[:, : batch.n_rows] - math.log(fineness)).repeat(fineness, axis=0)
+        log_masses = (log_masses[:, : rows.n_rows] - math.log(fineness)).repeat(fineness, axis=0)
 
         def draw_within(slices: Array, levels: Array) -> Array:
             codes, places = np.divmod(slices, fineness)
@@ -117,15 +118,15 @@ class OrderedNode(AdditiveNode):
 
         return Outcomes(self.bins.average_slices(fineness), log_masses, draw_within)
 
-    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
-        location, sharpness = self._predict(batch)
+    def sample(self, rows: Table, rng: np.random.Generator) -> Array:
+        location, sharpness = self._predict(rows)
         bound_sharpness(as_vectors(sharpness), as_vectors(np.empty(len(sharpness))))
-        rows = slice(batch.n_rows)
-        noise = rng.logistic(size=batch.n_rows) / sharpness[rows]
-        codes = self.thresholds.searchsorted(location[rows] + noise)
-        strays = np.flatnonzero(rng.random(batch.n_rows) < self.stray_share)
+        n_rows = rows.n_rows
+        noise = rng.logistic(size=n_rows) / sharpness[:n_rows]
+        codes = self.thresholds.searchsorted(location[:n_rows] + noise)
+        strays = np.flatnonzero(rng.random(n_rows) < self.stray_share)
         codes[strays] = rng.integers(len(self.thresholds) + 1, size=len(strays))
-        return self.bins.values_at(codes, rng.random(batch.n_rows))
+        return self.bins.values_at(codes, rng.random(n_rows))
 
     def to_fields(self) -> dict[str, Any]:
         fields = {"thresholds": self.thresholds[None], "slopes": self.coefficients}

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from skbn._data.bins import Bins
-from skbn._data.table import OrderedStates, States, Variable
+from skbn._data.table import OrderedStates, States, Table, Variable
 from skbn._kernels.additive.links import apply_softmax
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors
@@ -19,7 +19,7 @@ from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
 from skbn._nodes.additive.losses import SoftmaxLoss
 from skbn._nodes.additive.solver import minimise, minimise_further
-from skbn._nodes.base import Batch, Definition, Family, NewRows, Outcomes, draw_codes
+from skbn._nodes.base import Definition, Family, Outcomes, draw_codes
 from skbn._nodes.categorical import check_states
 from skbn._nodes.fields import Fields, write_bins, write_states
 from skbn._scores.smoothing import Smoothing
@@ -49,13 +49,16 @@ class SoftmaxNode(AdditiveNode):
         if len(states) == 1:
             return node
         point = ((start or node).coefficients - coefficients) @ np.linalg.pinv(node._contrasts)
-        blocks = TrainingBlocks.of_family(design, family, table.codes[family.child])
+        blocks = TrainingBlocks(
+            design, family.parent_cells, table.codes[family.child], table.row_weights
+        )
         loss = SoftmaxLoss(blocks, design, node._contrasts, offsets)
         point, curvature = minimise(loss, point.ravel(), start.curvature if start else None)
         return replace(node._shift(point), curvature=curvature)
 
-    def _refit(self, rows: NewRows, known: Curvature) -> tuple[Self, Curvature]:
-        blocks = TrainingBlocks.of_new_rows(self.design, rows, rows.cells)
+    def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:
+        parents = [rows[parent] for parent in self.parents]
+        blocks = TrainingBlocks(self.design, parents, cells, rows.row_weights)
         loss = SoftmaxLoss(blocks, self.design, self._contrasts, self.coefficients[0])
         fitted = self.coefficients @ np.linalg.pinv(self._contrasts)
         fitted[0] = 0  # the intercepts have become the offsets
@@ -95,15 +98,15 @@ class SoftmaxNode(AdditiveNode):
         chances += floor
         return np.log(chances, out=chances)
 
-    def _find_chances(self, batch: Batch) -> Array:
+    def _find_chances(self, rows: Table) -> Array:
         kept, floor = self._mix(len(self.states))
-        return kept * self._to_probabilities(self._predict(batch))[:, : batch.n_rows] + floor
+        return kept * self._to_probabilities(self._predict(rows))[:, : rows.n_rows] + floor
 
-    def list_outcomes(self, batch: Batch, fineness: int) -> Outcomes:
-        return Outcomes(np.arange(len(self.states)), np.log(self._find_chances(batch)))
+    def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
+        return Outcomes(np.arange(len(self.states)), np.log(self._find_chances(rows)))
 
-    def sample(self, batch: Batch, rng: np.random.Generator) -> Array:
-        return draw_codes(self._find_chances(batch).T, rng)
+    def sample(self, rows: Table, rng: np.random.Generator) -> Array:
+        return draw_codes(self._find_chances(rows).T, rng)
 
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)

@@ -1,0 +1,93 @@
+"""Reading the probability tables that a user types: arrays by position, and pandas by label."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skbn._data.table import States
+from skbn._kernels.jit import Array
+from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition
+from skbn._nodes.definition import check_definition
+from skbn._schema.columns import plain
+from skbn._schema.matching import find_lookalikes
+from skbn._validation import check_names, warn
+from skbn.exceptions import SpellingWarning
+
+
+def read_typed_network(
+    states: Mapping[Hashable, Sequence[Any]],
+    parents: Mapping[Hashable, Sequence[Hashable]],
+    tables: Mapping[Hashable, Any],
+) -> DiscreteDefinition:
+    known = {node: tuple(map(plain, listed)) for node, listed in states.items()}
+    check_names(
+        "parents", [*parents, *(p for listed in parents.values() for p in listed)], list(known)
+    )
+    check_names("tables", tables, list(known))
+    definition = {}
+    for node, listed in known.items():
+        if node not in tables:
+            raise ValueError(f"{node!r} has no probability table.")
+        given = {parent: known[parent] for parent in parents.get(node, ())}
+        table = _read_table(node, listed, given, tables[node])
+        definition[node] = CategoricalNode(listed, tuple(parents.get(node, ())), table)
+    return check_definition(definition)
+
+
+def _read_table(
+    node: Hashable, states: States, given: Mapping[Hashable, States], table: Any
+) -> Array:
+    array = np.array(table, float, ndmin=1)
+    if array.ndim > 2 and list(array.shape[:-1]) != list(map(len, given.values())):
+        raise ValueError(f"The axes of the table of {node!r} do not follow its parents.")
+    if isinstance(table, pd.Series) and not given:
+        array = array[match_axis(node, table.index, {node: states})]
+    elif isinstance(table, pd.DataFrame):
+        array = array[:, match_axis(node, table.columns, {node: states})]
+        if given:
+            array = array[match_axis(node, table.index, given)]
+    return array.reshape(-1, array.shape[-1])
+
+
+def _match_level(labels: pd.Index, states: States) -> Array:
+    """Return the state of each label, or -1."""
+    values = [None if pd.isna(label) is True else plain(label) for label in labels]
+    exact = {state: code for code, state in enumerate(states)}
+    alike = [matches[0] if len(matches) == 1 else -1 for matches in find_lookalikes(values, states)]
+    return np.array([exact.get(v, code) for v, code in zip(values, alike, strict=True)], np.int64)
+
+
+def match_axis(node: Hashable, axis: pd.Index, variables: Mapping[Hashable, States]) -> Array:
+    """Return the places along `axis` of the joint states of `variables`, in their order."""
+    as_given, shape = np.arange(len(axis)), list(map(len, variables.values()))
+    if len(axis) != np.prod(shape):
+        return as_given  # the check of the shape says what is wrong
+    is_numbered = isinstance(axis, pd.RangeIndex) and axis.equals(pd.RangeIndex(len(axis)))
+    if len(variables) > 1 and all(isinstance(label, tuple) for label in axis):
+        axis = pd.MultiIndex.from_tuples(axis, names=axis.names if axis.nlevels > 1 else None)
+    codes = np.full((1, len(axis)), -1)
+    if axis.nlevels == len(variables):
+        is_named = set(axis.names) == set(variables)
+        places = [axis.names.index(name) if is_named else i for i, name in enumerate(variables)]
+        levels = zip(map(axis.get_level_values, places), variables.values(), strict=True)
+        codes = np.array([_match_level(labels, states) for labels, states in levels])
+    configs = np.ravel_multi_index(tuple(codes), shape) if (codes >= 0).all() else as_given[:0]
+    is_matched = len(np.unique(configs)) == len(axis)
+    if is_matched and not is_numbered:
+        return np.argsort(configs)
+    wanted = f"the states of {', '.join(map(repr, variables))}"
+    if is_numbered:
+        if is_matched and (configs != as_given).any():
+            message = f"is numbered from 0, and so is read by position, and not as {wanted}"
+            warn(f"The table of {node!r} {message}.", SpellingWarning)
+    elif (codes < 0).all():
+        message = f"has the labels {axis[:5].tolist()}, which are not {wanted}"
+        warn(f"The table of {node!r} {message}, so it is read by position.", SpellingWarning)
+    else:
+        raise ValueError(
+            f"The table of {node!r} has the labels {axis[:20].tolist()}, which must be {wanted}, "
+            "each once. To have it read by position, pass its to_numpy()."
+        )
+    return as_given

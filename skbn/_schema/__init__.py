@@ -1,0 +1,1 @@
+"""The one place where frames, evidence and answers become arrays, and arrays become them."""

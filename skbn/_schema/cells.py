@@ -1,0 +1,92 @@
+"""The distinct values of one column, and which of them are numbers."""
+
+import math
+import re
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skbn._kernels.jit import Array
+from skbn._schema.columns import plain
+from skbn._validation import is_number
+
+NUMBER_TEXT = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?\s*", re.ASCII)
+_FLOAT32_DIGITS = 7
+
+
+class Cells(NamedTuple):
+    indices: Array  # (rows,): into `distinct`, or -1 for a missing value
+    distinct: list[Any]
+    dtype: Any  # of the column
+
+    @property
+    def is_categorical(self) -> bool:
+        return isinstance(self.dtype, pd.CategoricalDtype)
+
+    def tally(self, weights: Array | None = None) -> Array:
+        """Return how many rows, or how much weight, each distinct value has."""
+        shifted = self.indices.astype(np.int64) + 1
+        return np.bincount(shifted, weights, minlength=len(self.distinct) + 1)[1:]
+
+    def to_numbers(self, read_text: bool = False) -> Array:
+        """Return each distinct value as a float, or NaN if it is no number."""
+        if self.dtype.kind not in "iuf":
+            return np.array([to_number(value, read_text) for value in self.distinct], float)
+        numbers = np.array(self.distinct, float)
+        if self.dtype.kind == "f" and self.dtype.itemsize == 4:
+            return _as_typed(numbers)
+        return numbers
+
+    def spread(self, numbers: Array) -> Array:
+        """Return each row's number, given that of each distinct value; NaN if it is missing."""
+        return np.append(numbers, np.nan)[self.indices]
+
+    def translate(self, codes: Any, of_missing: int = -1) -> Array:
+        """Return each row's code, given that of each distinct value and that of a missing value."""
+        if isinstance(codes, list) and of_missing == -1 and codes == list(range(len(codes))):
+            return self.indices
+        return np.append(codes, of_missing).astype(np.int16)[self.indices]
+
+
+def _as_typed(numbers: Array) -> Array:
+    """Undo float32's rounding, so that its 0.7 falls into the same bin as a double's."""
+    with np.errstate(all="ignore"):
+        scale = 10 ** (_FLOAT32_DIGITS - 1 - np.floor(np.log10(np.abs(numbers))))
+        shortened = np.rint(numbers * scale) / scale
+        return np.where(shortened.astype(np.float32) == numbers, shortened, numbers)
+
+
+def to_number(value: Any, read_text: bool = False) -> float:
+    if is_number(value) or (read_text and isinstance(value, str) and NUMBER_TEXT.fullmatch(value)):
+        try:
+            if isinstance(value, np.float32):
+                return float(_as_typed(np.array(float(value))))
+            return float(value)
+        except OverflowError:  # an integer of hundreds of digits can only be a label
+            return math.nan
+    return math.nan
+
+
+def factorize(name: Hashable, values: Any) -> Cells:
+    if isinstance(values, pd.Categorical):
+        return Cells(
+            values.codes, list(map(plain, values.categories.to_numpy(object))), values.dtype
+        )
+    if isinstance(values.dtype, pd.ArrowDtype) and "dictionary" in str(values.dtype):
+        values = values.astype(object)
+    try:
+        indices, found = pd.factorize(values)
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(
+            f"Column {name!r} cannot be encoded ({error}): every argument must be a string, "
+            "a number or another hashable value."
+        ) from error
+    if found.dtype.kind not in "biuf":
+        distinct = list(found) if found.dtype.kind in "mM" else found.tolist()
+        return Cells(indices, list(map(plain, distinct)), values.dtype)
+    numbers = np.asarray(found)
+    if found.dtype.kind == "f" and np.isnan(numbers).any():  # Arrow keeps NaN apart from null
+        return factorize(name, np.append(numbers, np.nan).astype(numbers.dtype)[indices])
+    return Cells(indices, found.tolist(), values.dtype)
