@@ -319,7 +319,7 @@ def structure_score(
         check_option("missing", option, ["error", "category"])
     options = dict.fromkeys(columns.names, "error") | dict(options)
     reading = ColumnOptions.read(columns, categories, options, continuous, n_bins)
-    _, table = Schema.fit(columns, replace(reading, keeps_numbers=model.of_numbers is not None))
+    _, table = Schema.fit(columns, replace(reading, keeps_numbers=model.keeps_numbers))
     table, _ = arrange(table, columns.names)
     model.check_required(table, list_edges(parents))
     model.check(table, criteria)

@@ -56,7 +56,7 @@ class Learner(BaseStructureEstimator):
             columns, self.categories, self.missing, self.continuous, self.n_bins
         )
         return Plan(
-            replace(options, keeps_numbers=model.of_numbers is not None),
+            replace(options, keeps_numbers=model.keeps_numbers),
             model,
             searched,
             reported,

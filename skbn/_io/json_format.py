@@ -20,7 +20,7 @@ from skbn._nodes.linear_gaussian import GaussianNode
 KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNode]
 
 _FORMAT = "skbn-network"
-_READABLE_VERSIONS = 1, 2, 3  # each only adds to the one before
+_READABLE_VERSIONS = 1, 2, 3, 4  # each only adds to the one before
 _LISTS_OF_VALUES = {"states", "parents", "given", "regressors", "stated", "settled"}
 _RECENT_KEYS = {"effective_share", "smoothing", "design", "bases"}
 

@@ -60,10 +60,11 @@ def fit_nodes(
     place = {name: index for index, name in enumerate(names)}
     graph = [tuple(sorted(parents, key=lambda p: place[table.names[p]])) for parents in graph]
     families = scored = plan.model.list_families(table, graph)
+    kinds = plan.model.choose_kinds(table, graph)
     shares, used_share = find_effective_shares(table), 1.0
-    fitted: Iterable[Node] = (family.kind.fit(family, plan.smoothing) for family in families)
+    fitted = _fit_each(plan, kinds, families)
     if is_slow_to_fit(plan, table):
-        work = partial(_fit_slowly, plan, graph, rng, deadline)
+        work = partial(_fit_slowly, plan, graph, kinds, rng, deadline)
         attempt, used_share = run_paced(work, table, deadline, "fit the parameters to")
         fitted, completed = attempt.nodes, attempt.completed
         if attempt.steps:
@@ -92,15 +93,27 @@ def fit_nodes(
     return Fitted(nodes, scored)
 
 
+def _fit_each(plan: Plan, kinds: list[type[Node]], families: list[Family]) -> Iterable[Node]:
+    """They are fitted one by one, so that too many probabilities are refused early."""
+    for kind, scored in zip(kinds, families, strict=True):
+        # Where the kinds agree, the fit and the score share the family's statistics.
+        family = scored if kind is scored.kind else replace(scored, kind=kind)
+        yield kind.fit(family, plan.smoothing)
+
+
 def _fit_slowly(
-    plan: Plan, graph: Graph, rng: np.random.Generator, deadline: float, table: Table
+    plan: Plan,
+    graph: Graph,
+    kinds: list[type[Node]],
+    rng: np.random.Generator,
+    deadline: float,
+    table: Table,
 ) -> _Attempt:
     if not table.has_missing.any():
-        families = plan.model.list_families(table, graph)
-        return _Attempt([family.kind.fit(family, plan.smoothing) for family in families], table)
-    rows, kinds = prepare_rows(table), plan.model.list_kinds(table)
+        return _Attempt(list(_fit_each(plan, kinds, plan.model.list_families(table, graph))), table)
+    rows = prepare_rows(table)
     if list_hidden(plan, rows):
-        steps = choose_start(plan, rows, graph, rng, deadline)
+        steps = choose_start(plan, rows, graph, kinds, rng, deadline)
     else:
         steps = choose_steps(rows, graph, kinds, plan.smoothing, TO_CONVERGENCE)
     has_converged = run_em(steps, np.random.default_rng(_SEED), deadline)

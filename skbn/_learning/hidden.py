@@ -42,7 +42,7 @@ def _check_fittable(plan: Plan, name: Hashable, has_children: bool) -> None:
             f"{name!r} has no values and no children, so no row tells anything of it. Remove its "
             "edges."
         )
-    if not has_exact_steps([plan.model.of_codes, plan.model.of_numbers or plan.model.of_codes]):
+    if not has_exact_steps(plan.model.kinds):
         raise ValueError(
             f"{name!r} has no values, so it is a hidden variable. This continuous_model only draws "
             "what is missing, which is too rough to fit one. Use 'bins' or 'gaussian'."

@@ -71,7 +71,7 @@ def _search(
 
 def _lacks_regrowth(plan: Plan, table: Table) -> bool:
     """Say whether experiments keep the Gaussian variables from their own local search."""
-    return plan.model.of_numbers is GaussianNode and bool(table.was_set[len(table.coded) :].any())
+    return GaussianNode in plan.model.kinds and bool(table.was_set[len(table.coded) :].any())
 
 
 def _search_first_block(

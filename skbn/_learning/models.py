@@ -1,4 +1,4 @@
-"""The registry of what `continuous_model` may be. A model gives each column its kind of node."""
+"""The registry of what `continuous_model` may be: which kinds of node a fit chooses among."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,7 @@ from skbn._data.table import Table
 from skbn._graphs.dag import Edge, Graph
 from skbn._nodes.additive.ordered import OrderedNode
 from skbn._nodes.additive.softmax import SoftmaxNode
+from skbn._nodes.additive.tabulated import TabulatedNode
 from skbn._nodes.base import Family, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
@@ -30,12 +31,12 @@ def score_families(criteria: Criteria, families: Iterable[Family]) -> float:
 class Model:
     """If the coded variables accept continuous parents, one scorer must serve both kinds."""
 
-    of_codes: type[Node] = CategoricalNode
-    of_numbers: type[Node] | None = None  # None if continuous columns are binned
+    # The last for codes and the last for numbers take any parents, and are what a search scores.
+    kinds: tuple[type[Node], ...] = (CategoricalNode,)
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """Return what the criterion of that name is for each kind."""
-        return {self.of_codes: make_criterion(name, equivalent_sample_size)}
+        return {CategoricalNode: make_criterion(name, equivalent_sample_size)}
 
     def make_tester(self, table: Table) -> IndependenceTest:
         return PartialCorrelation(table) if table.scales else GSquared(table)
@@ -49,11 +50,25 @@ class Model:
 
     @property
     def usual_max_parents(self) -> int:
-        return max(kind.usual_max_parents for kind in (self.of_codes, self.of_numbers) if kind)
+        return max(kind.usual_max_parents for kind in self.kinds)
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether continuous columns stay so, and are not binned."""
+        return not all(kind.is_coded for kind in self.kinds)
 
     def list_kinds(self, table: Table) -> list[type[Node]]:
-        of_numbers = [self.of_numbers] * len(table.scales) if self.of_numbers else []
-        return [self.of_codes] * len(table.coded) + of_numbers
+        """Return the general kind of each variable, which serves until its parents are known."""
+        general = {kind.is_coded: kind for kind in self.kinds}
+        return [general[child < len(table.coded)] for child in range(len(table.names))]
+
+    def choose_kinds(self, table: Table, graph: Graph) -> list[type[Node]]:
+        """Return the first kind that suits each variable with its parents."""
+        chosen = []
+        for child, parents in enumerate(graph):
+            able = (kind for kind in self.kinds if kind.is_coded == (child < len(table.coded)))
+            chosen.append(next(kind for kind in able if kind.suits(table, child, parents)))
+        return chosen
 
     def list_families(self, table: Table, graph: Graph) -> list[Family]:
         kinds = self.list_kinds(table)
@@ -79,7 +94,7 @@ class BinnedModel(Model):
 
 
 class LinearGaussianModel(Model):
-    of_numbers = GaussianNode
+    kinds = CategoricalNode, GaussianNode
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """BDeu, BDs and K2 have no Gaussian form, and leave those children to BIC."""
@@ -105,8 +120,7 @@ class LinearGaussianModel(Model):
 
 
 class AdditiveModel(Model):
-    of_codes = SoftmaxNode
-    of_numbers = OrderedNode
+    kinds = TabulatedNode, SoftmaxNode, OrderedNode
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """The scores of counts have no form for these nodes, and all give the one that has."""

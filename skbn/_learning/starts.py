@@ -5,6 +5,7 @@ therefore sorts the rows by which of some random rows they resemble.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -16,6 +17,7 @@ from skbn._inference.choice import choose_steps
 from skbn._inference.em import TO_CONVERGENCE, Effort, FittingSteps, iterate
 from skbn._kernels.jit import Array
 from skbn._learning.plan import Plan
+from skbn._nodes.base import Node
 from skbn._scores.families import count_family
 
 _FOR_A_START = Effort(tolerance=1e-5, most_cycles=40, n_sweeps=10, budget=1.0)
@@ -27,10 +29,15 @@ def list_hidden(plan: Plan, table: Table) -> list[int]:
 
 
 def choose_start(
-    plan: Plan, table: Table, graph: Graph, rng: np.random.Generator, deadline: float
+    plan: Plan,
+    table: Table,
+    graph: Graph,
+    kinds: Sequence[type[Node]],
+    rng: np.random.Generator,
+    deadline: float,
 ) -> FittingSteps:
     """Return the steps of the start that has got furthest."""
-    hidden, kinds = list_hidden(plan, table), plan.model.list_kinds(table)
+    hidden = list_hidden(plan, table)
     for child, parents in enumerate(graph[: len(table.coded)]):
         is_touched = not {child, *parents}.isdisjoint(hidden)
         if is_touched and count_family(table, child, parents).configurations is not None:

@@ -80,6 +80,7 @@ class Node(_Origin, ABC):
     """
 
     label: ClassVar[str]  # what messages call such a variable
+    is_coded: ClassVar[bool] = False  # whether its cells are the codes of states, and not numbers
     usual_max_parents: ClassVar[int] = MAX_PARENTS
     rows_per_parent: ClassVar[float] = 0.0  # that a search must leave it
     has_configurations: ClassVar[bool] = False  # parameters for each one of its discrete parents
@@ -103,6 +104,11 @@ class Node(_Origin, ABC):
         return True
 
     @classmethod
+    def suits(cls, table: Table, child: int, parents: Sequence[int]) -> bool:
+        """Say whether to choose it for this family, before the model's more general kinds."""
+        return True
+
+    @classmethod
     def measure(cls, table: Table, child: int, parents: Sequence[int]) -> Any:
         """Return the family's sufficient statistics or, for a kind that has none, its rows."""
         return Family(cls, table, child, tuple(parents))
@@ -120,7 +126,7 @@ class Node(_Origin, ABC):
         return np.empty(0)
 
     @abstractmethod
-    def publish(self, family: Family) -> Self:
+    def publish(self, family: Family) -> "Node":
         """Return the node with the names and units of the table, which may have missing values."""
 
     @abstractmethod

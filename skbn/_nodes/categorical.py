@@ -49,12 +49,13 @@ class CategoricalNode(Node):
     smoothing: Smoothing | None = None  # of the expected counts; None if they include their prior
 
     label = "discrete"
+    is_coded = True
     usual_max_parents = 4
     has_configurations = True
 
     @classmethod
     def accepts(cls, parent: type[Node]) -> bool:
-        return parent is cls
+        return parent.is_coded
 
     @classmethod
     def measure(cls, table: Table, child: int, parents: Sequence[int]) -> FamilyCounts:

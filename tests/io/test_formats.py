@@ -246,7 +246,7 @@ CYCLE = BIF.replace("( a )", "( a | b )").replace("table", "default")
         (b"variable \xe9", "Line 1 is not UTF-8"),
         (gzip.compress(BIF.encode())[:-9], "gzip"),
         (JSON[:200], "truncated or damaged at line 3"),
-        (JSON.replace('"version": 1', '"version": 4'), "version 4.*upgrade"),
+        (JSON.replace('"version": 1', '"version": 5'), "version 5.*upgrade"),
         (JSON.replace("0.8", "0.9"), "'rain'.*sum to 1"),
         (JSON.replace("0.8", '"0.8"'), "'rain'.*numbers"),
         (JSON.replace("[[1, 2]]", "[[1, 3]]"), "'größe'.*unknown"),

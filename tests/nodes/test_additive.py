@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 import skbn
 from skbn import BayesianNetwork, FixedStructureEstimator
+from skbn._io.json_format import KINDS
 from skbn._kernels.parent_sets import pad
 from skbn._scores.additive import FeatureCovariance, FeatureCriterion, FeatureScorer
 from skbn.plot import NetworkDisplay
@@ -126,11 +127,11 @@ def test_samples_have_the_columns_types(network):
     np.testing.assert_allclose(drawn.astype(float).mean(), frame.mean(), rtol=0.05, atol=0.03)
 
 
-def test_it_is_saved_as_version_3_and_other_formats_say_that_they_cannot(network, tmp_path):
+def test_it_is_saved_as_json_and_other_formats_say_that_they_cannot(network, tmp_path):
     path, frame = tmp_path / "network.json", make_patients(50, seed=1)
     network.save(path)
     document = json.loads(path.read_text())
-    assert document["version"] == 3
+    assert document["version"] == 4
     loaded = BayesianNetwork.load(path)
     np.testing.assert_array_equal(loaded.score_samples(frame), network.score_samples(frame))
     pd.testing.assert_frame_equal(loaded.sample(5, 0), network.sample(5, 0))
@@ -144,6 +145,47 @@ def test_it_is_saved_as_version_3_and_other_formats_say_that_they_cannot(network
         (tmp_path / "damaged.json").write_text(json.dumps(damaged))
         with pytest.raises(ValueError, match="'level'"):
             BayesianNetwork.load(tmp_path / "damaged.json")
+
+
+def make_clinic(n_rows=1500):
+    rng, frame = np.random.default_rng(0), make_patients(n_rows)
+    sex = rng.choice(["f", "m"], n_rows)
+    stays = rng.random(n_rows) < 0.2 + 0.5 * frame["ill"] + 0.2 * (sex == "m")
+    return frame.assign(sex=sex, stays=stays, smokes=rng.random(n_rows) < 0.2 + 0.2 * (sex == "m"))
+
+
+CLINIC = [*GRAPH, ("ill", "stays"), ("sex", "stays"), ("sex", "smokes")]
+
+
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_a_category_under_categories_is_the_table_of_its_regression(share, monkeypatch):
+    frame = with_holes(make_clinic(), share)
+    network = fit(frame, CLINIC)
+    shares = frame.groupby(["ill", "sex"])["stays"].agg(lambda stays: stays.astype(float).mean())
+    np.testing.assert_allclose(network.table("stays")[True], shares, atol=0.04)
+    assert network.counts("stays").to_numpy().sum() == len(frame[["ill", "sex", "stays"]].dropna())
+    assert not network.query("sex", {"smokes": True}).attrs  # exact, so it has no error to report
+    with pytest.raises(ValueError, match="'ill' is additive"):
+        network.table("ill")
+
+    monkeypatch.setattr("skbn._nodes.additive.tabulated._FEWEST_ROWS", np.inf)
+    rows = make_clinic(50)
+    np.testing.assert_allclose(network.score_samples(rows), fit(frame, CLINIC).score_samples(rows))
+
+
+def test_a_category_whose_configurations_have_few_rows_stays_a_regression():
+    with pytest.raises(ValueError, match="'stays' is additive"):
+        fit(make_clinic(70), CLINIC).table("stays")
+
+
+def test_a_network_of_every_kind_of_node_is_saved_and_loaded(tmp_path):
+    network = fit(make_clinic(), CLINIC).do({"visits": 3})
+    network.save(tmp_path / "network.json")
+    loaded, rows = BayesianNetwork.load(tmp_path / "network.json"), make_clinic(50).assign(visits=3)
+    assert {type(node) for node in loaded._core.definition.values()} == set(KINDS)
+    np.testing.assert_array_equal(loaded.score_samples(rows), network.score_samples(rows))
+    pd.testing.assert_frame_equal(loaded.table("stays"), network.table("stays"))
+    pd.testing.assert_frame_equal(loaded.sample(5, 0), network.sample(5, 0))
 
 
 def test_the_classifier_and_the_selector_take_it_on_a_real_table():

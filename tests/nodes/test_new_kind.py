@@ -12,6 +12,8 @@ from skbn import BayesianNetworkClassifier, FixedStructureEstimator
 from skbn._data.table import Header, Table, Variable
 from skbn._learning.models import MODELS, Model
 from skbn._nodes.base import Node
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._scores.scorers import PlainScorer
 from skbn.exceptions import ApproximationWarning
 
@@ -70,7 +72,7 @@ class LaplaceBIC:
 
 
 class LaplaceModel(Model):
-    of_numbers = LaplaceNode
+    kinds = CategoricalNode, LaplaceNode
 
     def make_criteria(self, name, equivalent_sample_size):
         return {**super().make_criteria(name, equivalent_sample_size), LaplaceNode: LaplaceBIC()}
@@ -106,6 +108,22 @@ def test_it_is_learned(kind, share, frame):
     fitted = learner(kind, continuous_model="laplace", **effort).fit(with_holes(frame, share))
     assert skeleton(fitted) >= set(map(frozenset, CHAIN))
     assert not fitted.dag_.degree("noise")
+
+
+class StraightNode(GaussianNode):
+    @classmethod
+    def suits(cls, table, child, parents):
+        return all(parent >= len(table.coded) for parent in parents)
+
+
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_each_variable_gets_the_first_kind_that_suits_its_parents(frame, share, monkeypatch):
+    monkeypatch.setattr(LaplaceModel, "kinds", (CategoricalNode, StraightNode, LaplaceNode))
+    network = fit(with_holes(frame, share))
+    slope = np.polyfit(frame["dose"], frame["response"], 1)[0]
+    assert network.coefficients("response")["dose"].item() == pytest.approx(slope, abs=0.05)
+    with pytest.raises(ValueError, match="'dose' is Laplace"):
+        network.coefficients("dose")
 
 
 def test_it_is_fitted_with_missing_values(frame):

@@ -32,7 +32,7 @@ class AdditiveNode(Node):
     counts: Array | None = None  # float64 (1,): the training rows that have the whole family
 
     label = "additive"
-    format_version = 3
+    format_version = 4
     usual_max_parents = 8
 
     @property
@@ -51,7 +51,7 @@ class AdditiveNode(Node):
     def _shift(self, deviation: Array) -> Self:
         """Return the node whose parameters, as the curvature has them, differ by so much."""
 
-    def publish(self, family: Family) -> Self:
+    def publish(self, family: Family) -> Node:
         table, curvature = family.table, self.curvature
         rows = table.find_complete_rows([*family.parents, family.child])
         counts = table.weights_of(rows).sum(keepdims=True)

@@ -27,7 +27,8 @@ from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
 from skbn._nodes.additive.losses import DISTANT, OrderedLoss
 from skbn._nodes.additive.solver import minimise, minimise_further
-from skbn._nodes.base import Definition, Family, Outcomes
+from skbn._nodes.base import Definition, Family, Node, Outcomes
+from skbn._nodes.definition import amend
 from skbn._nodes.fields import Fields, write_bins
 from skbn._scores.smoothing import Smoothing
 
@@ -88,10 +89,10 @@ class OrderedNode(AdditiveNode):
     def _shift(self, deviation: Array) -> Self:
         return self._at(self._point + deviation)
 
-    def publish(self, family: Family) -> Self:
+    def publish(self, family: Family) -> Node:
         scale = family.table.scales[family.child - len(family.table.coded)]
         bins = self.bins.rescaled(scale.mean, scale.deviation, scale.whole)
-        return replace(super().publish(family), bins=bins)
+        return amend(super().publish(family), bins=bins)
 
     @cached_property
     def _ends(self) -> Array:

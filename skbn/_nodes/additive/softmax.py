@@ -32,6 +32,8 @@ class SoftmaxNode(AdditiveNode):
     states: States
     bins: Bins | None = field()
 
+    is_coded = True
+
     @classmethod
     def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
         table, (_, states, bins) = family.table, family.table.coded[family.child]
