@@ -1,17 +1,17 @@
 """Fitting the probabilities of a graph that is already known."""
 
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
+from skbn._estimators.parameters import with_parameters
 from skbn._graphs.constraints import Constraints
 from skbn._graphs.dag import list_edges
 from skbn._graphs.reading import read_graph
 from skbn._learning.plan import Plan
 from skbn._schema.columns import Columns
 from skbn._validation import (
-    RandomState,
     UnknownNameError,
     check_integer,
     check_names,
@@ -20,6 +20,18 @@ from skbn._validation import (
 
 
 @with_shared_docs
+@with_parameters(
+    without=[
+        "arc_penalty",
+        "max_parents",
+        "required_edges",
+        "forbidden_edges",
+        "temporal_order",
+        "max_time",
+        "n_jobs",
+        "verbose",
+    ]
+)
 class FixedStructureEstimator(Learner):
     """Fit the probability tables of a given graph, reading the table as every learner does.
 
@@ -53,32 +65,8 @@ class FixedStructureEstimator(Learner):
     True
     """
 
-    def __init__(
-        self,
-        dag: Any,
-        *,
-        criterion: str = "bdeu",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        n_init: int = 10,
-        random_state: RandomState = None,
-    ) -> None:
-        self.dag = dag
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.n_init = n_init
-        self.random_state = random_state
+    dag: Any = field(kw_only=False)
+    n_init: int = 10
 
     def _plan(self, columns: Columns) -> Plan:
         check_reusable("dag", self.dag)

@@ -4,11 +4,12 @@ from typing import Any, Self
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
+from skbn._estimators.parameters import with_parameters
 from skbn._learning.plan import Plan
 from skbn._schema.columns import Columns
 from skbn._search.aesl import AdaptiveEliteSearch
 from skbn._search.genetic import GeneticSearch
-from skbn._validation import RandomState, check_flag, check_integer, check_number, check_option
+from skbn._validation import check_flag, check_integer, check_number, check_option
 
 # The default's graphs are sparse: more patience, or a wider beam, hardly makes them more accurate.
 _DEFAULT_PATIENCE, _OTHER_PATIENCE = 3, 6
@@ -40,6 +41,7 @@ class _GeneticLearner(Learner):
 
 
 @with_shared_docs
+@with_parameters()
 class EKGABNStructureEstimator(_GeneticLearner):
     """Learn a Bayesian network with the knowledge-driven genetic algorithm EKGA-BN.
 
@@ -93,64 +95,18 @@ class EKGABNStructureEstimator(_GeneticLearner):
     ('bronc', 'either')
     """
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 10,
-        n_generations: int = 100,
-        n_iter_no_change: int | str | None = "auto",
-        tournament_size: int = 2,
-        elite_threshold: float = 0.5,
-        selection: str = "diversity",
-        knowledge_mutation: bool = True,
-        super_structure: str = "pools",
-        ci_threshold: float = 0.01,
-        local_search: bool = True,
-        criterion: str = "auto",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        arc_penalty: float | str = "auto",
-        max_parents: int | str | None = "auto",
-        required_edges: Any = None,
-        forbidden_edges: Any = None,
-        temporal_order: Any = None,
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.n_iter_no_change = n_iter_no_change
-        self.tournament_size = tournament_size
-        self.elite_threshold = elite_threshold
-        self.selection = selection
-        self.knowledge_mutation = knowledge_mutation
-        self.super_structure = super_structure
-        self.ci_threshold = ci_threshold
-        self.local_search = local_search
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.arc_penalty = arc_penalty
-        self.max_parents = max_parents
-        self.required_edges = required_edges
-        self.forbidden_edges = forbidden_edges
-        self.temporal_order = temporal_order
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    population_size: int = 10
+    n_generations: int = 100
+    n_iter_no_change: int | str | None = "auto"
+    tournament_size: int = 2
+    elite_threshold: float = 0.5
+    selection: str = "diversity"
+    knowledge_mutation: bool = True
+    super_structure: str = "pools"
+    ci_threshold: float = 0.01
+    local_search: bool = True
+    criterion: str = "auto"
+    arc_penalty: float | str = "auto"
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
@@ -205,6 +161,7 @@ class EKGABNStructureEstimator(_GeneticLearner):
 
 
 @with_shared_docs
+@with_parameters()
 class AESLGAStructureEstimator(_GeneticLearner):
     """Learn a Bayesian network with the adaptive elite-based genetic algorithm AESL-GA.
 
@@ -243,54 +200,12 @@ class AESLGAStructureEstimator(_GeneticLearner):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 100,
-        n_generations: int = 100,
-        n_iter_no_change: int | None = None,
-        elite_threshold: float = 0.9,
-        ci_threshold: float = 0.01,
-        criterion: str = "bdeu",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        arc_penalty: float | str = 0.0,
-        max_parents: int | str | None = 12,
-        required_edges: Any = None,
-        forbidden_edges: Any = None,
-        temporal_order: Any = None,
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.n_iter_no_change = n_iter_no_change
-        self.elite_threshold = elite_threshold
-        self.ci_threshold = ci_threshold
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.arc_penalty = arc_penalty
-        self.max_parents = max_parents
-        self.required_edges = required_edges
-        self.forbidden_edges = forbidden_edges
-        self.temporal_order = temporal_order
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    population_size: int = 100
+    n_generations: int = 100
+    n_iter_no_change: int | None = None
+    elite_threshold: float = 0.9
+    ci_threshold: float = 0.01
+    max_parents: int | str | None = 12
 
     def _plan(self, columns: Columns) -> Plan:
         return self._plan_for(columns, AdaptiveEliteSearch(**self._read_shared_settings()))

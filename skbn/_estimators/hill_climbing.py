@@ -4,6 +4,7 @@ from typing import Any
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
+from skbn._estimators.parameters import with_parameters
 from skbn._graphs.constraints import read_named_edges
 from skbn._graphs.dag import list_edges
 from skbn._graphs.reading import read_graph
@@ -12,10 +13,11 @@ from skbn._schema.columns import Columns
 from skbn._search.hill_climbing import HillClimbing
 from skbn._search.mmpc import MaxMinHillClimbing
 from skbn._search.problem import Outcome
-from skbn._validation import RandomState, check_integer, check_number, check_reusable
+from skbn._validation import check_integer, check_number, check_reusable
 
 
 @with_shared_docs
+@with_parameters()
 class HillClimbStructureEstimator(Learner):
     """Learn a Bayesian network by adding, deleting and reversing one edge at a time.
 
@@ -53,52 +55,10 @@ class HillClimbStructureEstimator(Learner):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        tabu_length: int = 10,
-        n_restarts: int = 0,
-        start_dag: Any = None,
-        max_iter: int | None = None,
-        criterion: str = "bdeu",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        arc_penalty: float | str = 0.0,
-        max_parents: int | str | None = "auto",
-        required_edges: Any = None,
-        forbidden_edges: Any = None,
-        temporal_order: Any = None,
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.tabu_length = tabu_length
-        self.n_restarts = n_restarts
-        self.start_dag = start_dag
-        self.max_iter = max_iter
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.arc_penalty = arc_penalty
-        self.max_parents = max_parents
-        self.required_edges = required_edges
-        self.forbidden_edges = forbidden_edges
-        self.temporal_order = temporal_order
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    tabu_length: int = 10
+    n_restarts: int = 0
+    start_dag: Any = None
+    max_iter: int | None = None
 
     def _plan(self, columns: Columns) -> Plan:
         check_integer("tabu_length", self.tabu_length, 0)
@@ -114,6 +74,7 @@ class HillClimbStructureEstimator(Learner):
 
 
 @with_shared_docs
+@with_parameters(without=["max_time"])
 class MMHCStructureEstimator(Learner):
     """Learn a Bayesian network by max-min hill climbing.
 
@@ -150,48 +111,9 @@ class MMHCStructureEstimator(Learner):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        ci_threshold: float = 0.05,
-        max_conditioning: int = 3,
-        tabu_length: int = 10,
-        criterion: str = "bdeu",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        arc_penalty: float | str = 0.0,
-        max_parents: int | str | None = "auto",
-        required_edges: Any = None,
-        forbidden_edges: Any = None,
-        temporal_order: Any = None,
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.ci_threshold = ci_threshold
-        self.max_conditioning = max_conditioning
-        self.tabu_length = tabu_length
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.arc_penalty = arc_penalty
-        self.max_parents = max_parents
-        self.required_edges = required_edges
-        self.forbidden_edges = forbidden_edges
-        self.temporal_order = temporal_order
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    ci_threshold: float = 0.05
+    max_conditioning: int = 3
+    tabu_length: int = 10
 
     def _plan(self, columns: Columns) -> Plan:
         check_number("ci_threshold", self.ci_threshold, 0, 1)

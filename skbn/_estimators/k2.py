@@ -9,15 +9,17 @@ from pandas.api.types import is_list_like
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
+from skbn._estimators.parameters import with_parameters
 from skbn._graphs.dag import Edge
 from skbn._learning.plan import Plan
 from skbn._schema.columns import Columns
 from skbn._search.k2 import K2Search
 from skbn._search.problem import Outcome
-from skbn._validation import RandomState, check_names, check_reusable
+from skbn._validation import check_names, check_reusable
 
 
 @with_shared_docs
+@with_parameters(without=["max_time"])
 class K2StructureEstimator(Learner):
     """Learn a Bayesian network with the K2 algorithm, given an order of the variables.
 
@@ -49,44 +51,7 @@ class K2StructureEstimator(Learner):
     ('tub', 'lung')
     """
 
-    def __init__(
-        self,
-        *,
-        order: Any = None,
-        criterion: str = "bdeu",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        arc_penalty: float | str = 0.0,
-        max_parents: int | str | None = "auto",
-        required_edges: Any = None,
-        forbidden_edges: Any = None,
-        temporal_order: Any = None,
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.order = order
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.arc_penalty = arc_penalty
-        self.max_parents = max_parents
-        self.required_edges = required_edges
-        self.forbidden_edges = forbidden_edges
-        self.temporal_order = temporal_order
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    order: Any = None
 
     def _plan(self, columns: Columns) -> Plan:
         plan = self._plan_for(columns, K2Search())

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.utils import Tags
 
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
+from skbn._estimators.parameters import with_parameters
 from skbn._graphs.constraints import Constraints
 from skbn._learning.models import get_model
 from skbn._learning.plan import Plan
@@ -17,26 +18,26 @@ from skbn._search.problem import Search
 from skbn._validation import RandomState, check_jobs_and_verbose, check_number, check_option
 
 
+@with_parameters()
 class Learner(BaseStructureEstimator):
     """A structure estimator that holds its own parameters, and runs at most one kind of search."""
 
-    criterion: str
-    equivalent_sample_size: float
-    smoothing: str
-    categories: Any
-    continuous: Any
-    continuous_model: str
-    n_bins: Any
-    missing: Any
-    # What a learner that lacks the parameter behaves like.
+    criterion: str = "bdeu"
+    equivalent_sample_size: float = 1.0
+    smoothing: str = "backoff"
+    arc_penalty: float | str = 0.0
+    max_parents: int | str | None = "auto"
     required_edges: Any = None
     forbidden_edges: Any = None
     temporal_order: Any = None
-    arc_penalty: float | str = 0.0
-    max_parents: int | str | None = None
+    categories: Any = "auto"
+    continuous: Any = "auto"
+    continuous_model: str = "bins"
+    n_bins: Any = "auto"
+    missing: Any = "marginalize"
     max_time: float | None = None
     n_jobs: int | None = None
-    random_state: RandomState = 0
+    random_state: RandomState = None
     verbose: bool = False
 
     def _seed(self) -> RandomState:

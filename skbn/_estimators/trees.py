@@ -2,19 +2,22 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
+from skbn._estimators.parameters import with_parameters
 from skbn._learning.plan import Plan
 from skbn._schema.columns import Columns
 from skbn._search.problem import Outcome
 from skbn._search.trees import TreeSearch, check_tree
-from skbn._validation import RandomState, check_names
+from skbn._validation import check_names
+
+_LEFT_OUT = "arc_penalty", "max_parents", "max_time"
 
 
 class _TreeLearner(Learner):
     root: Hashable | None
+    max_parents = None
 
     def _plan_tree(self, columns: Columns, augments: bool) -> Plan:
         plan = self._plan_for(columns, TreeSearch())
@@ -25,6 +28,7 @@ class _TreeLearner(Learner):
 
 
 @with_shared_docs
+@with_parameters(without=_LEFT_OUT)
 class MWSTStructureEstimator(_TreeLearner):
     """Learn the Chow-Liu tree: the maximum spanning tree on mutual information.
 
@@ -55,40 +59,7 @@ class MWSTStructureEstimator(_TreeLearner):
     (7, ('smoke',))
     """
 
-    def __init__(
-        self,
-        *,
-        root: Hashable | None = None,
-        criterion: str = "bdeu",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        required_edges: Any = None,
-        forbidden_edges: Any = None,
-        temporal_order: Any = None,
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.root = root
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.required_edges = required_edges
-        self.forbidden_edges = forbidden_edges
-        self.temporal_order = temporal_order
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    root: Hashable | None = None
 
     def _plan(self, columns: Columns) -> Plan:
         # With a class as everyone's one parent, there would be no tree left to learn.
@@ -98,6 +69,7 @@ class MWSTStructureEstimator(_TreeLearner):
 
 
 @with_shared_docs
+@with_parameters(without=_LEFT_OUT)
 class TANStructureEstimator(_TreeLearner):
     """Learn a tree-augmented naive Bayes network.
 
@@ -133,42 +105,8 @@ class TANStructureEstimator(_TreeLearner):
     ('smoke', 'bronc')
     """
 
-    def __init__(
-        self,
-        *,
-        class_column: Hashable | None = None,
-        root: Hashable | None = None,
-        criterion: str = "bdeu",
-        equivalent_sample_size: float = 1.0,
-        smoothing: str = "backoff",
-        required_edges: Any = None,
-        forbidden_edges: Any = None,
-        temporal_order: Any = None,
-        categories: Any = "auto",
-        continuous: Any = "auto",
-        continuous_model: str = "bins",
-        n_bins: Any = "auto",
-        missing: Any = "marginalize",
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.class_column = class_column
-        self.root = root
-        self.criterion = criterion
-        self.equivalent_sample_size = equivalent_sample_size
-        self.smoothing = smoothing
-        self.required_edges = required_edges
-        self.forbidden_edges = forbidden_edges
-        self.temporal_order = temporal_order
-        self.categories = categories
-        self.continuous = continuous
-        self.continuous_model = continuous_model
-        self.n_bins = n_bins
-        self.missing = missing
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    class_column: Hashable | None = None
+    root: Hashable | None = None
 
     def _takes_class_from_y(self) -> bool:
         return self.class_column is None
