@@ -1,8 +1,8 @@
 """The sizes past which skbn refuses instead of running out of memory. docs/limits.md lists them."""
 
-MAX_STATES = 10_000
-MAX_COLUMNS = 10_000
-MAX_PARENTS = 32
+MAX_STATES = 10_000  # codes are 16-bit integers
+MAX_COLUMNS = 10_000  # a search keeps matrices over their pairs
+MAX_PARENTS = 32  # the kernels keep sets of parents in scratch memory of this width
 MAX_PROBABILITIES = 2**25  # stored in one network
 MAX_JOINT_STATES = 2**25  # of the variables in one query
 MAX_TREE_ENTRIES = 2**27  # that one junction tree holds at once, of at most 8 bytes each
@@ -14,7 +14,7 @@ EM_ROW_WORK, EM_WORK, EM_WORK_PER_ROW = 2**18, 2**24, 2**12
 # Of the unobserved discrete parents of Gaussian variables, before sampling takes over.
 MAX_QUERY_CONFIGURATIONS, MAX_ROW_CONFIGURATIONS = 2**16, 2**12
 MAX_FILE_BYTES = 2**28  # after decompression
-MAX_XML_ELEMENTS = 2**22
+MAX_XML_ELEMENTS = 2**22  # each takes over a hundred bytes as an object
 MAX_TOTAL_WEIGHT = 1e15  # beyond it, a double no longer tells one more row apart
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 import skbn
 
-_N_ROWS = 200
+_N_ROWS = 200  # few, since only the types matter to the compiler
 
 
 def _make_table(n_discrete: int, n_continuous: int) -> pd.DataFrame:

@@ -9,6 +9,8 @@ import networkx as nx
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
+from skbn._kernels.parent_sets import unpad
+
 
 def count(rows, columns, weights=None):
     counts = Counter()
@@ -305,3 +307,26 @@ def amari_error(unmixing, mixing):
     gains = np.abs(unmixing @ mixing)
     spread = sum((gains.sum(axis) / gains.max(axis) - 1).sum() for axis in (0, 1))
     return spread / (2 * len(gains) * (len(gains) - 1))
+
+
+class PlainScorer:
+    """Measures and scores one family at a time. It is slow, and serves any criterion."""
+
+    grid = 0.0
+
+    def __init__(self, table, criterion, measure):
+        self._table, self._criterion, self._measure = table, criterion, measure
+        self.n_rows, self.sweep_cost = table.n_rows, 1e4 * len(table.names)
+        self.sum_of_weights = None if table.weights is None else table.total_weight
+
+    def _score(self, child, parents):
+        return self._criterion.score(self._measure(self._table, child, parents))
+
+    def score_families(self, children, parent_sets):
+        return np.array(list(map(self._score, children.tolist(), unpad(parent_sets))), float)
+
+    def score_additions(self, children, parent_sets, wanted):
+        scores, sets = np.full(wanted.shape, -np.inf), unpad(parent_sets)
+        for place, added in np.argwhere(wanted).tolist():
+            scores[place, added] = self._score(int(children[place]), [*sets[place], added])
+        return scores

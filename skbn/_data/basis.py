@@ -12,10 +12,10 @@ from skbn._kernels.additive.columns import interpolate
 from skbn._kernels.jit import Array
 from skbn._validation import is_number
 
-_KNOT_LEVELS = ndtr(np.linspace(-2.9, 2.9, 33))
-_KNOTS_PER_ANCHOR = 4
+_KNOT_LEVELS = ndtr(np.linspace(-2.9, 2.9, 33))  # even in the normal score, to follow the tails
+_KNOTS_PER_ANCHOR = 4  # the score is smoothed between anchors, since ranks wiggle by chance
 _MOST_STATES = 40  # that get a feature; the rarer ones are left to the average
-_N_OUTLINED, _WAVES = 4, (4, 5, 6, 7)
+_N_OUTLINED, _WAVES = 4, (4, 5, 6, 7)  # a search pays for each feature, so it sees no waves
 _DEPENDENT = 1e-4  # a feature that adds less spread to those before it is left out
 _DIGITS = 9  # of a standardised value: rounding errors beyond them must not part equal values
 

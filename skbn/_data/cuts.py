@@ -19,7 +19,9 @@ _MOST_BINS_BY_CLASS = 8  # each of these has had to earn its place
 _SPIKE = 10  # times the weight of a typical value
 _LEEWAY = 0.05  # the share of a bin that a cut may give up to land on a rounder figure
 _NATS_OF_LEEWAY = 0.5  # and what a cut between classes may
-_MOST_DIGITS = 17
+_MOST_DIGITS = 17  # that a double has
+# Whole numbers may be codes. Each gets a bin if that tells the class by this many nats more, which
+# chance seldom does; the priors run from pure bins to bins that say little.
 _MOST_CODES, _NATS_FOR_CODES, _PRIOR_ROWS = 1000, 5.0, (0.25, 1, 4, 16)
 # Against a class, values are cut only between this many groups. More are finer, and slower.
 _MOST_GROUPS, _MOST_GROUP_CELLS = 4096, 2**20

@@ -10,9 +10,9 @@ from scipy.special import ndtr
 
 from skbn._kernels.jit import Array
 
-_MOST_CUTS, _ROWS_PER_CUT = 48, 12
+_MOST_CUTS, _ROWS_PER_CUT = 48, 12  # finer pieces would follow chance, and slow each sum
 _TIED_SHARE = 0.02  # a value that this many rows have gets a piece to itself
-_N_DETAILS = 256
+_N_DETAILS = 256  # several to a piece, so that an update can move the cuts between pieces
 _N_STAND_INS, _TRACE = 8, 1e-9  # for the values in half a piece; the share of each of its ends
 
 

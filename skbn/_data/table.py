@@ -13,11 +13,11 @@ from skbn._kernels.columns import N_COUNTERS, add_tokens, count_cells
 from skbn._kernels.jit import Array
 
 MISSING = -1
-_FEW_ROWS = 1000
+_FEW_ROWS = 1000  # up to here, a call for each column costs more than the counting
 _BLOCK = 2048  # rows whose cells stay in the cache while a family's columns are visited
 _ROWS_PER_PRODUCT = 2**14  # bounds the copy that weights need
 _KEPT_CELLS, _CELLS_PER_COPY = 2**25, 2**16  # of the copies for children that were set
-_LEAST_SETTLING_ROWS = 10
+_LEAST_SETTLING_ROWS = 10  # with fewer, a search may orient the edge by chance
 _NO_WEIGHTS = np.empty(0)
 # Rows are repeated in place of whole weights if that keeps the table within either bound. Larger
 # bounds would bring the speed of bitsets to more fits, at a cost in memory.

@@ -1,6 +1,7 @@
 """What the three kernel estimators share: their parameters, checks and input."""
 
 from collections.abc import Collection
+from dataclasses import field
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,10 +18,11 @@ from skbn._decomposition.blocks import Matrix
 from skbn._decomposition.checks import check_classes, check_columns, check_standardizing_suits
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.tuning import Tuner
 from skbn._decomposition.whitening import Projection, Solver, Whitening
 from skbn._kernels.jit import Array
+from skbn._parameters import with_parameters
 from skbn._schema.feature_names import check_labels
 from skbn._schema.weights import read_weights
 from skbn._validation import (
@@ -36,17 +38,17 @@ _FORMATS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 _LOG_LOSS_WEIGHT = 0.02  # more makes naive Bayes less sure of itself, and less accurate
 
 
+@with_parameters()
 class KernelEstimator(BaseEstimator):
-    kernel: Any
-    gamma: float | str | None
-    degree: float
-    coef0: float
-    kernel_params: dict[str, Any] | None
-    standardize: bool
-    eigen_solver: str
-    n_landmarks: int | str
-    random_state: RandomState
-    _projection: Projection
+    kernel: Any = "rbf"
+    gamma: float | str | None = None
+    degree: float = 3
+    coef0: float = 1
+    kernel_params: dict[str, Any] | None = None
+    standardize: bool = True
+    eigen_solver: str = "auto"
+    n_landmarks: int | str = "auto"
+    random_state: RandomState = None
 
     def _check_kernel_parameters(self) -> None:
         if not callable(self.kernel):
@@ -151,11 +153,12 @@ def _labels_of(X: Any) -> tuple[Any, ...] | None:
     return tuple(X.columns) if isinstance(X, pd.DataFrame) else None
 
 
+@with_parameters()
 class ICAEstimator(KernelEstimator):
-    n_components: int | float | str | None
-    contrast: str
-    max_iter: int
-    tol: float
+    n_components: int | float | str | None = field(default="auto", kw_only=False)
+    contrast: str = "skew"
+    max_iter: int = 1000
+    tol: float = 1e-4
 
     def _check_parameters(self, contrasts: Collection[str]) -> None:
         self._check_kernel_parameters()
@@ -190,6 +193,7 @@ class ICAEstimator(KernelEstimator):
 
 class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
     n_components_: int
+    _projection: Projection
 
     def transform(self, X: Any) -> Array:
         """Compute the components of each row.

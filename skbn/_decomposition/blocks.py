@@ -11,7 +11,7 @@ from skbn._kernels.jit import Array
 Matrix: TypeAlias = Array | sparse.csr_array
 
 _BLOCK_ENTRIES = 2**18  # small enough to stay in the cache
-_FEWEST_ROWS = 64
+_FEWEST_ROWS = 64  # thinner blocks would waste the speed of matrix products
 
 
 def split_rows(n_rows: int, width: int) -> Iterator[slice]:

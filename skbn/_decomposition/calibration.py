@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from skbn._kernels.jit import Array
 
-_HOTTEST = 1000.0
+_HOTTEST = 1000.0  # by then the classes are even; a bound keeps useless scores finite
 
 
 class Calibration(NamedTuple):

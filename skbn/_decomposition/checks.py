@@ -8,14 +8,14 @@ import pandas as pd
 
 from skbn._decomposition.blocks import to_dense
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._kernels.jit import Array
 from skbn._validation import warn
 
 # Numbers are taken for a regression target if they have this many values, and most occur in fewer
 # than `_SMALL_CLASS` rows.
 _MANY_CLASSES, _TOO_MANY_CLASSES, _SMALL_CLASS = 50, 1000, 5
-_PROBE_ROWS = 20
+_PROBE_ROWS = 20  # enough to show a fault, and few for a kernel that is slow Python
 
 
 def check_columns(X: Any) -> None:

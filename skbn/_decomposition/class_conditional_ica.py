@@ -13,15 +13,17 @@ from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.docs import with_shared_docs
 from skbn._decomposition.rotation import count_rotation_rows, warn_unless_converged
-from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.separating import complete_basis
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._kernels.jit import Array
-from skbn._validation import RandomState, all_or_nothing, check_flag, make_rng
+from skbn._parameters import with_parameters
+from skbn._validation import all_or_nothing, check_flag, make_rng
 
 _MOST_CLASSES_AT_FULL_SIZE = 4  # more classes share the rows that so many would get
 
 
 @with_shared_docs
+@with_parameters()
 class ClassConditionalICA(ClassifierMixin, ICAEstimator):
     """Naive Bayes with one ICA per class.
 
@@ -68,38 +70,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
     array([0, 0, 0])
     """
 
-    def __init__(
-        self,
-        n_components: int | float | str | None = "auto",
-        *,
-        kernel: Any = "rbf",
-        gamma: float | str | None = None,
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
-        contrast: str = "skew",
-        calibrate: bool = True,
-        standardize: bool = True,
-        eigen_solver: str = "auto",
-        n_landmarks: int | str = "auto",
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.contrast = contrast
-        self.calibrate = calibrate
-        self.standardize = standardize
-        self.eigen_solver = eigen_solver
-        self.n_landmarks = n_landmarks
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    calibrate: bool = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit a model of the rows in each class.

@@ -8,7 +8,7 @@ import numpy as np
 from skbn._decomposition.calibration import Calibration, calibrate
 from skbn._decomposition.density import fit_densities, log_density
 from skbn._decomposition.rotation import Rotation, find_rotation
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import fix_signs
 from skbn._kernels.jit import Array
 

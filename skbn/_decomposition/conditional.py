@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skbn._decomposition.rotation import Rotation
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import Whitening, fix_signs
 from skbn._kernels.jit import Array
 

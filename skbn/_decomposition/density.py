@@ -6,11 +6,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from skbn._kernels.jit import Array
 
-_GRID = np.linspace(-8, 8, 321)
+_GRID = np.linspace(-8, 8, 321)  # in deviations; far finer than any bandwidth
 _STEP = _GRID[1] - _GRID[0]
 # A heavy-tailed density worth this many rows keeps one stray value from vetoing a class.
 _PRIOR_ROWS = 20
-_TAIL_FREEDOM = 4
+_TAIL_FREEDOM = 4  # of Student's t: heavy tails, but still a variance
 
 
 def _log_tail(values: Array) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import Whitening, fix_signs
 from skbn._kernels.jit import Array
 

@@ -1,6 +1,6 @@
 """The parameters and attributes that the kernel estimators share."""
 
-from skbn._docstrings import share_docs
+from skbn._parameters import share_docs
 
 _PARAMETERS = {
     "kernel": (

@@ -8,11 +8,11 @@ from scipy import sparse
 from sklearn.metrics.pairwise import manhattan_distances, pairwise_kernels
 
 from skbn._decomposition.blocks import Matrix, products, split_rows, squared_norms
-from skbn._decomposition.rows import TrainingRows, weighted_quantiles
 from skbn._decomposition.scaling import Scaling
+from skbn._decomposition.training_rows import TrainingRows, weighted_quantiles
 from skbn._kernels.jit import Array
 
-_ROWS_FOR_BANDWIDTH = 1000
+_ROWS_FOR_BANDWIDTH = 1000  # their pairs settle a median, and more cost their square
 _OF_DISTANCES = ("rbf", "laplacian")
 # These depend on differences alone, or are followed by centring, so a shift changes nothing.
 _SHIFT_INVARIANT = (*_OF_DISTANCES, "linear")

@@ -6,12 +6,14 @@ from sklearn.utils import Tags
 
 from skbn._decomposition.base import KernelTransformer
 from skbn._decomposition.docs import with_shared_docs
-from skbn._validation import RandomState, all_or_nothing, check_number, make_rng
+from skbn._parameters import with_parameters
+from skbn._validation import all_or_nothing, check_number, make_rng
 
 _LOG_LOSS_WEIGHT = 0.005  # enough to pass over a fit that is a little better and far too sure
 
 
 @with_shared_docs
+@with_parameters()
 class KernelFisherDiscriminant(KernelTransformer):
     """The directions in the feature space of a kernel that best separate the classes.
 
@@ -53,30 +55,7 @@ class KernelFisherDiscriminant(KernelTransformer):
     (178, 2)
     """
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        gamma: float | str | None = None,
-        alpha: float | None = None,
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
-        standardize: bool = True,
-        eigen_solver: str = "auto",
-        n_landmarks: int | str = "auto",
-        random_state: RandomState = None,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.alpha = alpha
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.standardize = standardize
-        self.eigen_solver = eigen_solver
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
+    alpha: float | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the directions that separate the classes.

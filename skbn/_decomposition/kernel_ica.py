@@ -20,22 +20,24 @@ from skbn._decomposition.rotation import (
     find_rotation,
     warn_unless_converged,
 )
-from skbn._decomposition.rows import TrainingRows
 from skbn._decomposition.separating import unmix_discriminants_first
 from skbn._decomposition.spectrum import count_without_labels, warn_if_flat
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import Whitening
 from skbn._kernels.jit import Array
-from skbn._validation import RandomState, all_or_nothing, check_option, make_rng
+from skbn._parameters import with_parameters
+from skbn._validation import all_or_nothing, check_option, make_rng
 
 _SHARPNESS = 1.5  # `gamma` times the median distance, when there are no labels to choose by
 # ICA seeks components that are large on a few rows each, and spreads the signal of the principal
 # axes over all of them. A small table cannot afford that, so there "auto" holds them near those
 # axes. This is the pull times the square root of the rows.
 _PULL = 20.0
-_QUANTILE_ROWS = 50_000
+_QUANTILE_ROWS = 50_000  # some hundreds for each of the levels
 
 
 @with_shared_docs
+@with_parameters()
 class KernelICA(KernelTransformer, ICAEstimator):
     """Independent components in the feature space of a kernel.
 
@@ -102,38 +104,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
     1.0
     """
 
-    def __init__(
-        self,
-        n_components: int | float | str | None = "auto",
-        *,
-        kernel: Any = "rbf",
-        gamma: float | str | None = None,
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
-        contrast: str = "skew",
-        output_distribution: str | None = "auto",
-        standardize: bool = True,
-        eigen_solver: str = "auto",
-        n_landmarks: int | str = "auto",
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.contrast = contrast
-        self.output_distribution = output_distribution
-        self.standardize = standardize
-        self.eigen_solver = eigen_solver
-        self.n_landmarks = n_landmarks
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    output_distribution: str | None = "auto"
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the independent components.

@@ -6,10 +6,10 @@ import numpy as np
 
 from skbn._decomposition.blocks import Matrix
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._kernels.jit import Array
 
-_CANDIDATES_PER_LANDMARK, _ENOUGH_CANDIDATES = 8, 2400
+_CANDIDATES_PER_LANDMARK, _ENOUGH_CANDIDATES = 8, 2400  # more cover better, and cost time
 _MANY_COLUMNS = 100  # from here on, one product of all candidates beats one for each landmark
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from skbn._decomposition.rows import weighted_quantiles
+from skbn._decomposition.training_rows import weighted_quantiles
 from skbn._kernels.jit import Array
 
-_LEVELS = (np.arange(100) + 0.5) / 100
+_LEVELS = (np.arange(100) + 0.5) / 100  # finer ones would follow chance
 _SCORES = ndtri(_LEVELS)
 _BOUND = 3.0  # the score of the training rows' extremes, and of anything beyond them
 _TIED = 1e-7  # of a component's unit deviation: rounding may part equal rows by less

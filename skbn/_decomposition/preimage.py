@@ -11,7 +11,7 @@ from skbn._decomposition.whitening import Projection
 from skbn._kernels.jit import Array
 
 _MOST_ROWS, _MOST_CENTRES = 1500, 300  # more would follow finer bends, and take longer to learn
-_PENALTIES = np.logspace(-6, 2, 9)
+_PENALTIES = np.logspace(-6, 2, 9)  # from interpolating to nearly flat, a decade apart
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from skbn._kernels.hsic import measure_rotations
 from skbn._kernels.jit import Array
 from skbn._validation import warn
 
-_MEMORY = 7
-_LEAST_CURVATURE = 0.05
-_JACOBI_ROWS = 2000
+_MEMORY = 7  # steps of L-BFGS, as in Picard (Ablin, Cardoso and Gramfort, 2018)
+_LEAST_CURVATURE = 0.05  # two nearly Gaussian signals have none, and would take a boundless step
+_JACOBI_ROWS = 2000  # each pair and angle passes over them
 _JACOBI_ANGLES = np.arange(16) * np.pi / 32  # a quarter turn only swaps two signals
 _JACOBI_WORK = 5e7  # rows times angles times pairs
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from skbn._decomposition.blocks import Matrix
-from skbn._decomposition.rows import Column, TrainingRows
+from skbn._decomposition.training_rows import Column, TrainingRows
 from skbn._kernels.jit import Array
 
 # A cell is wild if it lies further beyond the bulk of its column than that bulk is wide: about five

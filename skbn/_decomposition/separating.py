@@ -7,12 +7,12 @@ from skbn._decomposition.bayes import Bayes, is_clearly_lower, measure_losses
 from skbn._decomposition.conditional import ClassMoments, assume_noise, find_unmixing, unmix
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.rotation import Rotation
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._kernels.jit import Array
 
 _POOL = 30  # components beyond the discriminants, among which further ones are looked for
-_MOST_FURTHER, _JUDGING_ROWS = 10, 10_000
-_N_FOLDS, _ROUGH_STEPS, _ROUGH_TOLERANCE = 3, 20, 1e-3
+_MOST_FURTHER, _JUDGING_ROWS = 10, 10_000  # each count is cross-validated, which is slow
+_N_FOLDS, _ROUGH_STEPS, _ROUGH_TOLERANCE = 3, 20, 1e-3  # enough to rank the counts
 
 
 def complete_basis(directions: Array, count: int) -> Array:

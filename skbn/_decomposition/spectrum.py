@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import Whitening
 from skbn._kernels.jit import Array
 from skbn._validation import warn

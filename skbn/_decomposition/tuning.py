@@ -8,14 +8,14 @@ import numpy as np
 from skbn._decomposition.bayes import Bayes, is_clearly_lower, measure_losses
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import Solver, Whitening
 from skbn._kernels.jit import Array
 
 # `gamma` times the median distance, for the columns as they are and weighted by their relevance.
 _SHARPNESSES, _WEIGHTED_SHARPNESSES = (0.25, 1.0, 2.0, 4.0), (0.25, 1.0, 4.0)
-_ALPHAS = np.logspace(-1, 2, 7)
-_TUNING_ROWS = 10_000
+_ALPHAS = np.logspace(-1, 2, 7)  # half a decade apart, within which the fit hardly changes
+_TUNING_ROWS = 10_000  # every setting is fitted to them, and only the best to all
 _IRRELEVANT_VARIANCE = 0.03  # left to a column that says nothing alone, as it may with others
 
 

@@ -8,12 +8,14 @@ from scipy import linalg
 from skbn._decomposition.blocks import Matrix, split_rows
 from skbn._decomposition.kernel import Kernel
 from skbn._decomposition.landmarks import choose_landmarks
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._kernels.jit import Array
 from skbn._validation import is_integer, warn
 
+# The exact solver takes the cube of the rows, so landmarks replace it above the first. Above the
+# second they also try out the settings.
 _AUTO_EXACT_ROWS, _EXACT_TRIAL_ROWS, _FEWEST_AUTO_LANDMARKS = 1500, 900, 300
-_MOST_KEPT_ROWS = 10_000
+_MOST_KEPT_ROWS = 10_000  # their kernel matrix takes 800 MB
 _NEGLIGIBLE = 1e-10  # of the largest variance: below it, whitening would amplify rounding
 
 

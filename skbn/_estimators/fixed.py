@@ -5,11 +5,11 @@ from typing import Any
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
-from skbn._estimators.parameters import with_parameters
 from skbn._graphs.constraints import Constraints
 from skbn._graphs.dag import list_edges
 from skbn._graphs.reading import read_graph
 from skbn._learning.plan import Plan
+from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
 from skbn._validation import (
     UnknownNameError,

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
-from skbn._estimators.parameters import with_parameters
 from skbn._learning.plan import Plan
+from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
 from skbn._search.aesl import AdaptiveEliteSearch
 from skbn._search.genetic import GeneticSearch

@@ -4,11 +4,11 @@ from typing import Any
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
-from skbn._estimators.parameters import with_parameters
 from skbn._graphs.constraints import read_named_edges
 from skbn._graphs.dag import list_edges
 from skbn._graphs.reading import read_graph
 from skbn._learning.plan import Plan
+from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
 from skbn._search.hill_climbing import HillClimbing
 from skbn._search.mmpc import MaxMinHillClimbing

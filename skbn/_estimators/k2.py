@@ -9,9 +9,9 @@ from pandas.api.types import is_list_like
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
-from skbn._estimators.parameters import with_parameters
 from skbn._graphs.dag import Edge
 from skbn._learning.plan import Plan
+from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
 from skbn._search.k2 import K2Search
 from skbn._search.problem import Outcome

@@ -7,10 +7,10 @@ from typing import Any
 from sklearn.utils import Tags
 
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
-from skbn._estimators.parameters import with_parameters
 from skbn._graphs.constraints import Constraints
 from skbn._learning.models import get_model
 from skbn._learning.plan import Plan
+from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
 from skbn._schema.options import ColumnOptions
 from skbn._scores.smoothing import SMOOTHINGS, Smoothing

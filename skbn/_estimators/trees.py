@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from skbn._estimators.docs import with_shared_docs
 from skbn._estimators.learner import Learner
-from skbn._estimators.parameters import with_parameters
 from skbn._learning.plan import Plan
+from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
 from skbn._search.problem import Outcome
 from skbn._search.trees import TreeSearch, check_tree

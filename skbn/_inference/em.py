@@ -25,6 +25,7 @@ class Effort(NamedTuple):
     budget: float = 1.0  # the share of the limits that exact inference may use
 
 
+# The last fit of a graph: a ten-millionth of a nat per row no longer shows in any probability.
 TO_CONVERGENCE = Effort(tolerance=1e-7, most_cycles=200, n_sweeps=60, budget=1.0)
 ROUGHLY = Effort(tolerance=1e-3, most_cycles=4, n_sweeps=6, budget=0.25)  # enough to draw from
 

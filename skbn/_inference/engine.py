@@ -19,7 +19,7 @@ from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import list_parents, make_header
 from skbn._nodes.linear_gaussian import GaussianNode
 
-CELLS_AT_ONCE = 2**22
+CELLS_AT_ONCE = 2**22  # bounds the copies of rows to tens of megabytes
 _SLICES = 64  # of each bin, for its spread and its quantiles
 
 

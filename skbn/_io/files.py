@@ -21,9 +21,9 @@ _TOO_LARGE_TO_SAVE = (
     f"The network {_TOO_LARGE} for a file, and could not be read back. Use fewer parents or "
     "fewer states."
 )
-_CHUNK = 2**20
+_CHUNK = 2**20  # read at a time, so that a gzip bomb is refused before it is unpacked
 _LONGEST_NUMBER = 26  # characters, with its separator
-_N_SAMPLED = 1000
+_N_SAMPLED = 1000  # numbers, which tell the length of a table's text to a few percent
 
 
 def read_bytes(path: Path) -> bytes:

@@ -6,7 +6,7 @@ import numpy as np
 
 from skbn._kernels.jit import Array, Out, helper, kernel, lean_kernel
 
-N_FREQUENCIES = 5
+N_FREQUENCIES = 5  # the kernel's spectrum has little weight beyond the last
 # The frequencies are 0.4, 1.2, ..., 3.6: the midpoint rule for the Gaussian's spectrum.
 _SPACING = 0.8
 _BANDWIDTH = 0.5  # narrower sees finer dependence, but needs more frequencies and more rows

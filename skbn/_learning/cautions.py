@@ -13,7 +13,7 @@ from skbn._validation import quote_some, warn
 from skbn.exceptions import ModelWarning
 
 _FALSE_ALARMS = 1e-3  # the chance of any among all the pairs
-_MOST_ROWS = 1000
+_MOST_ROWS = 1000  # enough to see a share of a tenth
 # A value is a spike if it fills the first share, or the second and many times a typical value's.
 _LARGE_SHARE, _SMALL_SHARE, _TIMES_TYPICAL = 0.4, 0.15, 20
 

@@ -11,6 +11,7 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 
 _LEVELS = np.arange(1, 10) / 10  # at which a number is cut into groups
+# These bound the work. Two columns explain most patterns of missing values that any do.
 _MOST_SPLITS, _MOST_GROUPS, _MOST_CANDIDATES, _MOST_CELLS = 2, 1000, 200, 2**27
 
 

@@ -13,7 +13,7 @@ from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
 _Result = TypeVar("_Result")
-_FIRST_ROWS = 1000
+_FIRST_ROWS = 1000  # enough to time the work by, and quick for any model
 _LEAST_GROWTH = 2  # of the sample, that is worth starting again for
 
 

@@ -20,6 +20,7 @@ from skbn._learning.plan import Plan
 from skbn._nodes.base import Node
 from skbn._scores.families import count_family
 
+# Enough to rank the starts. Only the best goes on to convergence.
 _FOR_A_START = Effort(tolerance=1e-5, most_cycles=40, n_sweeps=10, budget=1.0)
 _NOISE = 0.5  # beside the resemblance, so that no start is certain of anything
 

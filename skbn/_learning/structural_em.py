@@ -2,7 +2,7 @@
 
 Each round draws the missing values from a network, and searches the completed table. Drawn values
 come from the current network, so they tend to confirm its edges and to hide those that it lacks.
-Edges are therefore kept, and the next network is grown, by their support in the observed values.
+Edges are therefore kept, and the next network is grown, by their gains on the observed values.
 
 Where EM itself would need draws, regressions on all other variables take the network's place. Their
 draws favour no graph, so one round is enough.
@@ -91,30 +91,30 @@ class Completer:
         return list(grown.values())
 
     def judge(self, graph: Graph, completed: Table) -> tuple[float, Graph]:
-        """Drop the unsupported edges. Return the fitness, so rounded that equivalent graphs tie."""
-        graph = [self._keep_supported(completed, *family) for family in enumerate(graph)]
+        """Drop the edges that only draws favour. Round the fitness, so that equivalent graphs tie."""
+        graph = [self._drop_unobserved(completed, *family) for family in enumerate(graph)]
         score = score_families(
             self._plan.criteria, self._plan.model.list_families(completed, graph)
         )
         return round(score - self._rules.arc_penalty * sum(map(len, graph)), 4), graph
 
-    def _keep_supported(
+    def _drop_unobserved(
         self, completed: Table, child: int, parents: Sequence[int]
     ) -> tuple[int, ...]:
-        """Drop, weakest first, the edges with missing values whose support does not pay."""
+        """Drop, weakest first, the edges with missing values whose observed gain does not pay."""
         kept = list(parents)
         while True:
-            supports = {
-                parent: self._measure_support(completed, child, parent, kept)
+            gains = {
+                parent: self._measure_observed_gain(completed, child, parent, kept)
                 for parent in kept
                 if self._table.has_missing[[child, parent]].any()
                 and not self._rules.required[child, parent]
             }
-            if min(supports.values(), default=np.inf) > self._rules.arc_penalty:
+            if min(gains.values(), default=np.inf) > self._rules.arc_penalty:
                 return tuple(kept)
-            kept.remove(min(supports, key=supports.__getitem__))
+            kept.remove(min(gains, key=gains.__getitem__))
 
-    def _measure_support(
+    def _measure_observed_gain(
         self, completed: Table, child: int, parent: int, parents: list[int]
     ) -> float:
         """Return what `parent` adds to the others, on the rows that have it and the child."""

@@ -12,7 +12,7 @@ from skbn._validation import warn
 from skbn.exceptions import ModelWarning
 
 _FEWEST_ROWS, _MOST_UNINFORMED = 2, 0.5  # of a configuration; of the answer, with fewer
-_N_DRAWS = 200
+_N_DRAWS = 200  # which tell that share to a few percent
 
 
 def warn_of_few_rows(situations: Iterable[Situation], asked: list[Hashable]) -> None:

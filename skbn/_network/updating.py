@@ -20,7 +20,7 @@ from skbn._schema.matching import find_new_states
 from skbn._validation import quote_some, warn
 from skbn.exceptions import ApproximationWarning, ModelWarning, UnseenValueWarning
 
-USUAL_PRIOR_ROWS = 100
+USUAL_PRIOR_ROWS = 100  # what probabilities of two digits claim to know
 _N_IMAGINED = 20_000  # rows, which show how often the parents have each value
 _FEWEST_BEYOND, _OFTEN_BEYOND = 5, 0.1  # new values outside the range that are more than a tail
 

@@ -13,7 +13,7 @@ from skbn._schema.columns import plain
 from skbn._validation import is_number
 
 NUMBER_TEXT = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?\s*", re.ASCII)
-_FLOAT32_DIGITS = 7
+_FLOAT32_DIGITS = 7  # the most that people type and that it can mostly tell apart
 
 
 class Cells(NamedTuple):

@@ -9,6 +9,7 @@ from skbn._schema.measurements import MOST_CATEGORIES
 from skbn._validation import quote_some, warn
 from skbn.exceptions import ModelWarning
 
+# Fewer rows drift by chance; a sample of rows and columns keeps the check far cheaper than a fit.
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS, _FAR_LAG = 40, 1000, 50, 8
 # Of a column with the row before. A time index makes less of it suspect.
 _LEAST_IF_TIMED, _LEAST_OTHERWISE = 0.3, 0.8

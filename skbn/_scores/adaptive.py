@@ -30,6 +30,7 @@ from skbn._scores.count_scorer import CountScorer
 from skbn._scores.families import FamilyCounts
 from skbn._scores.protocol import Scorer
 
+# About a factor of three apart, within which a family's score hardly changes. They fill one vector.
 _STRENGTHS = np.array([0.1, 0.4, 1.5, 5.0, 3.0, 10.0, 30.0, 100.0])
 _IS_CENTRED = np.array([0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0])
 _LONE_COUNTS = np.array([CENTRE_PRIOR, 4.0])  # of each state, in the priors of a parentless child

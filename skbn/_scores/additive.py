@@ -26,7 +26,7 @@ from skbn._scores.independence import measure_gains
 _NOISE = 1e-3  # added to each white feature, so that copies of a column gain a finite amount
 _LEAST_ROWS = 10  # a feature that fewer rows make up is left out: its chance gains are not normal
 _FURTHEST = 4.0  # deviations: two skewed columns must not be joined by one extreme row
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**20  # bounds the memory of the features
 
 
 class FeatureCovariance(NamedTuple):

@@ -1,7 +1,7 @@
 """Which further parents the observed values ask for, where missing ones may be hiding them.
 
-An edge's *support* is its gain on the rows that have both its ends. Only a child's other parents
-may be drawn values.
+An edge's *observed gain* is its gain on the rows that have both its ends. Only a child's other
+parents may be drawn values.
 """
 
 import time
@@ -21,19 +21,17 @@ from skbn._scores.moments import group_rows, measure_family, split_parents
 # the draws truer to weak dependence, and slower.
 _BDEU = Formula(shared_prior=1.0)
 _MOST_ROWS, _MOST_CELLS, _MOST_PARENTS = 20_000, 2**16, 4
-_LEAST_MISSING_SHARE = (
-    0.1  # with fewer missing values in a pair, a search sees its dependence unaided
-)
+_LEAST_MISSING_SHARE = 0.1  # of a pair; with less, a search sees its dependence unaided
 # Nats that an edge may lose and still be drawn from. Draws without it hide it from the search,
 # which does more harm than a false edge: the result drops that.
 _BENEFIT_OF_THE_DOUBT = 4.0
-_LEAST_SUPPORT, _LEAST_WHOLE_SHARE = 2.0, 0.1  # where that is not safe, and what makes it so
+_LEAST_GAIN, _LEAST_WHOLE_SHARE = 2.0, 0.1  # where that is not safe, and what makes it so
 
 
 def _measure_additions(
     table: Table, completed: Table, child: int, parents: Sequence[int], wanted: Array
 ) -> tuple[Array, Array]:
-    """Return the support of each `wanted` variable as one more parent, by BDeu; else -inf.
+    """Return the gain of each `wanted` variable as one more parent, by BDeu; else -inf.
 
     Also returns how many of its states occur beside the child.
     """
@@ -42,7 +40,7 @@ def _measure_additions(
     n_configurations = table.n_states[list(parents)].prod(dtype=float)
     n_cells = n_configurations * table.n_states[child] * table.n_states
     candidates = np.flatnonzero(wanted & (n_cells <= _MOST_CELLS))
-    supports, n_occurring = np.full(len(wanted), -np.inf), np.zeros(len(wanted), np.int64)
+    gains, n_occurring = np.full(len(wanted), -np.inf), np.zeros(len(wanted), np.int64)
     if candidates.size:
         configurations = np.zeros(len(rows), np.int64)
         for parent in parents:
@@ -57,21 +55,21 @@ def _measure_additions(
             configurations,
             int(n_configurations),
             candidates,
-            supports,
+            gains,
             n_occurring,
         )
-    return supports, n_occurring
+    return gains, n_occurring
 
 
 def span_observed_pairs(table: Table, deadline: float) -> Graph:
-    """Return the forest with the most support. Each tree's root is its most complete variable."""
+    """Return the forest with the most gain. Each root is its tree's most complete variable."""
     size = len(table.coded)
-    supports = np.zeros((size, size))
+    gains = np.zeros((size, size))
     for child in range(1, size):
         if time.perf_counter() >= deadline:
             break
-        supports[child] = _measure_additions(table, table, child, (), np.arange(size) < child)[0]
-    forest = minimum_spanning_tree(-np.maximum(supports, 0))
+        gains[child] = _measure_additions(table, table, child, (), np.arange(size) < child)[0]
+    forest = minimum_spanning_tree(-np.maximum(gains, 0))
     graph: dict[int, tuple[int, ...]] = {}
     for root in np.argsort(table.missing_shares, kind="stable").tolist():
         if root not in graph:
@@ -87,20 +85,20 @@ def is_worth_growing(table: Table) -> bool:
 def offer_coded_parents(
     table: Table, completed: Table, child: int, parents: Sequence[int]
 ) -> Array:
-    """Return the support of each coded variable that is worth drawing from; else -inf."""
+    """Return the gain of each coded variable that is worth drawing from; else -inf."""
     shares = table.missing_shares
     wanted = shares + shares[child] >= _LEAST_MISSING_SHARE
     wanted[[child, *parents]] = False
     if len(parents) >= _MOST_PARENTS or not wanted.any():
         return np.full(len(shares), -np.inf)
-    supports, n_occurring = _measure_additions(table, completed, child, parents, wanted)
+    gains, n_occurring = _measure_additions(table, completed, child, parents, wanted)
     n_observed = np.array([np.count_nonzero(counts[:-1]) for counts in table.state_counts])
     # Under a state that never occurs beside it, as a wave, the child would be drawn at random;
     # and a family that few rows have whole is slow to fit.
     whole_shares = (1 - shares) * np.prod(1 - shares[[child, *parents]])
     is_safe = (n_occurring >= n_observed) & (whole_shares >= _LEAST_WHOLE_SHARE)
-    needed = np.where(is_safe, -_BENEFIT_OF_THE_DOUBT, _LEAST_SUPPORT)
-    return np.where(supports > needed, supports, -np.inf)
+    needed = np.where(is_safe, -_BENEFIT_OF_THE_DOUBT, _LEAST_GAIN)
+    return np.where(gains > needed, gains, -np.inf)
 
 
 def offer_regressors(table: Table, completed: Table, child: int, parents: Sequence[int]) -> Array:

@@ -1,14 +1,11 @@
-"""Scorers that are made of others, or of a criterion alone."""
+"""The scorer of a table whose coded variables take no continuous parents."""
 
-from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
-from skbn._kernels.parent_sets import unpad
 from skbn._scores.count_scorer import round_to_grid
 from skbn._scores.criteria import Criterion
 from skbn._scores.protocol import Scorer
@@ -48,32 +45,4 @@ class RoutedScorer:
         among = np.ascontiguousarray(wanted[is_coded, :n_coded])
         found = self._first.score_additions(children[is_coded], parent_sets[is_coded], among)
         scores[is_coded, :n_coded] = round_to_grid(found, self.grid)
-        return scores
-
-
-class PlainScorer:
-    """Measures and scores one family at a time. It is slow, and serves any criterion."""
-
-    grid = 0.0
-
-    def __init__(
-        self,
-        table: Table,
-        criterion: Criterion,
-        measure: Callable[[Table, int, Sequence[int]], Any],
-    ) -> None:
-        self._table, self._criterion, self._measure = table, criterion, measure
-        self.n_rows, self.sweep_cost = table.n_rows, 1e4 * len(table.names)
-        self.sum_of_weights = None if table.weights is None else table.total_weight
-
-    def _score(self, child: int, parents: Sequence[int]) -> float:
-        return self._criterion.score(self._measure(self._table, child, parents))
-
-    def score_families(self, children: Array, parent_sets: Array) -> Array:
-        return np.array(list(map(self._score, children.tolist(), unpad(parent_sets))), float)
-
-    def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
-        scores, sets = np.full(wanted.shape, -np.inf), unpad(parent_sets)
-        for place, added in np.argwhere(wanted).tolist():
-            scores[place, added] = self._score(int(children[place]), [*sets[place], added])
         return scores

@@ -10,8 +10,8 @@ from skbn._search import variation
 from skbn._search.genetic import Evolution, GeneticSearch
 from skbn._search.problem import Outcome, Problem
 
-_DIVERSITY_BAND = 0.2, 0.6
-_THRESHOLD_STEP = 0.01
+_DIVERSITY_BAND = 0.2, 0.6  # outside it, the elite set is too uniform or too mixed to guide
+_THRESHOLD_STEP = 0.01  # small, so that one odd generation moves the threshold little
 
 
 def measure_diversity(members: Array, standing: Array) -> float:

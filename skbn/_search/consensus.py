@@ -10,7 +10,7 @@ from skbn._graphs.dag import Graph, is_ancestor, list_edges, sort_topologically
 from skbn._graphs.equivalence import find_reversible
 from skbn._kernels.jit import Array
 
-_CLEAR_MAJORITY = 0.6
+_CLEAR_MAJORITY = 0.6  # a smaller share of the resamples is too near chance to orient an edge
 
 
 class Vote(NamedTuple):

@@ -18,7 +18,7 @@ from skbn._search.problem import Problem
 _STEP = 0.25  # between the choices, in nats
 _CHANCE_LEAD = 0.03  # as a share of the edges: the penalties this close to the best are averaged
 _HARM = 2.0  # of a false edge, which misdirects its neighbours too, beside the worth of a true one
-_CHILDREN_AT_ONCE = 256
+_CHILDREN_AT_ONCE = 256  # bounds the matrix of their additions
 
 
 def _measure_pairs(problem: Problem, graph: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from skbn._kernels.jit import Array
 from skbn._kernels.search.order import PoolIndex
 
-MAX_EXACT_VARIABLES = 11
+MAX_EXACT_VARIABLES = 11  # the subsets double with each, and would soon outlast the search
 
 
 def find_best_order(pools: PoolIndex) -> Array:

@@ -11,7 +11,7 @@ import pandas as pd
 from skbn._network.network import BayesianNetwork
 
 _LINE_LENGTH, _STATE_LENGTH = 24, 20  # in narrow characters
-_MOST_BARS = 8
+_MOST_BARS = 8  # more would make one card tower over the picture
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _BREAK = re.compile(r"(?<=[\s_/.,;:-])(?![\s_/.,;:-])|(?<=[a-z])(?=[A-Z][a-z])")
 

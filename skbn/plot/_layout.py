@@ -17,8 +17,8 @@ _GAP, _BEND_GAP = 12.0, 7.0  # between neighbours in a layer
 _CLEARANCE = 4.0  # between a box and an edge that passes it
 _LEAST_DROP, _MOST_DROP, _DROP_PER_RUN = 32.0, 90.0, 0.16  # between layers; edges must not lie flat
 _LEAN, _LANE = 12.0, 3.5  # how far an edge may stray within a layer; the room between two that do
-_SWEEPS = 12
-_SHUFFLED_NODES, _MOST_SHUFFLES = 3000, 20
+_SWEEPS = 12  # crossings seldom fall after a few
+_SHUFFLED_NODES, _MOST_SHUFFLES = 3000, 20  # a small graph can afford many starts
 
 Point = tuple[float, float]
 Sizes = Mapping[Hashable, tuple[float, float]]  # the width and height of each box

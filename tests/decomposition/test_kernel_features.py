@@ -25,7 +25,7 @@ from skbn._decomposition.calibration import calibrate
 from skbn._decomposition.contrasts import CONTRASTS, pull_towards
 from skbn._decomposition.discriminant import Discriminant
 from skbn._decomposition.kernel import Kernel
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import Solver
 from skbn._kernels import hsic
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from skbn import ClassConditionalICA, KernelFisherDiscriminant, KernelICA
-from skbn._decomposition.rows import TrainingRows
+from skbn._decomposition.training_rows import TrainingRows
 
 WINE, CULTIVARS = load_wine(return_X_y=True)
 SUPERVISED = {

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from builders import edges, every_dag_learner, every_learner, learner, random_frame, with_holes
 from joblib import parallel_config
+from naive import PlainScorer
 from sklearn.base import clone
 
 from skbn import (
@@ -24,7 +25,6 @@ from skbn._schema.columns import read_columns
 from skbn._schema.schema import Schema
 from skbn._scores.criteria import CRITERIA
 from skbn._scores.families import count_family
-from skbn._scores.scorers import PlainScorer
 from skbn.exceptions import IdentifierWarning
 
 

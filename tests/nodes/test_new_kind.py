@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import every_dag_learner, learner, skeleton, with_holes
+from naive import PlainScorer
 from scipy import stats
 
 from skbn import BayesianNetworkClassifier, FixedStructureEstimator
@@ -14,7 +15,6 @@ from skbn._learning.models import MODELS, Model
 from skbn._nodes.base import Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.linear_gaussian import GaussianNode
-from skbn._scores.scorers import PlainScorer
 from skbn.exceptions import ApproximationWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::skbn.exceptions.ApproximationWarning")

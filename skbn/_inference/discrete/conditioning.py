@@ -13,15 +13,15 @@ from skbn._inference.discrete.orders import Question, end_with_answer, find_cuts
 from skbn._inference.discrete.propagation import Propagation, make_room
 from skbn._inference.discrete.relaxation import Relaxation, share_entries
 from skbn._kernels.inference.lookup import PackedNetwork, weigh_observed
-from skbn._kernels.inference.rows import draw_missing
+from skbn._kernels.inference.row_passes import draw_missing
 from skbn._kernels.jit import Array
 from skbn._kernels.random import new_streams
 
-_FEWEST_BLOCKS, _MOST_BLOCKS = 4, 32
+_FEWEST_BLOCKS, _MOST_BLOCKS = 4, 32  # several, so that what one holds fixed another can move
 _DRAWN_CLIQUE = 32  # entries; every draw pays for them
-_N_CHAINS, _BURN_IN = 16, 30
+_N_CHAINS, _BURN_IN = 16, 30  # more of either forgets the common start better, and is slower
 _SURPRISE = 20.0  # nats lost beyond expectation, which only a broken constraint explains
-_MOST_GUESSES = 400
+_MOST_GUESSES = 400  # at a possible row: this bounds the wait where none is to be found
 
 
 def _find_blocks(

@@ -10,7 +10,7 @@ from skbn._inference.discrete.propagation import WORK_PER_CALL, make_room
 from skbn._kernels.columns import add_tokens
 from skbn._kernels.inference.junction_tree import measure_work
 from skbn._kernels.inference.lookup import PackedNetwork
-from skbn._kernels.inference.rows import add_expected_counts, draw_missing
+from skbn._kernels.inference.row_passes import add_expected_counts, draw_missing
 from skbn._kernels.inference.sampling import redraw_missing
 from skbn._kernels.jit import Array
 from skbn._kernels.random import new_streams

@@ -9,7 +9,7 @@ from skbn._inference.discrete.planner import Solver, TreePlanner
 from skbn._kernels.inference.junction_tree import IRRELEVANT
 from skbn._kernels.jit import Array
 
-_FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
+_FEWEST_DRAWS, _MOST_DRAWS = 200, 1000  # fewer leave under five in a tail of 2.5%
 _WORK = 2**30  # of all draws, as far as those bounds allow
 _MOST_ENTRIES = 2**25  # of all their answers
 

@@ -13,9 +13,9 @@ from skbn._kernels.jit import Array
 
 _TIE_BREAK = 1e-3  # a size power that only decides between equal fills
 _ENTRIES_PER_VARIABLE = 1500  # that a tree must have, for each order tried, to be worth another
-_MOST_ATTEMPTS, _ATTEMPTS_IF_HOPELESS = 96, 3
-_LUCK = 256  # times fewer entries than the first orders give, which a later one could still reach
-_LARGEST_SHARED_CLIQUE = 2.0**20
+_MOST_ATTEMPTS, _ATTEMPTS_IF_HOPELESS = 96, 3  # further random orders seldom find a smaller tree
+_LARGEST_SAVING = 256  # times fewer entries than the first orders give, that a later one may reach
+_LARGEST_SHARED_CLIQUE = 2.0**20  # no row could afford a larger one
 
 
 class Question(NamedTuple):
@@ -85,7 +85,7 @@ def _vary(first: Heuristic) -> Iterator[Heuristic]:
 
 def search_order(network: PackedNetwork, question: Question, most_entries: float) -> Array | None:
     """Return the best order found, with an effort in proportion to its cost; None if too large."""
-    kinds, best, to_beat = question.find_kinds(network), None, _LUCK * float(most_entries)
+    kinds, best, to_beat = question.find_kinds(network), None, _LARGEST_SAVING * float(most_entries)
     price = _ENTRIES_PER_VARIABLE * (np.count_nonzero(kinds == HIDDEN) + 20)
     for n_attempts, heuristic in enumerate(_vary(_weighted_fill(network, question, math.inf)), 1):
         found = _eliminate(network, kinds, heuristic, to_beat)

@@ -19,7 +19,7 @@ from skbn.exceptions import ApproximationWarning
 
 Solver = Propagation | Relaxation
 
-_MOST_KEPT_ORDERS = 64
+_MOST_KEPT_ORDERS = 64  # bounds the memory of a network that answers questions for ever
 _QUICK_WORK = 2**27  # a tree of less is not worth taking apart
 _RELAXED_ENTRIES = 2**22  # of all cliques, in each round
 

@@ -24,7 +24,7 @@ from skbn._kernels.inference.messages import (
     new_beliefs,
     read_answer,
 )
-from skbn._kernels.inference.rows import draw_collected
+from skbn._kernels.inference.row_passes import draw_collected
 from skbn._kernels.jit import Array
 
 WORK_PER_CALL = 2**23  # long enough to hide Python

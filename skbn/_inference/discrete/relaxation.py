@@ -28,9 +28,9 @@ from skbn._kernels.inference.lookup import PackedNetwork
 from skbn._kernels.jit import Array
 
 _FLOOR = 1e-20  # of a site's entries, beside its greatest
-_TOLERANCE, _MOST_ROUNDS = 1e-6, 100
+_TOLERANCE, _MOST_ROUNDS = 1e-6, 100  # far below the error of the approximation itself
 _UNDAMPED_ROUNDS = 8  # most settle by then; damping is for those that swing
-_SMALLEST_CLIQUE = 16
+_SMALLEST_CLIQUE = 16  # entries; smaller ones would cut even the cheapest loops
 
 
 def share_entries(n_entries: float, kinds: Array) -> float:

@@ -10,7 +10,7 @@ from skbn._inference.discrete.orders import Question, order_for_rows
 from skbn._inference.discrete.planner import TreePlanner
 from skbn._inference.discrete.propagation import make_room
 from skbn._kernels.inference.lookup import sum_families
-from skbn._kernels.inference.rows import weigh_rows
+from skbn._kernels.inference.row_passes import weigh_rows
 from skbn._kernels.jit import Array
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning

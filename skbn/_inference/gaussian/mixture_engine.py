@@ -18,8 +18,8 @@ from skbn._kernels.jit import Array
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.linear_gaussian import GaussianNode
 
-_QUESTION_DRAWS, _ROW_DRAWS = 4000, 1000
-_BISECTIONS = 50
+_QUESTION_DRAWS, _ROW_DRAWS = 4000, 1000  # errors of about 2% and 3% of the spread
+_BISECTIONS = 50  # which use up the digits of a double
 _MOST_CELLS = 2**24  # of all the particles of one question
 
 

@@ -14,7 +14,9 @@ from skbn._kernels.jit import Array
 from skbn._nodes.base import Outcomes
 
 _FINENESS = 2  # of the outcomes that a number is drawn from
-_CELLS_AT_ONCE, _MOST_AT_ONCE, _USUAL_BINS = 2**19, 4096, 50
+_CELLS_AT_ONCE, _MOST_AT_ONCE, _USUAL_BINS = 2**19, 4096, 50  # so that a block stays in the cache
+# The chance that `pull_back` spreads over all outcomes, so that a far one can be reached; and the
+# proposals in a sweep, since a single one is often refused.
 _LOOSENESS, _N_PROPOSALS = 0.03, 4
 _FILLING, _RESAMPLING, _SWEEPING = range(3)  # the uses of the random streams
 

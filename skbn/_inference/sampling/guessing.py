@@ -17,11 +17,13 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._nodes.base import draw_codes
 
+# As in mice, a few passes and a few donors: one donor would copy, and many would blur. The last
+# number bounds the search for them.
 _N_PASSES, _N_DONORS, _MOST_DONORS = 4, 8, 5000
 _MOST_FEATURES, _ROWS_PER_FEATURE = 150, 10  # of one regression
 _RIDGE = 10.0  # in rows
 _MOST_DIRECTIONS = 5  # of the predictions that are matched
-_ROWS_AT_ONCE = 2**13
+_ROWS_AT_ONCE = 2**13  # bounds the memory of their features
 
 
 def guess_missing(table: Table, rng: np.random.Generator, deadline: float = math.inf) -> Table:

@@ -15,11 +15,11 @@ from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
 _SHARED_STREAMS = Streams(0, shared=True)
-_LIKELIHOOD_DRAWS, _FEWEST_WORTH = 128, 2.0
+_LIKELIHOOD_DRAWS, _FEWEST_WORTH = 128, 2.0  # below that worth, one draw has most of the weight
 _ISLAND_DRAWS, _N_SWEEPS = 8, 2  # each row has two islands, whose difference shows the error
 _BLIND_DRAWS = 256  # in an island, if a node lists no outcomes to steer by
 _LARGE_ERROR = 0.25  # of the variance that the answer itself has
-_DRAWS_AT_ONCE = 2**15
+_DRAWS_AT_ONCE = 2**15  # bounds the copies of the rows
 
 
 class Marginal(NamedTuple):

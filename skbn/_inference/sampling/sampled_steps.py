@@ -19,7 +19,7 @@ from skbn._scores.smoothing import Smoothing
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
-_MOST_STEPS = 12
+_MOST_STEPS = 12  # each refits the nodes; these suffice unless three quarters are missing
 _NEGLIGIBLE, _MOSTLY_MISSING = 0.01, LEFT_OF_ERROR ** (1 / _MOST_STEPS)  # shares of a column
 _DRIFT = 3.0  # standard errors
 _N_SWEEPS = 2  # before each fit

@@ -18,7 +18,7 @@ from skbn._scores.moments import group_rows
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
-_N_ISLANDS, _ISLAND_DRAWS, _ROUGH_DRAWS = 20, 1000, 100
+_N_ISLANDS, _ISLAND_DRAWS, _ROUGH_DRAWS = 20, 1000, 100  # an error under 1% of the spread
 _FINENESS = 16  # of a sum
 # Draws that are worth less than these shares of the usual number are replaced by guided ones,
 # and those by several times as many.

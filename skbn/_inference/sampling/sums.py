@@ -11,8 +11,8 @@ from skbn._inference.sampling.gaps import Gaps, Layout
 from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
 
-_FINENESS, _PAIR_FINENESS = 3, 2
-_ROWS_AT_ONCE = 2**14
+_FINENESS, _PAIR_FINENESS = 3, 2  # slices of a bin; a pair costs their square
+_ROWS_AT_ONCE = 2**14  # bounds the memory of their outcomes
 
 
 class Sum(NamedTuple):

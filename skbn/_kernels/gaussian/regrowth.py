@@ -19,6 +19,7 @@ from skbn._kernels.search.rules import LEAST_GAIN, Rules, mark_joinable
 _N_RANKED = 11  # of a state's wishes; if none of these is free, it is swept again
 _NONE = -1
 _STATE = record_type([("key", np.uint64), ("fitness", float), ("dropped", np.int16)])
+# More slots spare sweeps, and cost memory in each thread.
 _SLOTS_PER_VARIABLE, _MOST_SLOTS, _MOST_CACHED_WORDS = 1024, 2**19, 2**23
 
 

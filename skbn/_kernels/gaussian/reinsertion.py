@@ -21,9 +21,7 @@ from skbn._kernels.gaussian.regrowth import (
 )
 from skbn._kernels.jit import Array, InOut, Out, as_bool, as_int, helper, inlined, lean_kernel
 from skbn._kernels.random import below, uniform
-from skbn._kernels.search.rules import Rules
-
-_TIE_BREAK = 1e-9  # the least temperature, in nats; far below the grid of the scores
+from skbn._kernels.search.rules import TIE_BREAK, Rules
 
 
 class Arrangement(NamedTuple):
@@ -197,7 +195,7 @@ def move_variables(
     stream: InOut,
 ) -> None:
     """Move each in turn to the place that is best, after noise of that temperature."""
-    order, temperature = now.order, max(temperature, _TIE_BREAK)
+    order, temperature = now.order, max(temperature, TIE_BREAK)
     for mover in movers:
         start = as_int(now.n_discrete)
         while order[start] != mover:

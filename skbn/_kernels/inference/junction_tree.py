@@ -25,7 +25,7 @@ IRRELEVANT, OBSERVED, HIDDEN = range(3)
 NO_FACTOR = -1
 # A block should stay in the cache with its maps, but one that is too small does not pay for itself.
 _SMALL_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 256, 2048, 16_384
-_HOPELESS_ENTRIES = 2.0**40
+_HOPELESS_ENTRIES = 2.0**40  # counting stops here, long before it could overflow
 
 
 def _fields(*names: str) -> np.dtype:

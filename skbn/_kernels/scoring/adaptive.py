@@ -12,6 +12,7 @@ from skbn._kernels.jit import Array, InOut, Out, as_index, as_int, helper, inlin
 from skbn._kernels.parent_sets import count_configurations
 from skbn._kernels.scoring.labels import Scratch
 from skbn._kernels.scoring.lanes import CONFIGURATION, Lanes
+from skbn._kernels.scoring.term_tables import LARGEST_TABULATED_COUNT
 from skbn._kernels.vectors import (
     WIDTH,
     Vector,
@@ -31,7 +32,6 @@ CENTRE_PRIOR = 0.5  # the prior count of each state, when the centre itself is p
 LOG_PRIOR_CHANCE = -math.log(8)
 # A table grows by this many terms for each use, as the child may change before a whole one pays.
 _FILLS_PER_LANE = 8
-_LARGEST_TABULATED_COUNT = 2**14  # more would spare some log_gamma, and cost cache misses
 
 
 class Priors(NamedTuple):
@@ -69,7 +69,7 @@ class AdaptiveScoring(NamedTuple):
 def lay_out_tables(state_counts: list[Array]) -> tuple[Array, Array]:
     """Return `table_starts` and `table_lengths`, given the rows in each state of each variable."""
     n_rows, sizes = state_counts[0].sum(), list(map(len, state_counts))
-    lengths = np.minimum(np.concatenate([*state_counts, [n_rows]]), _LARGEST_TABULATED_COUNT)
+    lengths = np.minimum(np.concatenate([*state_counts, [n_rows]]), LARGEST_TABULATED_COUNT)
     lengths = lengths.astype(np.int64) + 1
     starts = np.cumsum(lengths[:-1]) - lengths[:-1]
     starts -= starts[np.cumsum(sizes) - sizes].repeat(sizes)

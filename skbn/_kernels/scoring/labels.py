@@ -8,7 +8,7 @@ from skbn._kernels.jit import Array, Out, as_int, helper
 from skbn._kernels.random import mix
 
 MAX_BITSET_DEPTH = 12  # deeper families have too many cells for bitsets to pay
-N_QUARTERS = 4
+N_QUARTERS = 4  # of the rows, which are sorted side by side
 _SPARE_LABELS = 256  # so that a table of few rows still labels a small family densely
 
 

@@ -19,7 +19,7 @@ _PIECE_BITS = 7  # per doubling; one more divides the error by 16, and doubles t
 _PLACE_BITS = 52 - _PIECE_BITS
 _FIRST_PIECE = int(np.float64(FINEST_UNIT).view(np.int64)) >> _PLACE_BITS
 _N_PIECES = 100 << _PIECE_BITS  # up to 2**60
-_N_TABLES = 256
+_N_TABLES = 256  # one for each prior in use; they are made again if there are more
 
 
 class TermCurve(NamedTuple):

@@ -10,7 +10,7 @@ from skbn._kernels.random import mix
 from skbn._kernels.scoring.formula import compute_term
 
 # Larger tables and more of them spare calls of lgamma, but cost memory and cache misses.
-_LARGEST_TABULATED_COUNT = 2**14
+LARGEST_TABULATED_COUNT = 2**14
 _TABULATED_TERMS = 2**22
 _FEWEST_TABLES, _MOST_TABLES = 256, 1024
 _N_SLOTS = 2 * _MOST_TABLES
@@ -28,7 +28,7 @@ class TermTables(NamedTuple):
 
 
 def new_term_tables(largest_count: int, grid: float) -> TermTables:
-    length = min(largest_count, _LARGEST_TABULATED_COUNT) + 1
+    length = min(largest_count, LARGEST_TABULATED_COUNT) + 1
     n_tables = min(max(_TABULATED_TERMS // length, _FEWEST_TABLES), _MOST_TABLES)
     return TermTables(
         values=np.empty((n_tables, length)),

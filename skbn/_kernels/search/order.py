@@ -10,10 +10,9 @@ import numpy as np
 from skbn._kernels.jit import Array, InOut, Out, as_index, as_int, helper, inlined, lean_kernel
 from skbn._kernels.parent_sets import WIDTH_STEP
 from skbn._kernels.random import below, uniform
-from skbn._kernels.search.rules import LEAST_GAIN
+from skbn._kernels.search.rules import LEAST_GAIN, TIE_BREAK
 
 _USER, _ENTRY_WITH, _ENTRY_WITHOUT = range(3)  # the columns of `_Layout.stakes`
-_TIE_BREAK = 1e-9  # noise in nats, too small to overturn a real gain
 
 
 class PoolIndex(NamedTuple):
@@ -153,7 +152,7 @@ def _move(
         if temperature > 0:  # Gumbel noise draws a place by its Boltzmann weight
             value = gain - temperature * np.log(-np.log(uniform(stream)))
         else:
-            value = gain + _TIE_BREAK * uniform(stream)
+            value = gain + TIE_BREAK * uniform(stream)
         if value > best_value:
             best_value, best_gain = value, gain
             best_entry, best_first, best_last = entry, latest + 1, last_gap

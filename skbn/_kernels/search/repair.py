@@ -13,10 +13,9 @@ from skbn._kernels.search.cycles import (
     is_plainly_acyclic,
     order_by_gr,
 )
-from skbn._kernels.search.rules import Rules
+from skbn._kernels.search.rules import TIE_BREAK, Rules
 
 ABSENT, FORWARD, BACKWARD = 0, 1, 2
-_TIE_BREAK = 1e-9  # noise on the weights of edges, too small to overturn a real difference
 
 
 class Genome(NamedTuple):
@@ -86,7 +85,7 @@ def _draw_parents(
             continue
         priority = uniform(stream)
         if len(weights):
-            priority = weights[gene, state] + _TIE_BREAK * priority
+            priority = weights[gene, state] + TIE_BREAK * priority
         if rules.required[child, parent]:
             priority = np.inf
         parent_bits[child] |= 1 << (parent & 63)

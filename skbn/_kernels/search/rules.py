@@ -8,6 +8,7 @@ from skbn._kernels.jit import Array, Out, inlined, lean_kernel
 from skbn._kernels.parent_sets import count_configurations, count_parents
 
 LEAST_GAIN = 1e-7  # in nats; anything less may be rounding, on which a search could circle for ever
+TIE_BREAK = 1e-9  # noise in nats, too small to overturn a real gain
 
 
 class Rules(NamedTuple):

@@ -16,8 +16,8 @@ from skbn._nodes.base import Definition, Family, Node
 from skbn._nodes.fields import Fields
 from skbn._scores.additive import FeatureCovariance
 
-_STRAY_ROWS, _MOST_STRAYS = 3.0, 0.02
-_CELLS_AT_ONCE = 2**17
+_STRAY_ROWS, _MOST_STRAYS = 3.0, 0.02  # the rule of three: so many may have gone unseen
+_CELLS_AT_ONCE = 2**17  # of the design's columns, which then stay in the cache
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

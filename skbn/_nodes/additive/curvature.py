@@ -10,7 +10,7 @@ from scipy.linalg import cholesky, lapack
 from skbn._kernels.jit import Array
 from skbn._nodes.fields import Fields
 
-_TRUST = 0.25
+_TRUST = 0.25  # of the ridges, for intervals: `for_intervals` says why
 _DIGITS = 5  # that are kept of the root: they settle the width of an interval, and no more
 
 

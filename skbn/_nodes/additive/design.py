@@ -19,6 +19,7 @@ from skbn._nodes.base import Definition
 from skbn._nodes.fields import Fields
 
 _MOST_PAIR_COLUMNS, _MOST_PRODUCTS = 64, 100  # of one pair, and of all
+# More products would fit chance on few rows, and the solver takes the cube of the coefficients.
 _ROWS_PER_PRODUCT, _MOST_FACTORS, _MOST_COEFFICIENTS = 5, 8, 600
 _SMOOTHNESS = 3.0  # the power of a feature's number by which its ridge grows
 _USUAL_PEAK = 2.0  # a feature that goes further rests on few rows, and is trusted less

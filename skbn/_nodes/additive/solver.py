@@ -9,6 +9,7 @@ import numpy as np
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.curvature import Curvature
 
+# Each round revises the ridges, so only the last is worth many steps.
 _FEWEST_ROUNDS, _MOST_ROUNDS, _STEPS_PER_ROUND, _LAST_STEPS = 3, 8, 6, 20
 _ROUND_TOLERANCE, _STEP_TOLERANCE = 2.0, 0.02  # in nats
 _PER_PARAMETER = 0.01  # what a rough Hessian adds to both; chance alone gains 0.5

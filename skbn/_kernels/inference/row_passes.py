@@ -21,6 +21,7 @@ from skbn._kernels.inference.messages import (
 from skbn._kernels.jit import Array, InOut, Out, Work, as_int, helper, inlined, lean_kernel
 from skbn._kernels.random import uniform
 
+# Irrational steps spread the draws of equal rows evenly over the states.
 _LATTICE_STEPS = tuple(math.sqrt(prime) % 1 for prime in (2, 3, 5, 7, 11, 13, 17, 19))
 
 

@@ -1,7 +1,8 @@
-"""Declaring, once, the parameters that several estimators share."""
+"""Declaring and documenting, once, the parameters that several estimators share."""
 
 import inspect
-from collections.abc import Callable, Collection
+import textwrap
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import field, make_dataclass
 from typing import Any, TypeVar, dataclass_transform
 
@@ -28,3 +29,27 @@ def with_parameters(*, without: Collection[str] = ()) -> Callable[[_Class], _Cla
         return cls
 
     return decorate
+
+
+def share_docs(
+    parameters: Mapping[str, tuple[str, str]], attributes: str
+) -> Callable[[_Class], _Class]:
+    """Return a decorator that fills in ``{parameters}`` and ``{attributes}`` in a docstring.
+
+    `parameters` gives each name's type and description; a class gets those that it takes.
+    """
+
+    def fill(cls: _Class) -> _Class:
+        described = "\n".join(
+            f"{name} : {parameters[name][0]}, default={parameter.default!r}\n"
+            + textwrap.fill(
+                parameters[name][1], 92, initial_indent="    ", subsequent_indent="    "
+            )
+            for name, parameter in inspect.signature(cls).parameters.items()
+            if name in parameters
+        )
+        text = inspect.cleandoc(cls.__doc__ or "")
+        cls.__doc__ = text.replace("{parameters}", described).replace("{attributes}", attributes)
+        return cls
+
+    return fill
