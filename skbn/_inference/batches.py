@@ -1,4 +1,4 @@
-"""Cutting rows into calls of bounded work, between which Python can see Ctrl-C."""
+"""Cutting rows into batches, which bounds the memory and lets Python see Ctrl-C."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -6,6 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from skbn._kernels.jit import Array
+
+
+def split_evenly(numbers: Array, size: int) -> Iterator[Array]:
+    return (numbers[start : start + size] for start in range(0, len(numbers), size))
 
 
 def split_by_work(work: Array, budget: float) -> Iterator[slice]:

@@ -1,7 +1,7 @@
 """What every inference engine provides, and the part of it that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,6 +12,7 @@ from skbn._data.bins import Bins
 from skbn._data.evidence import Evidence
 from skbn._data.table import Table
 from skbn._graphs.dag import sort_topologically
+from skbn._inference.batches import split_evenly
 from skbn._inference.forecasts import Forecast
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition, Node
@@ -195,9 +196,8 @@ class Engine(ABC):
         raise NotImplementedError
 
 
-def _split(n_rows: int, cells_per_row: int) -> list[Array]:
-    step = CELLS_AT_ONCE // cells_per_row + 1
-    return np.split(np.arange(n_rows), range(step, n_rows, step))
+def _split(n_rows: int, cells_per_row: int) -> Iterator[Array]:
+    return split_evenly(np.arange(n_rows), CELLS_AT_ONCE // cells_per_row + 1)
 
 
 def _refuse_impossible(rows: Array) -> None:

@@ -91,7 +91,7 @@ class Completer:
         return list(grown.values())
 
     def judge(self, graph: Graph, completed: Table) -> tuple[float, Graph]:
-        """Drop the edges that only draws favour. Round the fitness, so that equivalent graphs tie."""
+        """Drop edges that only draws favour. The fitness is rounded, so equivalent graphs tie."""
         graph = [self._drop_unobserved(completed, *family) for family in enumerate(graph)]
         score = score_families(
             self._plan.criteria, self._plan.model.list_families(completed, graph)

@@ -13,7 +13,7 @@ from skbn._graphs import dag
 from skbn._inference.engine import intervene
 from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
-from skbn._io.typed_coefficients import read_typed_nodes
+from skbn._io.typed_nodes import read_typed_nodes
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_TOTAL_WEIGHT
 from skbn._network.core import WITHOUT_COUNTS, Core

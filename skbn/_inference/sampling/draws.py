@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._data.table import Table
+from skbn._inference.batches import split_evenly
 from skbn._inference.sampling.gaps import Gaps, Layout
 from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
@@ -77,9 +78,7 @@ class Draws:
         n_outcomes = header.count_states(names[place]) or _USUAL_BINS * fineness
         n_scores = max([16, *(header.count_states(names[child]) for child in children)])
         step = min(_CELLS_AT_ONCE // (n_outcomes * n_scores) + 1, _MOST_AT_ONCE)
-        chosen = self._list_draws(self.gaps.is_open[place])
-        for start in range(0, len(chosen), step):
-            draws = chosen[start : start + step]
+        for draws in split_evenly(self._list_draws(self.gaps.is_open[place]), step):
             outcomes = nodes[place].list_outcomes(self._take_parents(place, draws), fineness)
             assert outcomes is not None
             log_weights = outcomes.log_masses.copy()

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from skbn._data.basis import Basis, find_basis
 from skbn._data.table import Table
+from skbn._inference.batches import split_evenly
 from skbn._kernels.jit import Array
 from skbn._nodes.base import draw_codes
 
@@ -74,8 +75,7 @@ def _redraw(
     # A trace of noise parts equal predictions, so that all their rows get to be donors.
     predicted = features.T @ slopes
     tree, n_near = KDTree(rng.normal(predicted, 1e-3)), min(_N_DONORS, len(donors))
-    for start in range(0, len(takers), _ROWS_AT_ONCE):
-        rows = takers[start : start + _ROWS_AT_ONCE]
+    for rows in split_evenly(takers, _ROWS_AT_ONCE):
         points = rng.normal(expand(chosen, rows).T @ slopes, 1e-3)
         near = tree.query(points, range(1, n_near + 1), eps=0.5)[1]
         picks = draw_codes(weights[near] / weights[near].sum(axis=1, keepdims=True), rng)

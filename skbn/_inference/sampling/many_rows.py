@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._data.table import Table
+from skbn._inference.batches import split_evenly
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
 from skbn._inference.sampling.streams import Streams
@@ -45,11 +46,8 @@ def _start(
     streams: Streams = _SHARED_STREAMS,
 ) -> Iterator[tuple[Array, Draws]]:
     """Yield the numbers of some of the chosen rows, and their draws, which are not yet filled."""
-    chosen, step = np.flatnonzero(is_chosen), _DRAWS_AT_ONCE // (n_islands * n_each)
-    for start in range(0, len(chosen), step):
-        part = chosen[start : start + step]
-        given = rows.take(part)
-        yield part, Draws(layout, given, gaps.take(part), streams, n_islands, n_each)
+    for part in split_evenly(np.flatnonzero(is_chosen), _DRAWS_AT_ONCE // (n_islands * n_each)):
+        yield part, Draws(layout, rows.take(part), gaps.take(part), streams, n_islands, n_each)
 
 
 def _sort_rows(layout: Layout, rows: Table, gaps: Gaps) -> tuple[Array, Array, Array]:

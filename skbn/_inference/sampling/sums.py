@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._data.table import Table
+from skbn._inference.batches import split_evenly
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout
 from skbn._inference.sampling.streams import Streams
@@ -29,20 +30,16 @@ class Sum(NamedTuple):
 def sum_out(layout: Layout, rows: Table, gaps: Gaps, is_chosen: Array) -> Iterator[Sum]:
     """Each of the chosen rows must have one or two open values, whose nodes list outcomes."""
     n_open, firsts = gaps.is_open.sum(axis=0), gaps.is_open.argmax(axis=0)
-    for part in _split(np.flatnonzero(is_chosen & (n_open == 1)), 1):
+    for part in split_evenly(np.flatnonzero(is_chosen & (n_open == 1)), _ROWS_AT_ONCE):
         for found in _sum_one(layout, rows.take(part), gaps.take(part), _FINENESS):
             yield found._replace(rows=part[found.rows])
     is_pair = is_chosen & (n_open == 2)
     for first in np.unique(firsts[is_pair]).tolist():
         n_outcomes = rows.header.count_states(layout.names[first]) or 100
-        for part in _split(np.flatnonzero(is_pair & (firsts == first)), n_outcomes):
+        chosen = np.flatnonzero(is_pair & (firsts == first))
+        for part in split_evenly(chosen, _ROWS_AT_ONCE // n_outcomes + 1):
             for found in _sum_two(layout, rows.take(part), gaps.take(part), first):
                 yield found._replace(rows=part[found.rows])
-
-
-def _split(numbers: Array, n_copies: int) -> Iterator[Array]:
-    step = _ROWS_AT_ONCE // n_copies + 1
-    return (numbers[start : start + step] for start in range(0, len(numbers), step))
 
 
 def _sum_one(layout: Layout, rows: Table, gaps: Gaps, fineness: int) -> Iterator[Sum]:

@@ -1,39 +1,84 @@
-"""Reading the probability tables that a user types: arrays by position, and pandas by label."""
+"""Reading the tables and coefficients that a user types: arrays by position, pandas by label."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skbn._data.table import States
+from skbn._graphs.dag import list_edges
 from skbn._kernels.jit import Array
-from skbn._nodes.categorical import CategoricalNode, DiscreteDefinition
-from skbn._nodes.definition import check_definition
+from skbn._nodes.base import Definition, Node
+from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.definition import check_definition, check_edge
+from skbn._nodes.linear_gaussian import INTERCEPT, STD, GaussianNode, list_configurations
 from skbn._schema.columns import plain
 from skbn._schema.matching import find_lookalikes
 from skbn._validation import check_names, warn
 from skbn.exceptions import SpellingWarning
 
 
-def read_typed_network(
-    states: Mapping[Hashable, Sequence[Any]],
+def read_typed_nodes(
     parents: Mapping[Hashable, Sequence[Hashable]],
+    coefficients: Mapping[Hashable, Any],
+    states: Mapping[Hashable, Sequence[Any]],
     tables: Mapping[Hashable, Any],
-) -> DiscreteDefinition:
+) -> Definition:
+    if both := [node for node in states if node in coefficients]:
+        raise ValueError(f"{both[0]!r} has both states and coefficients. It can be only one kind.")
+    kinds: dict[Hashable, type[Node]] = dict.fromkeys(states, CategoricalNode)
+    kinds |= dict.fromkeys(coefficients, GaussianNode)
+    check_names("parents", chain(parents, *parents.values()), list(kinds))
+    check_names("tables", tables, list(states))
+    for parent, child in list_edges(parents):
+        check_edge(parent, child, kinds)
     known = {node: tuple(map(plain, listed)) for node, listed in states.items()}
-    check_names(
-        "parents", [*parents, *(p for listed in parents.values() for p in listed)], list(known)
-    )
-    check_names("tables", tables, list(known))
-    definition = {}
-    for node, listed in known.items():
-        if node not in tables:
+    definition: dict[Hashable, Node] = {}
+    for node in kinds:
+        own = tuple(parents.get(node, ()))
+        if node in coefficients:
+            definition[node] = _read_regression(node, own, coefficients[node], known)
+        elif node in tables:
+            given = {parent: known[parent] for parent in own}
+            table = _read_table(node, known[node], given, tables[node])
+            definition[node] = CategoricalNode(known[node], own, table)
+        else:
             raise ValueError(f"{node!r} has no probability table.")
-        given = {parent: known[parent] for parent in parents.get(node, ())}
-        table = _read_table(node, listed, given, tables[node])
-        definition[node] = CategoricalNode(listed, tuple(parents.get(node, ())), table)
     return check_definition(definition)
+
+
+def _read_regression(
+    node: Hashable,
+    parents: tuple[Hashable, ...],
+    coefficients: Any,
+    known: Mapping[Hashable, States],
+) -> GaussianNode:
+    given = {parent: known[parent] for parent in parents if parent in known}
+    regressors = tuple(parent for parent in parents if parent not in known)
+    if isinstance(coefficients, Mapping | pd.Series):
+        coefficients = pd.DataFrame([dict(coefficients)])
+    labels = [INTERCEPT, *regressors, STD]
+    if isinstance(coefficients, pd.DataFrame):
+        if len(coefficients.columns) != len(labels) or set(coefficients) != set(labels):
+            raise ValueError(
+                f"The coefficients of {node!r} must have the labels {labels}; got "
+                f"{list(coefficients)}."
+            )
+        rows = _match_axis(node, coefficients.index, given) if given else slice(None)
+        coefficients = coefficients.iloc[
+            rows, [list(coefficients).index(label) for label in labels]
+        ]
+    regressions = np.array(coefficients, float, ndmin=2)
+    listed = list_configurations(node, list(map(len, given.values())), len(labels)).T
+    if regressions.shape != (len(listed), len(labels)):
+        raise ValueError(
+            f"The coefficients of {node!r} must be {len(listed)} rows of {labels}, one for each "
+            f"configuration of its discrete parents; their shape is {regressions.shape}."
+        )
+    regressions[:, -1] *= np.abs(regressions[:, -1])  # a negative one stays so, and is refused
+    return GaussianNode(tuple(given), regressors, regressions, listed[:-1])
 
 
 def _read_table(
@@ -43,11 +88,11 @@ def _read_table(
     if array.ndim > 2 and list(array.shape[:-1]) != list(map(len, given.values())):
         raise ValueError(f"The axes of the table of {node!r} do not follow its parents.")
     if isinstance(table, pd.Series) and not given:
-        array = array[match_axis(node, table.index, {node: states})]
+        array = array[_match_axis(node, table.index, {node: states})]
     elif isinstance(table, pd.DataFrame):
-        array = array[:, match_axis(node, table.columns, {node: states})]
+        array = array[:, _match_axis(node, table.columns, {node: states})]
         if given:
-            array = array[match_axis(node, table.index, given)]
+            array = array[_match_axis(node, table.index, given)]
     return array.reshape(-1, array.shape[-1])
 
 
@@ -59,7 +104,7 @@ def _match_level(labels: pd.Index, states: States) -> Array:
     return np.array([exact.get(v, code) for v, code in zip(values, alike, strict=True)], np.int64)
 
 
-def match_axis(node: Hashable, axis: pd.Index, variables: Mapping[Hashable, States]) -> Array:
+def _match_axis(node: Hashable, axis: pd.Index, variables: Mapping[Hashable, States]) -> Array:
     """Return the places along `axis` of the joint states of `variables`, in their order."""
     as_given, shape = np.arange(len(axis)), list(map(len, variables.values()))
     if len(axis) != np.prod(shape):
