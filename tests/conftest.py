@@ -50,3 +50,10 @@ def load(tmp_path):
         return BayesianNetwork.load(tmp_path / "file")
 
     return write_and_load
+
+
+@pytest.fixture
+def never_repeating(monkeypatch):
+    """Have whole weights kept as weights, as they are in a large table."""
+    monkeypatch.setattr("skbn._data.table._MOST_REPEATS", 0)
+    monkeypatch.setattr("skbn._data.table._CELLS_ALWAYS_AFFORDABLE", 0)

@@ -4,10 +4,11 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+from scipy.interpolate import PchipInterpolator, make_interp_spline
 from scipy.special import ndtr, ndtri
 
 from skbn._data.table import OrderedStates, Table
+from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.additive.columns import interpolate
 from skbn._kernels.jit import Array
 from skbn._validation import is_number
@@ -55,13 +56,14 @@ class Basis(NamedTuple):
         return Basis(self.knots, self.features[:, :_N_OUTLINED])
 
 
-def tally_values(table: Table, variable: int) -> tuple[Array, Array]:
-    """Return the distinct values of a continuous variable, and the weight of each."""
-    values, places = np.unique(table.cells(variable).round(_DIGITS), return_inverse=True)
-    return values, np.bincount(places, table.weights).astype(float)
-
-
 _BASES: WeakKeyDictionary[Table, dict[int, Basis]] = WeakKeyDictionary()
+# Each basis with what became of it, since all the children of a variable share one.
+_PUBLISHED: WeakKeyDictionary[Table, dict[int, tuple[Basis, Basis]]] = WeakKeyDictionary()
+
+
+def tally_values(table: Table, variable: int) -> Tally:
+    """Tally the standardised values of a continuous variable."""
+    return Tally.of(table.cells(variable).round(_DIGITS), table.weights)
 
 
 def find_basis(table: Table, variable: int) -> Basis:
@@ -71,6 +73,32 @@ def find_basis(table: Table, variable: int) -> Basis:
         is_coded = variable < len(table.coded)
         known[variable] = (_of_states if is_coded else _of_numbers)(table, variable)
     return known[variable]
+
+
+def _hide_knots(knots: Array, features: Array, tally: Tally) -> tuple[Array, Array]:
+    """Move each knot on a value of few rows a third of the way to the next, where none lies."""
+    if not features.shape[1]:  # nearly all rows share its one knot
+        return knots, features
+    places, gaps = tally.values.searchsorted(knots), np.diff(tally.values)
+    moves = gaps[places.clip(max=len(gaps) - 1)] / 3
+    moves[0] = -gaps[max(places[0] - 1, 0)] / 3  # outwards, so that the range stays covered
+    moved = knots + np.where(tally.n_rows.take(places, mode="clip") < FEWEST_SHARING, moves, 0)
+    return moved, make_interp_spline(knots, features, k=1)(moved)
+
+
+def publish_basis(basis: Basis, table: Table, variable: int) -> Basis:
+    """Return it in the units of the table, which may have missing values, and with no row's own."""
+    if basis.knots is None:
+        return basis
+    known = _PUBLISHED.setdefault(table, {})
+    if variable not in known or known[variable][0] is not basis:
+        knots, features = _hide_knots(basis.knots, basis.features, tally_values(table, variable))
+        scale = table.scales[variable - len(table.coded)]
+        known[variable] = (
+            basis,
+            Basis(scale.mean + scale.deviation * knots, features, basis.has_trend),
+        )
+    return known[variable][1]
 
 
 def _of_states(table: Table, variable: int) -> Basis:
@@ -92,7 +120,7 @@ def _of_states(table: Table, variable: int) -> Basis:
 
 def _of_numbers(table: Table, variable: int) -> Basis:
     """Make the normal score, two bends of it, the value and some waves orthonormal, in turn."""
-    values, weights = tally_values(table, variable)
+    values, weights, _ = tally_values(table, variable)
     shares = weights / weights.sum()
     ends = shares.cumsum()
     places = np.unique(ends.searchsorted(_KNOT_LEVELS))

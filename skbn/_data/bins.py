@@ -1,19 +1,13 @@
 """The bins of one variable, which a network keeps so that it takes and gives raw values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
-from skbn._data.pieces import (
-    Ramps,
-    add_to_pieces,
-    cut_finely,
-    cut_in_detail,
-    describe_pieces,
-    spread_pieces,
-)
+from skbn._data.cuts import find_roundest
+from skbn._data.pieces import Ramps, cut_finely, describe_pieces, spread_pieces
+from skbn._data.tally import Tally
 from skbn._kernels.jit import Array
 
 _TAIL_REACH, _TAIL_POWER = 0.25, 4  # beyond the range: its scale as a share of that, and its decay
@@ -24,33 +18,47 @@ class Bins:
     """A bin holds its left edge and not its right. The outer two also hold all beyond them."""
 
     edges: Array  # float64 (bins + 1,), rising: the cuts, between the ends of the training range
-    quantiles: Array  # float64 (bins, 3): the least, median and greatest training value of each
+    quantiles: Array  # float64 (bins, 3): the least, a middle and the greatest value of each
     whole: bool  # whether all those values were whole numbers
     # float64 (pieces, 4), one or more in each bin. None in files that have only the quantiles.
     pieces: Array | None = None
-    detail: Array | None = None  # far narrower pieces, from which an update can start
+    detail: Array | None = None  # far narrower pieces, which files up to version 3 have
 
     @classmethod
-    def around(cls, cuts: Array, values: Array, weights: Array) -> "Bins":
-        """Describe the distinct, rising `values` between the `cuts`."""
-        points = np.union1d(values, cuts)
+    def around(cls, cuts: Array, tally: Tally) -> "Bins":
+        """Describe the values between the `cuts`."""
+        values, points = tally.values, np.union1d(tally.values, cuts)
         # A value stands for the step up to the next, so that even a last bin of one has a width.
         step = np.median(np.diff(points)) if len(points) > 1 else 1.0
         low = values[0] if not len(cuts) or values[0] < cuts[0] else cuts[0] - step
         high = max(points[-1] + step, np.nextafter(points[-1], np.inf))
-        edges = np.concatenate([[low], cuts, [high]])
-        quantiles = np.repeat(edges[:-1, None], 3, axis=1)  # what an empty bin keeps
+        return cls.between(np.concatenate([[low], cuts, [high]]), tally)
+
+    @classmethod
+    def between(cls, edges: Array, tally: Tally) -> "Bins":
+        """Describe the values, which the `edges` enclose, without storing a private one."""
+        values, edges = tally.values, edges.copy()
         firsts = np.searchsorted(values, edges)
-        for place, (start, stop) in enumerate(pairwise(firsts)):
-            if start < stop:
-                ends = np.cumsum(weights[start:stop])
-                median = start + np.searchsorted(ends, ends[-1] / 2)
-                quantiles[place] = values[[start, median, stop - 1]]
-        starts = np.union1d(firsts[firsts < len(values)], cut_finely(values, weights))
-        of_empty = np.insert(quantiles[firsts[:-1] == firsts[1:]], 0, 1.0, axis=1)
-        pieces = np.vstack([describe_pieces(values, weights, starts), of_empty])
-        detail = describe_pieces(values, weights, np.union1d(starts, cut_in_detail(weights)))
-        return cls(edges, quantiles, not (values % 1).any(), pieces[pieces[:, 1].argsort()], detail)
+        starts = cut_finely(tally, firsts)
+        pieces, codes = describe_pieces(tally, starts), firsts.searchsorted(starts, "right") - 1
+        edges[0] = min(edges[0], pieces[0, 1])
+        edges[-1] = max(edges[-1], np.nextafter(pieces[-1, 3], np.inf))
+        hides_least, hides_greatest = tally.is_private(np.array([0, -1]))
+        if hides_least:
+            edges[0] = -_round_up(-edges[0], pieces[0, 3] - pieces[0, 1])
+        if hides_greatest:
+            edges[-1] = _round_up(edges[-1], pieces[-1, 3] - pieces[-1, 1])
+        lows, highs = edges[codes, None], np.nextafter(edges[codes + 1, None], -np.inf)
+        pieces[:, 1:] = pieces[:, 1:].clip(lows, highs)
+
+        empty = np.flatnonzero(firsts[:-1] == firsts[1:])  # each of these gets a row at its edge
+        of_empty = np.column_stack([np.ones(len(empty)), *[edges[empty]] * 3])
+        pieces = np.insert(pieces, codes.searchsorted(empty), of_empty, axis=0)
+        heads = pieces[:, 1].searchsorted(edges)
+        heads, tails = heads[:-1], heads[1:] - 1
+        middles = pieces[(heads + tails) // 2, 2]
+        quantiles = np.column_stack([pieces[heads, 1], middles, pieces[tails, 3]])
+        return cls(edges, quantiles, not (values % 1).any(), pieces)
 
     @property
     def n_bins(self) -> int:
@@ -104,42 +112,30 @@ class Bins:
             codes = self._layout[0]
             pinned = [pieces[codes == code, 0].sum(), number, number, number]
             pieces = np.vstack([pieces[codes < code], pinned, pieces[codes > code]])
-        return Bins(edges, quantiles, self.whole, pieces)
+        return Bins(edges, quantiles, self.whole and not number % 1, pieces)
 
-    def absorb(self, numbers: Array, weights: Array, n_before: float) -> "Bins":
-        """Return the same cuts with a shape that has also seen these numbers.
+    def _list_pieces(self, n_rows: float) -> Array:
+        """Return the pieces or, for bins that have none, one for each bin of so many rows."""
+        if self.pieces is not None:
+            return self.pieces
+        pieces = np.insert(self.quantiles, 0, max(n_rows, 1) / self.n_bins, axis=1)
+        pieces[:, 2] = self.average_slices(1).clip(pieces[:, 1], pieces[:, 3])
+        return pieces
+
+    def absorb(self, added: Tally, n_before: float) -> "Bins":
+        """Return the same cuts with a shape that has also seen the `added` values.
 
         `n_before` is the weight behind the present shape, for bins without pieces.
         """
-        if self.detail is None:
-            return self._absorb_in_pieces(numbers, weights, n_before)
-        stand_ins, masses = spread_pieces(self.detail, self.whole)
-        values, places = np.unique(np.append(numbers, stand_ins), return_inverse=True)
-        return Bins.around(
-            self.edges[1:-1], values, np.bincount(places, np.append(weights, masses))
-        )
-
-    def _absorb_in_pieces(self, numbers: Array, weights: Array, n_before: float) -> "Bins":
-        pieces = self.pieces
-        if pieces is None:
-            pieces = np.insert(self.quantiles, 0, max(n_before, 1) / len(self.quantiles), axis=1)
-            pieces[:, 2] = self.average_slices(1).clip(pieces[:, 1], pieces[:, 3])
-        pieces, edges = (
-            add_to_pieces(pieces, self._cells.lows[1:], numbers, weights),
-            self.edges.copy(),
-        )
-        if pieces[0, 1] < edges[0]:
-            edges[0] = pieces[0, 1]
-        if pieces[-1, 3] >= edges[-1]:  # it keeps its margin
-            margin = edges[-1] - self.quantiles[-1, 2]
-            edges[-1] = np.nextafter(pieces[-1, 3] + margin, np.inf)
-        bins = Bins(edges, self.quantiles, self.whole and not (numbers % 1).any(), pieces)
-        codes, of_pieces = np.arange(len(edges) - 1), self.locate(pieces[:, 1])
-        firsts, lasts = of_pieces.searchsorted(codes), of_pieces.searchsorted(codes, "right") - 1
-        medians = bins.values_at(codes, np.full(len(codes), 0.5))
-        return replace(
-            bins, quantiles=np.column_stack([pieces[firsts, 1], medians, pieces[lasts, 3]])
-        )
+        earlier = self._list_pieces(n_before) if self.detail is None else self.detail
+        stand_ins, masses = spread_pieces(earlier, self.whole)
+        values, places = np.unique(np.append(added.values, stand_ins), return_inverse=True)
+        weights, n_rows = np.append(added.weights, masses), np.append(added.n_rows, masses)
+        tally = Tally(values, np.bincount(places, weights), np.bincount(places, n_rows))
+        low, *cuts, high = self.edges
+        if values[-1] >= high:  # it keeps its margin
+            high = np.nextafter(values[-1] + high - self.quantiles[-1, 2], np.inf)
+        return Bins.between(np.array([min(low, values[0]), *cuts, high]), tally)
 
     def log_widths(self, codes: Array) -> Array:
         """Return the logarithm of each code's width; 0 for a missing value, even as a state."""
@@ -159,7 +155,14 @@ class Bins:
     @cached_property
     def _ranges(self) -> Array:
         """The least, a middle and the greatest value of each piece."""
-        return self.quantiles.T if self.pieces is None else self.pieces[:, 1:].T
+        least, middle, greatest = self.quantiles.T if self.pieces is None else self.pieces[:, 1:].T
+        if self.whole:  # an end that hides a value lies off the whole numbers
+            highs = np.floor(greatest)
+            lows = np.minimum(np.ceil(least), highs)
+            least, greatest = np.where(
+                self.locate(lows) == self.locate(least), [lows, highs], [least, greatest]
+            )
+        return np.array([least, middle.clip(least, greatest), greatest])
 
     @cached_property
     def _ramps(self) -> Ramps:
@@ -209,7 +212,11 @@ class Bins:
     @cached_property
     def _cells(self) -> Ramps:
         """The pieces, widened until they meet. A single value is spread over its cell."""
-        codes, (least, means, greatest) = self._layout[0], self._ranges
+        codes, ranges = (
+            self._layout[0],
+            self.quantiles if self.pieces is None else self.pieces[:, 1:],
+        )
+        least, means, greatest = ranges.T
         is_first = np.diff(codes, prepend=-1) > 0
         lows = np.where(is_first, self.edges[codes], least / 2 + np.roll(greatest, 1) / 2)
         highs = np.append(lows[1:], self.edges[-1])
@@ -234,18 +241,8 @@ class Bins:
         outside = np.log((_TAIL_POWER - 1) / reach / with_tails)[codes[pieces]] + decay
         return np.where(beyond > 0, outside, inside)
 
-    def rescaled(self, mean: float, deviation: float, whole: bool) -> "Bins":
-        """Undo a standardisation, with rounding, so that a value such as 0.1 is itself again."""
-        edges = mean + deviation * self.edges
-        for place in range(1, len(edges)):  # a large mean can round two of them together
-            edges[place] = max(edges[place], np.nextafter(edges[place - 1], np.inf))
-        lows, highs = edges[:-1, None], np.nextafter(edges[1:, None], -np.inf)
-        digits = 0 if whole else 7 - int(np.floor(np.log10(deviation)))
-        quantiles = (mean + deviation * self.quantiles).round(digits).clip(lows, highs)
-        bins = replace(self, edges=edges, quantiles=quantiles, whole=whole)
-        if self.pieces is None:
-            return bins
-        codes, values = self._layout[0], mean + deviation * self.pieces[:, 1:]
-        values[:, ::2] = values[:, ::2].round(digits).clip(lows[codes], highs[codes])
-        values[:, 1] = values[:, 1].clip(values[:, 0], values[:, 2])
-        return replace(bins, pieces=np.column_stack([self.pieces[:, 0], values]))
+
+def _round_up(edge: float, width: float) -> float:
+    """Return a round figure just above an outer edge, whose last piece has this width."""
+    reach = (width or abs(edge) / 10 or 1) / 2
+    return find_roundest(edge, edge + reach, edge + reach / 2)

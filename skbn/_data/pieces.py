@@ -1,55 +1,69 @@
 """The shape of a continuous variable, as narrow pieces that each keep their mean.
 
-A matrix of pieces has a row for each: its weight, and its least, mean and greatest value.
+A matrix of pieces has a row for each: its weight, and its least, mean and greatest value. An end
+that would be a private value is moved by a third of the way to a neighbour, where no row lies.
 """
 
+from bisect import bisect
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr
 
+from skbn._data.cuts import find_roundest
+from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.jit import Array
 
 _MOST_CUTS, _ROWS_PER_CUT = 48, 12  # finer pieces would follow chance, and slow each sum
 _TIED_SHARE = 0.02  # a value that this many rows have gets a piece to itself
-_N_DETAILS = 256  # several to a piece, so that an update can move the cuts between pieces
+_LEEWAY = 0.05  # of a lone value, by which it may move to a rounder figure
 _N_STAND_INS, _TRACE = 8, 1e-9  # for the values in half a piece; the share of each of its ends
 
 
-def cut_finely(values: Array, weights: Array) -> Array:
-    """Return the places among the distinct, rising `values` at which a further piece starts.
+def cut_finely(tally: Tally, fixed: Array) -> Array:
+    """Return the places among the values at which a piece starts: 0, the `fixed` ones and more.
 
-    The pieces are narrower in the tails.
+    The pieces are narrower in the tails. Each has enough rows to hide one, unless a tie or a fixed
+    place hems it in.
     """
+    values, weights, n_rows = tally
     n_cuts = int(np.clip(weights.sum() / _ROWS_PER_CUT, 3, _MOST_CUTS))
     even, normal = np.linspace(0, 1, n_cuts + 2)[1:-1], ndtr(np.linspace(-2.7, 2.7, n_cuts))
     levels = (even + 2 * normal) / 3 if n_cuts == _MOST_CUTS else even
     levels[[0, -1]] = levels[0] / 3, 1 - levels[0] / 3
     is_tied = (weights >= _TIED_SHARE * weights.sum()) & (weights >= 3 * np.median(weights))
-    tied = np.flatnonzero(is_tied | (len(values) <= n_cuts))
+    tied = np.flatnonzero((is_tied | (len(values) <= n_cuts)) & (n_rows >= FEWEST_SHARING))
+    starts = np.unique(np.concatenate([[0, len(values)], fixed, tied, tied + 1])).tolist()
+    below = np.append(0, n_rows.cumsum())
     at_levels = weights.cumsum().searchsorted(levels * weights.sum()) + 1
-    starts = np.unique(np.concatenate([at_levels, tied, tied + 1]))
-    return starts[(starts > 0) & (starts < len(values))]
+    for start in at_levels[at_levels < len(values)].tolist():
+        place = bisect(starts, start)
+        before, after = below[starts[place - 1]], below[starts[place]]
+        if before + FEWEST_SHARING <= below[start] <= after - FEWEST_SHARING:
+            starts.insert(place, start)
+    return np.array(starts[:-1], np.int64)
 
 
-def cut_in_detail(weights: Array) -> Array:
-    """Return such places that leave each value a piece to itself, unless they are very many."""
-    if len(weights) <= 2 * _N_DETAILS:
-        return np.arange(len(weights))
-    ends = weights.cumsum()
-    tied = np.flatnonzero(weights >= ends[-1] / _N_DETAILS)
-    at_levels = ends.searchsorted(np.arange(_N_DETAILS) / _N_DETAILS * ends[-1])
-    starts = np.unique(np.concatenate([at_levels, tied, tied + 1]))
-    return starts[starts < len(weights)]
-
-
-def describe_pieces(values: Array, weights: Array, starts: Array) -> Array:
+def describe_pieces(tally: Tally, starts: Array) -> Array:
     """`starts` are the places of each piece's least value, from 0 on."""
-    stops = np.append(starts[1:], len(values))
-    totals, least, greatest = np.add.reduceat(weights, starts), values[starts], values[stops - 1]
-    shares = weights / totals.repeat(stops - starts)
-    means = np.add.reduceat(shares * values, starts).clip(least, greatest)
-    return np.column_stack([totals, least, means, greatest])
+    values, weights, _ = tally
+    lasts = np.append(starts[1:], len(values)) - 1
+    totals = np.add.reduceat(weights, starts)
+    means = np.add.reduceat(weights / totals.repeat(lasts + 1 - starts) * values, starts)
+    thirds = np.diff(values, prepend=-np.inf, append=np.inf) / 3  # of the gap below each value
+    ends = []
+    for places, outer, inner, sign in (starts, 0, 1, -1), (lasts, 1, 0, 1):
+        moves = np.minimum(thirds[places + outer], thirds[places + inner])
+        # The ends of the whole range move inwards, so that samples stay within it.
+        moves[thirds[places + outer] == np.inf] *= -1
+        ends.append(values[places] + np.where(tally.is_private(places), sign * moves, 0))
+    least, greatest = ends
+    for piece in np.flatnonzero((starts == lasts) & (least != values[starts])).tolist():
+        value, place = values[starts[piece]], starts[piece]
+        reach = min(*thirds[place : place + 2], _LEEWAY * abs(value))
+        rounded = find_roundest(value - reach, value + reach, value)
+        least[piece] = greatest[piece] = value + reach if rounded == value else rounded
+    return np.column_stack([totals, least, means.clip(least, greatest), greatest])
 
 
 class Ramps(NamedTuple):
@@ -90,17 +104,3 @@ def spread_pieces(pieces: Array, whole: bool) -> tuple[Array, Array]:
     values = np.hstack([np.rint(values) if whole else values, least, greatest])
     masses = weights * np.pad(shares, ((0, 0), (0, 2)), constant_values=_TRACE)
     return np.append(pieces[is_single, 1], values), np.append(pieces[is_single, 0], masses)
-
-
-def add_to_pieces(pieces: Array, borders: Array, numbers: Array, weights: Array) -> Array:
-    """Add each number to the piece between whose `borders` it lies. A heavy tie stays apart."""
-    is_tied = (pieces[:, 1] == pieces[:, 3]) & (pieces[:, 0] >= _TIED_SHARE * pieces[:, 0].sum())
-    tied = pieces[is_tied, 1]
-    borders = np.sort(np.concatenate([borders, tied, np.nextafter(tied, np.inf)]))
-    rows = np.vstack([pieces, np.column_stack([weights, numbers, numbers, numbers])])
-    masses, least, means, greatest = rows[rows[:, 2].argsort()].T
-    starts = np.flatnonzero(np.diff(borders.searchsorted(means, "right"), prepend=-1))
-    least, greatest = np.minimum.reduceat(least, starts), np.maximum.reduceat(greatest, starts)
-    totals = np.add.reduceat(masses, starts)
-    means = (np.add.reduceat(masses * means, starts) / totals).clip(least, greatest)
-    return np.column_stack([totals, least, means, greatest])

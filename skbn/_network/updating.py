@@ -6,6 +6,7 @@ import numpy as np
 
 from skbn._data.bins import Bins
 from skbn._data.evidence import Evidence
+from skbn._data.tally import Tally
 from skbn._inference.em import run_em
 from skbn._inference.engine import Engine
 from skbn._inference.update_steps import UpdateSteps
@@ -41,7 +42,7 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
             added, weights = numbers[chosen], rows.weights_of(chosen)
             if name in rows.header.continuous_index:
                 _warn_of_drift(name, bins, added, weights)
-            shaped = bins.absorb(added, weights, before.definition[name].n_rows)
+            shaped = bins.absorb(Tally.of(added, weights), before.definition[name].n_rows)
             nodes[name] = amend(nodes[name], bins=shaped)
     return Core(nodes)
 

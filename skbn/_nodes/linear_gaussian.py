@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from skbn._data.table import States, Table
+from skbn._data.tally import FEWEST_SHARING
 from skbn._kernels.gaussian.strata import ROWS_PER_PARAMETER
 from skbn._kernels.jit import Array
 from skbn._limits import check_size
@@ -22,6 +23,7 @@ from skbn._scores.smoothing import Smoothing
 INTERCEPT, STD = "(intercept)", "(std)"
 _Names = tuple[Hashable, ...]
 _LEAST_FREEDOM = 3.0  # of a variance that is drawn, so that it has a mean
+_BLUR = 0.05  # deviations to which a small group's means are rounded: far within their own error
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,23 @@ class GaussianNode(Node):
 
     def _with_counts(self, counts: Array) -> Self:
         is_same = self.expected is None or np.allclose(self.expected, counts, rtol=1e-12, atol=1e-9)
-        return replace(self, counts=counts, expected=None if is_same else self.expected)
+        counted = replace(self, counts=counts, expected=None if is_same else self.expected)
+        return counted._blur_small_groups(counts[:-1] < FEWEST_SHARING)
+
+    def _blur_small_groups(self, is_small: Array) -> Self:
+        """The means of a configuration that has one row would be that row's own values."""
+        if self.moments is None or not is_small.any():
+            return self
+        spreads = np.append(self.moments[-1, 1:].diagonal()[:-1], self.coefficients[:, -1].min())
+        steps = _BLUR * np.sqrt(spreads).clip(1e-300)
+
+        def blur(described: Array) -> Array:
+            blurred, own = described.copy(), steps[: described.shape[2]]
+            blurred[:-1][is_small, 0] = (np.floor(described[:-1][is_small, 0] / own) + 0.5) * own
+            return blurred
+
+        design = None if self.design is None else blur(self.design)
+        return replace(self, design=design, moments=blur(self.moments))
 
     def publish(self, family: Family) -> Self:
         table = family.table

@@ -22,6 +22,7 @@ from skbn._data.table import (
     Variable,
     has_fractions,
 )
+from skbn._data.tally import Tally
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_COLUMNS, MAX_STATES
 from skbn._schema import measurements
@@ -113,7 +114,9 @@ class _ColumnReader:
         if keeps_numbers:
             return self._keep(name, cells.spread(numbers))
         weights, is_set = self._columns.weights, self._columns.is_set.get(name)
-        bins = _fit_bins(cells, numbers, options.bin_rules[name], weights, is_set, self._classes)
+        bins = _fit_bins(
+            cells.spread(numbers), options.bin_rules[name], weights, is_set, self._classes
+        )
         if bins is None:
             return self._describe_empty(name)
         codes = cells.translate(bins.locate(numbers))
@@ -157,39 +160,34 @@ class _ColumnReader:
 
 
 def _fit_bins(
-    cells: Cells,
     numbers: Array,
     rule: BinRule,
     weights: Array | None,
     is_set: Array | None,
     classes: Array | None,
 ) -> Bins | None:
-    """Return the bins of a column with these distinct `numbers`, or None if it has none."""
-    masses = cells.tally(weights)
-    present = ~np.isnan(numbers) & (masses > 0)
-    if not present.any():
+    """Return the bins of a column, or None if it has no numbers."""
+    tally, cuts = Tally.of(numbers, weights), np.empty(0)
+    values, masses, _ = tally
+    if not len(values):
         return None
-    values, places = np.unique(numbers[present], return_inverse=True)
-    masses, cuts = np.bincount(places, masses[present]), np.empty(0)
     if isinstance(rule, tuple):
         cuts = np.array(rule)
     elif rule is None and classes is not None:
-        place_of = np.full(len(numbers) + 1, MISSING)
-        place_of[np.flatnonzero(present)] = places
-        row_places = place_of[cells.indices]
-        rows = np.flatnonzero((row_places != MISSING) & (classes != MISSING))
+        rows = np.flatnonzero(~np.isnan(numbers) & (classes != MISSING))
         row_weights = np.ones(len(rows)) if weights is None else weights[rows]
         if rows.size:
-            cuts = cut_by_class(values, row_places[rows], classes[rows], row_weights)
+            places = values.searchsorted(numbers[rows])
+            cuts = cut_by_class(values, places, classes[rows], row_weights)
     # A continuous variable that tells nothing of the class by itself may still do so beside others.
     if not cuts.size:
         n_bins = rule if isinstance(rule, int) else choose_n_bins(masses.sum())
         cuts = cut_by_weight(values, masses, n_bins)
     if is_set is not None:  # values that were set must not shape a bin that has others
-        of_free = cells.tally(~is_set * (1.0 if weights is None else weights))
-        free, codes = np.bincount(places, of_free[present]), cuts.searchsorted(values, "right")
+        free = Tally.of(numbers, ~is_set * (1.0 if weights is None else weights)).weights
+        codes = cuts.searchsorted(values, "right")
         masses = np.where(np.bincount(codes, free)[codes] > 0, free + _TRACE * masses, masses)
-    return Bins.around(cuts, values, masses)
+    return Bins.around(cuts, tally._replace(weights=masses))
 
 
 def _find_states(name: Hashable, cells: Cells, options: ColumnOptions) -> States:

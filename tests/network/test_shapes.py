@@ -64,10 +64,10 @@ def test_a_density_integrates_to_one_and_falls_on_both_sides(model, shape):
     assert max(scores[0], scores[-1]) < scores[5000:-5000].min() - 20
 
 
-def test_weights_give_the_shape_of_repeated_rows():
+def test_weights_give_the_shape_of_repeated_rows(never_repeating):
     rng = np.random.default_rng(0)
     values, weights = rng.lognormal(size=400), rng.integers(1, 9, 400)
-    weighted = fit(values, "bins", sample_weight=weights * (1 + 1e-12))
+    weighted = fit(values, "bins", sample_weight=weights)
     repeated, rows = fit(values.repeat(weights), "bins"), pd.DataFrame({"x": values})
     np.testing.assert_allclose(
         weighted.score_samples(rows), repeated.score_samples(rows), atol=1e-6

@@ -81,10 +81,10 @@ def test_independent_columns_get_no_edges_and_a_number_may_cause_a_category():
     assert edges(fitted.fit(make_patients()[["level", "ill"]])) == {("level", "ill")}
 
 
-def test_weights_equal_repeated_rows():
+def test_weights_equal_repeated_rows(never_repeating):
     frame, weights = make_patients(300), np.random.default_rng(0).integers(1, 20, 300)
     options = {"continuous": "numeric", "continuous_model": "additive"}
-    weighted = FixedStructureEstimator(GRAPH, **options).fit(frame, sample_weight=weights + 1e-9)
+    weighted = FixedStructureEstimator(GRAPH, **options).fit(frame, sample_weight=weights)
     repeated = fit(frame.loc[frame.index.repeat(weights)])
     difference = weighted.score_samples(frame) - repeated.score_samples(frame)
     assert np.abs(difference).mean() < 0.05

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skbn._data.basis import Basis, find_basis
+from skbn._data.basis import Basis, find_basis, publish_basis
 from skbn._data.table import Table
 from skbn._kernels.additive.columns import multiply_pairs
 from skbn._kernels.jit import Array
@@ -118,16 +118,10 @@ class Design:
         return np.moveaxis(slopes[self._spans[self.parents.index(parent)]], 2, 0).copy()
 
     def publish(self, table: Table) -> Self:
-        scales = {scale.name: scale for scale in table.scales}
         parents: Any = self.parents
-        names, bases = tuple(table.names[parent] for parent in parents), []
-        for name, basis in zip(names, self.bases, strict=True):
-            if basis.knots is not None:
-                basis = basis._replace(
-                    knots=scales[name].mean + scales[name].deviation * basis.knots
-                )
-            bases.append(basis)
-        return replace(self, parents=names, bases=tuple(bases))
+        pairs = zip(self.bases, parents, strict=True)
+        bases = tuple(publish_basis(basis, table, parent) for basis, parent in pairs)
+        return replace(self, parents=tuple(table.names[parent] for parent in parents), bases=bases)
 
     def to_fields(self) -> dict[str, Any]:
         return {

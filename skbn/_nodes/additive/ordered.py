@@ -18,6 +18,7 @@ from skbn._data.basis import tally_values
 from skbn._data.bins import Bins
 from skbn._data.pieces import cut_finely
 from skbn._data.table import Table
+from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.additive.links import bound_sharpness, weigh_all_bins, weigh_bins
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors, pad_to_vectors
@@ -90,8 +91,18 @@ class OrderedNode(AdditiveNode):
         return self._at(self._point + deviation)
 
     def publish(self, family: Family) -> Node:
-        scale = family.table.scales[family.child - len(family.table.coded)]
-        bins = self.bins.rescaled(scale.mean, scale.deviation, scale.whole)
+        table = family.table
+        _, mean, deviation, _, whole = table.scales[family.child - len(table.coded)]
+        edges = mean + deviation * self.bins.edges
+        for place in range(1, len(edges)):  # a large mean can round two of them together
+            edges[place] = max(edges[place], np.nextafter(edges[place - 1], np.inf))
+        # With this rounding, a value such as 0.1 is itself again.
+        digits = 0 if whole else 7 - int(np.floor(np.log10(deviation)))
+        values = (mean + deviation * table.cells(family.child)).round(digits)
+        tally = Tally.of(values, table.weights)
+        edges[0] = min(edges[0], tally.values[0])
+        edges[-1] = max(edges[-1], np.nextafter(tally.values[-1], np.inf))
+        bins = Bins.between(edges, tally)
         return amend(super().publish(family), bins=bins)
 
     @cached_property
@@ -156,10 +167,12 @@ class OrderedNode(AdditiveNode):
 
 
 def _fit_bins(table: Table, variable: int) -> Bins:
-    values, weights = tally_values(table, variable)
-    starts = cut_finely(values, weights)
-    bins = Bins.around((values[starts - 1] + values[starts]) / 2, values, weights)
+    tally = tally_values(table, variable)
+    values, starts = tally.values, cut_finely(tally, np.empty(0, np.int64))[1:]
     # The outer bins reach as far past their ends as the inner ones do.
-    edges, half_gaps = bins.edges.copy(), np.diff(values) / 2 if len(values) > 1 else [0.5]
-    edges[[0, -1]] = values[0] - half_gaps[0], values[-1] + half_gaps[-1]
-    return replace(bins, edges=edges, whole=False, detail=None)
+    half_gaps = np.diff(values) / 2 if len(values) > 1 else [0.5]
+    cuts = (values[starts - 1] + values[starts]) / 2
+    edges = np.concatenate([[values[0] - half_gaps[0]], cuts, [values[-1] + half_gaps[-1]]])
+    # These bins only serve the fit. In standardised units nothing is whole, or needs hiding.
+    bins = Bins.between(edges, tally._replace(n_rows=tally.n_rows.clip(FEWEST_SHARING)))
+    return replace(bins, whole=False)
