@@ -4,7 +4,7 @@ import difflib
 import inspect
 import math
 import warnings
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from numbers import Integral, Real
@@ -81,14 +81,14 @@ class UnknownNameError(ValueError):
     name: Any = None
 
 
-def check_names(parameter: str, used: Iterable[Any], names: Sequence[Hashable]) -> None:
-    known = set(names)
+def check_names(parameter: str, used: Iterable[Any], names: Collection[Hashable]) -> None:
+    known = names if isinstance(names, dict) else set(names)
     for name in used:
         if not isinstance(name, Hashable) or name not in known:
             by_text = {str(other): other for other in names}
             close = difflib.get_close_matches(str(name), by_text, n=1)
             verb = "are" if len(names) <= _MOST_LISTED else "start"
-            hint = f"They {verb} {names[:_MOST_LISTED]}."
+            hint = f"They {verb} {list(names)[:_MOST_LISTED]}."
             if close:
                 hint = f"Did you mean {by_text[close[0]]!r}?"
             error = UnknownNameError(

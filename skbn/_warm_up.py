@@ -29,7 +29,7 @@ def _with_holes(table: pd.DataFrame) -> pd.DataFrame:
 
 def _search(criterion: str, is_weighted: bool) -> None:
     table = _make_table(12, 0)
-    table["wide"] = np.arange(_N_ROWS) % 70  # which is counted, and cannot be swept
+    table["wide"] = pd.Categorical(np.arange(_N_ROWS) % 70)  # which cannot be swept
     weights = np.linspace(0.5, 1.5, _N_ROWS) if is_weighted else None
     skbn.EKGABNStructureEstimator(criterion=criterion).fit(table, sample_weight=weights)
 

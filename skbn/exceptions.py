@@ -33,11 +33,11 @@ class EffectWarning(SkbnWarning):
 
 
 class IdentifierWarning(SkbnWarning):
-    """A column hardly repeats a value, and was given no edges."""
+    """A column was given no edges as an identifier, but may be something else."""
 
 
 class MeasurementWarning(SkbnWarning):
-    """A column may be continuous but is read as categories, or has text among its numbers."""
+    """A continuous column has stray words, or evidence on one could be meant in another way."""
 
 
 class ModelWarning(SkbnWarning):
@@ -57,4 +57,4 @@ class UnseenValueWarning(SkbnWarning):
 
 
 class WeightWarning(SkbnWarning):
-    """The weights add up to far more evidence than the rows hold, or to far less."""
+    """The weights are taken for survey weights, but may be the shares of a table of counts."""

@@ -21,7 +21,7 @@ from skbn._graphs.reading import read_graph, split_partly_directed
 from skbn._learning.models import get_model, score_families
 from skbn._schema.columns import read_columns
 from skbn._schema.options import ColumnOptions
-from skbn._schema.schema import Schema
+from skbn._schema.training import read_training_table
 from skbn._validation import check_flag, check_names, check_option
 
 __all__ = [
@@ -266,6 +266,7 @@ def structure_score(
     continuous_model: str = "bins",
     n_bins: Any = "auto",
     missing: Any = "error",
+    weighting: str = "auto",
     sample_weight: Any = None,
     interventions: Any = None,
 ) -> float:
@@ -295,8 +296,10 @@ def structure_score(
     missing : {"error", "category"} or dict, default="error"
         Whether a missing value is an error or a state. To score with values that are missing at
         random, fit a `FixedStructureEstimator`.
+    weighting : {"auto", "counts", "relative"}, default="auto"
+        What the weights mean, as for the learners.
     sample_weight : array of shape (n_samples,), default=None
-        A weight of 2 is two rows.
+        The weight of each row.
     interventions : array of shape (n_samples,), default=None
         For each row, the variable that an experiment set, a list of several, or None.
 
@@ -319,9 +322,13 @@ def structure_score(
         check_option("missing", option, ["error", "category"])
     options = dict.fromkeys(columns.names, "error") | dict(options)
     reading = ColumnOptions.read(columns, categories, options, continuous, n_bins)
-    _, table = Schema.fit(columns, replace(reading, keeps_numbers=model.keeps_numbers))
-    table, _ = arrange(table, columns.names)
-    model.check_required(table, list_edges(parents))
+    edges = list_edges(parents)
+    linked = frozenset(chain(*edges))
+    reading = replace(
+        reading, keeps_numbers=model.keeps_numbers, linked=linked, weighting=weighting
+    )
+    table, _ = arrange(read_training_table(columns, reading)[1], columns.names)
+    model.check_required(table, edges)
     model.check(table, criteria)
     if table.has_missing.any():
         name = table.names[table.has_missing.argmax()]

@@ -167,7 +167,7 @@ def check_fuzzed(text):
             inserted = rng.choice([rng.choice(pieces), "", copied])
             mutant = mutant[:start] + inserted + mutant[start + rng.choice([0, 1, 3, 20]) :]
         try:
-            network = skbn.BayesianNetwork._from_core(Core(formats.read(mutant.encode())))
+            network = skbn.BayesianNetwork._from_core(Core(*formats.read(mutant.encode())))
         except ValueError:
             continue
         assert network.query([next(iter(network.states))]).sum() == pytest.approx(1)

@@ -12,18 +12,17 @@ from skbn._kernels.jit import Array
 from skbn._validation import warn
 from skbn.exceptions import IdentifierWarning
 
-BINNING_HINT = 'If it is a quantity, pass continuous="numeric" to the learner to have it binned.'
 _LEAST_DEVIATION, _LARGEST_DEVIATION = 1e-140, 1e140  # beyond them, a variance is no double
 # An identifier has this many values that occur once, and these are nearly all of its values.
 # Fewer may well be all different by chance; the rest allows for duplicates and placeholders.
-_FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE = 18, 0.9
+FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE = 18, 0.9
 _PERMUTED_AT_ONCE = 2**18  # values
 
 
 def arrange(table: Table, linked: Collection[Hashable]) -> tuple[Table, Table]:
     """Return the variables that may have edges, and the others. This overwrites `table`.
 
-    Constant columns and identifiers are among the others, unless they are `linked`.
+    Constant columns and those that hardly repeat are among the others, unless they are `linked`.
     """
     unweighted = Table(Header(table.coded), table.codes)
     searched, isolated = list[int](), list[int]()
@@ -104,18 +103,24 @@ def _split_values(table: Table, others: Table, linked: Collection[Hashable]) -> 
     return searched, replace(others, header=of_others, values=table.values[split:])
 
 
+def hardly_repeats(counts: Array) -> bool:
+    """Say whether the numbers of rows of each value are those of an identifier."""
+    if len(counts) < FEWEST_UNIQUE_VALUES:
+        return False
+    least = max(FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE * np.count_nonzero(counts))
+    return bool(np.count_nonzero(counts == 1) >= least)
+
+
 def _is_informative(variable: Variable, counts: Array) -> bool:
-    n_values = np.count_nonzero(counts)
-    n_unique = np.count_nonzero(counts == 1) if n_values >= _FEWEST_UNIQUE_VALUES else 0
-    is_unique = n_unique >= max(_FEWEST_UNIQUE_VALUES, _LEAST_UNIQUE_SHARE * n_values)
-    if is_unique and variable.bins is None:
+    if variable.bins is None and hardly_repeats(counts):
         warn(
-            f"Column {variable.name!r} hardly repeats a value, like an identifier, so no edges are "
-            f"learned for it. Drop it if it is one. {BINNING_HINT}",
+            f"Column {variable.name!r} is categorical, but hardly repeats a value, so it gets no "
+            "edges. The network holds all its values. Drop it if it is an identifier, or list it "
+            "in continuous if it is a quantity.",
             IdentifierWarning,
         )
         return False
-    return bool(n_values > 1)
+    return bool(np.count_nonzero(counts) > 1)
 
 
 def _permute_in_place(columns: Array, order: Sequence[int]) -> None:

@@ -11,6 +11,7 @@ from skbn._data.tally import Tally
 from skbn._kernels.jit import Array
 
 _TAIL_REACH, _TAIL_POWER = 0.25, 4  # beyond the range: its scale as a share of that, and its decay
+_N_LEVELS = 32  # of a part of a piece, which is nearly even, to find its mean by
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +114,31 @@ class Bins:
             pinned = [pieces[codes == code, 0].sum(), number, number, number]
             pieces = np.vstack([pieces[codes < code], pinned, pieces[codes > code]])
         return Bins(edges, quantiles, self.whole and not number % 1, pieces)
+
+    def within(self, low: float, high: float) -> tuple[Array, "Bins"]:
+        """Return the share of each bin in a closed range, and the bins that have only those values.
+
+        A range that no training value reaches acts as the value in it that is nearest to them.
+        """
+        (codes, shares, _), (least, _, greatest) = self._layout, self._ranges
+        ends = (np.ceil(low), np.floor(high)) if self.whole else (low, high)
+        margin = 0.5 * self.whole
+        first = self._ramps.levels_at(ends[0] - margin)
+        last = self._ramps.levels_at(np.nextafter(ends[1] + margin, np.inf))
+        of_bins, kept = np.bincount(codes, shares * (last - first)), np.flatnonzero(last > first)
+        if not len(kept):
+            nearest = float(np.clip(least[0], low, high))
+            return np.eye(1, self.n_bins, int(self.locate(np.array(nearest))))[0], self.pinned_at(
+                nearest
+            )
+        pieces, levels = self._list_pieces(1).copy(), (np.arange(_N_LEVELS) + 0.5) / _N_LEVELS
+        for piece in kept[(last - first)[kept] < 1].tolist():
+            inside = first[piece] + levels * (last - first)[piece]
+            bounds = np.clip(ends, least[piece], greatest[piece])
+            mean = self._ramps.values_at(np.array(piece), inside).mean().clip(*bounds)
+            pieces[piece] = pieces[piece, 0] * (last - first)[piece], bounds[0], mean, bounds[1]
+        pieces = pieces[(last > first) | (of_bins[codes] == 0)]  # each bin must keep one
+        return of_bins, Bins(self.edges, self.quantiles, self.whole, pieces)
 
     def _list_pieces(self, n_rows: float) -> Array:
         """Return the pieces or, for bins that have none, one for each bin of so many rows."""

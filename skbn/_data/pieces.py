@@ -86,6 +86,14 @@ class Ramps(NamedTuple):
         above = (highs - pivots) * (levels - shares) / (1 - shares)
         return pivots + np.where(levels < shares, below, above)
 
+    def levels_at(self, value: float) -> Array:
+        """Return the share of each piece that lies below the value."""
+        lows, pivots, highs, shares = self
+        with np.errstate(invalid="ignore", divide="ignore"):
+            below, above = (value - lows) / (pivots - lows), (value - pivots) / (highs - pivots)
+        below, above = np.nan_to_num([below, above]).clip(0, 1)
+        return shares * below + (1 - shares) * above
+
     def find_densities(self, pieces: Array, values: Array) -> Array:
         lows, pivots, highs, shares = (field[pieces] for field in self)
         is_below = values < pivots

@@ -23,8 +23,8 @@ from skbn._decomposition.tuning import Tuner
 from skbn._decomposition.whitening import Projection, Solver, Whitening
 from skbn._kernels.jit import Array
 from skbn._parameters import with_parameters
+from skbn._schema.columns import read_weights
 from skbn._schema.feature_names import check_labels
-from skbn._schema.weights import read_weights
 from skbn._validation import (
     RandomState,
     check_flag,
@@ -93,6 +93,13 @@ class KernelEstimator(BaseEstimator):
             check_labels(fitted, given)
         check_columns(X)
         return _as_matrix(validate_data(self, X, reset=False, **_FORMATS))
+
+    @property
+    def columns_(self) -> pd.DataFrame:
+        """How each column was read. A kernel takes only numbers, and no missing values."""
+        check_is_fitted(self)
+        index = pd.Index(self._column_labels or range(self.n_features_in_), tupleize_cols=False)
+        return pd.DataFrame({"kind": "continuous", "n_missing": 0, "note": ""}, index)
 
     @property
     def _solver(self) -> Solver:

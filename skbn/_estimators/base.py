@@ -27,8 +27,8 @@ from skbn._network.network import BayesianNetwork
 from skbn._schema.columns import Columns, read_columns
 from skbn._schema.feature_names import read_fitted_columns, remember_columns
 from skbn._schema.frames import read_vector
-from skbn._schema.schema import Schema
 from skbn._schema.series import warn_of_series
+from skbn._schema.training import read_training_table
 from skbn._search.problem import Outcome
 from skbn._validation import RandomState, UnknownNameError, all_or_nothing, make_rng
 
@@ -57,11 +57,11 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         Parameters
         ----------
         X : frame or array of shape (n_samples, n_variables)
-            Categories of any hashable type, continuous variables and missing values.
+            Categories of any hashable type, numbers, dates, durations and missing values.
         y : array of shape (n_samples,), default=None
             The class of a tree-augmented network. Ignored by other learners.
         sample_weight : array of shape (n_samples,), default=None
-            A weight of 2 is two rows, and a row of weight 0 is left out.
+            The weight of each row, as `weighting` says. A row of weight 0 is left out.
         interventions : array of shape (n_samples,), default=None
             For each row, the variable that an experiment set, a list of several, or None.
             A DataFrame of booleans, with a column for each such variable, serves too.
@@ -110,7 +110,8 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         began, rng = time.perf_counter(), make_rng(self._seed())
         plan = with_hidden(plan, columns)
         model, constraints = plan.model, plan.constraints
-        schema, table = Schema.fit(columns, plan.options)
+        options = replace(plan.options, linked=frozenset(constraints.linked))
+        readings, table = read_training_table(columns, options)
         searched, isolated = arrange(table, constraints.linked)
         model.check_required(searched, constraints.required)
         model.check(searched, plan.criteria)
@@ -127,7 +128,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         warn_of_spikes(plan, searched, joined.families)
 
         nodes = joined.nodes | apart.nodes
-        core = Core({name: nodes[name] for name in schema.names}, schema)
+        core = Core({name: nodes[name] for name in readings if name in nodes}, readings)
         self.network_ = BayesianNetwork._from_core(core)
         self.score_ = score_families(plan.reported, joined.families + apart.families)
         history = np.array(outcome.history or [(0.0, 0.0, 0.0)])
@@ -137,8 +138,20 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         self.history_ = pd.DataFrame(history, columns=_HISTORY_COLUMNS.copy())
         self.n_iter_ = max(len(history) - 1, 1)
         self._keep_details(outcome)
-        remember_columns(self, expected, plan.options.never_missing)
+        self._remember_columns(self, expected, plan)
         return self
+
+    def _remember_columns(self, estimator: Any, columns: Columns, plan: Plan) -> None:
+        """Set what this learner, or an estimator that wraps it, checks later rows by."""
+        names = plan.options.never_missing
+        states = self.network_.states if names else {}
+        remember_columns(estimator, columns, {name: states.get(name, ()) for name in names})
+
+    @property
+    def columns_(self) -> pd.DataFrame:
+        """How each column was read: its ``kind``, its ``n_missing`` and a ``note``."""
+        check_is_fitted(self)
+        return self.network_._core.schema.describe()
 
     @cached_property
     def dag_(self) -> Any:
@@ -201,7 +214,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
 
     def _read_rows(self, X: Any, y: Any) -> Columns:
         check_is_fitted(self)
-        columns, nodes = read_fitted_columns(self, X), tuple(self.network_.nodes)
+        columns, nodes = read_fitted_columns(self, X), self.network_._core.schema.names
         if y is not None and len(nodes) > len(columns.names):
             columns = columns.with_target(y)
         return columns._replace(names=nodes[: len(columns.names)])

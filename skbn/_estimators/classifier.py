@@ -23,8 +23,8 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"``. Its
-        constraints may name the class by the name of `y`, or as "class".
+        The learner. None means `EKGABNStructureEstimator`. Its constraints may name the class by
+        the name of `y`, or as "class".
     augmented : bool, default=True
         Whether the class is a parent of every feature, as in naive Bayes, so that the learner only
         adds edges between features. It counts towards ``max_parents``, and gives way to the
@@ -40,6 +40,8 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
         The fitted learner. The class is its last variable.
     network_ : BayesianNetwork
         The network that it learned.
+    columns_ : pandas.DataFrame
+        How each column was read: its ``kind``, its ``n_missing`` and a ``note``.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -76,7 +78,7 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
         y : array of shape (n_samples,)
             The classes.
         sample_weight : array of shape (n_samples,), default=None
-            A weight of 2 is two rows.
+            The weight of each row, as the learner's ``weighting`` says.
         interventions : array of shape (n_samples,), default=None
             For each row, the variable that an experiment set, a list of several, or None.
 

@@ -44,9 +44,10 @@ _PARAMETERS = {
     ),
     "continuous": (
         '"auto", "numeric", list of columns or None',
-        'The continuous columns. "auto" takes those that hold fractions, '
-        'and "numeric" also those of over 10 distinct whole numbers. Neither takes a categorical '
-        "column or the class. Fractions in any other column are an error.",
+        'The continuous columns. "auto" takes those that hold fractions, or over 10 distinct '
+        "dates, durations or whole numbers, also as text. It leaves out row numbers, and the "
+        'integer codes of a table that is otherwise discrete; "numeric" takes those too. Neither '
+        "takes a categorical column or the class. Fractions in any other column are an error.",
     ),
     "continuous_model": (
         '{"bins", "gaussian", "additive"}',
@@ -68,6 +69,13 @@ _PARAMETERS = {
         "Treat missing values as missing at random, as a state of their own, or as an error. A "
         "dict says so for some columns, and leaves the others missing at random.",
     ),
+    "weighting": (
+        '{"auto", "counts", "relative"}',
+        'What `sample_weight` means. With "counts", a weight of 2 is two rows. With "relative", '
+        "only the ratios matter, and the rows are worth Kish's effective sample size. "
+        '"auto" takes whole numbers as counts and fractions as relative, and raises an error if '
+        "large weights look like the opposite.",
+    ),
     "max_time": (
         "float or None",
         "Seconds for the whole fit, after which the best graph so far is returned. With missing "
@@ -84,8 +92,8 @@ _PARAMETERS = {
 
 _ATTRIBUTES = """\
 dag_ : pgmpy.base.DAG
-    The graph, with every column as a node. It is built on first use, since pgmpy is slow
-    to import.
+    The graph, with a node for each column that is not ignored. It is built on first use, since
+    pgmpy is slow to import.
 network_ : BayesianNetwork
     The graph with its distributions.
 score_ : float
@@ -98,6 +106,8 @@ history_ : pandas.DataFrame
     With missing values, of the search that found the graph.
 n_iter_ : int
     The number of generations or steps, at least 1.
+columns_ : pandas.DataFrame
+    How each column was read: its ``kind``, its ``n_missing`` and a ``note``.
 n_features_in_ : int
     The number of columns seen in `fit`.
 feature_names_in_ : ndarray of str

@@ -7,26 +7,27 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skbn._estimators.wrapper import StructureWrapper
+from skbn._estimators.wrapper import ColumnWrapper
 from skbn._network.core import Core
 from skbn._nodes.definition import draw_parameters
 from skbn._schema.columns import read_columns
-from skbn._schema.feature_names import read_fitted_columns, remember_columns
+from skbn._schema.feature_names import read_fitted_columns
 from skbn._schema.frames import join_as_array, with_columns
 from skbn._validation import RandomState, all_or_nothing, check_flag, make_rng, warn
 from skbn.exceptions import SkbnWarning
 
 
-class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWrapper):
+class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, ColumnWrapper):
     """Fill in missing numbers and categories from the rest of their rows.
 
-    Observed cells stay as they are, and a frame keeps its columns, index and types. The values are
-    taken to be missing at random, given the observed ones.
+    Observed cells stay as they are, and a frame keeps its columns, index and types, except that
+    numbers and dates that came as text are converted. An identifier is not filled in. The values
+    are taken to be missing at random, given the observed ones.
 
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"`` and
+        The learner. None means `EKGABNStructureEstimator` with
         ``continuous_model="additive"``.
     sample_posterior : bool, default=False
         If false, a number gets its mean and a category its likeliest state. If true, each call of
@@ -40,6 +41,8 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
         The fitted learner.
     network_ : BayesianNetwork
         The network that it learned.
+    columns_ : pandas.DataFrame
+        How each column was read: its ``kind``, its ``n_missing`` and a ``note``.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -59,7 +62,7 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
     [0, 2]
     """
 
-    _DEFAULTS = (("continuous", "numeric"), ("continuous_model", "additive"))
+    _DEFAULTS = (("continuous_model", "additive"),)
 
     def __init__(
         self,
@@ -84,7 +87,7 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
         y : None
             Ignored, so that no label leaks into the features.
         sample_weight : array of shape (n_samples,), default=None
-            A weight of 2 is two rows.
+            The weight of each row, as the learner's ``weighting`` says.
         interventions : array of shape (n_samples,), default=None
             For each row, the variable that an experiment set, a list of several, or None.
 
@@ -96,13 +99,10 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
         with all_or_nothing(self):
             check_flag("sample_posterior", self.sample_posterior)
             structure, columns = self._clone_structure(), read_columns(X)
-            plan = structure._plan(columns)
-            self.structure_ = structure._fit_plan(
-                plan, columns.annotate(sample_weight, interventions), columns
-            )
+            annotated = columns.annotate(sample_weight, interventions)
+            self._fit_learner(structure, structure._plan(columns), annotated, columns)
             self.network_ = self.structure_.network_
             self._seeds = make_rng(structure._seed()).spawn(1)[0]
-            remember_columns(self, columns, plan.options.never_missing)
             if empty := [
                 name for name, states in self.network_.states.items() if states == (None,)
             ]:
@@ -129,8 +129,8 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
         columns, core, rng = read_fitted_columns(self, X), self.network_._core, None
         if self.sample_posterior:
             rng = self._seeds.spawn(1)[0]
-            core = Core(draw_parameters(core.definition, rng), core.schema)
-        filled = core.impute(columns._replace(names=tuple(self.network_.nodes)), rng)
+            core = Core(draw_parameters(core.definition, rng), core.readings)
+        filled = core.impute(columns._replace(names=core.schema.names), rng)
         completed = [
             column.round().astype(given.dtype) if pd.api.types.is_integer_dtype(given) else column
             for (_, column), given in zip(filled.items(), columns.values, strict=True)
@@ -139,9 +139,6 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, StructureWr
             return with_columns(X, columns.names, completed)
         array = join_as_array(completed, list(range(len(completed))))
         return array.astype(X.dtype) if getattr(X, "dtype", None) == "float32" else array
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "structure_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -35,6 +35,7 @@ class Learner(BaseStructureEstimator):
     continuous_model: str = "bins"
     n_bins: Any = "auto"
     missing: Any = "marginalize"
+    weighting: str = "auto"
     max_time: float | None = None
     n_jobs: int | None = None
     random_state: RandomState = None
@@ -57,7 +58,7 @@ class Learner(BaseStructureEstimator):
             columns, self.categories, self.missing, self.continuous, self.n_bins
         )
         return Plan(
-            replace(options, keeps_numbers=model.keeps_numbers),
+            replace(options, keeps_numbers=model.keeps_numbers, weighting=self.weighting),
             model,
             searched,
             reported,

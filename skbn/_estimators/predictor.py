@@ -25,20 +25,22 @@ class Predictor(SupervisedWrapper, ABC):
     def _make_gauge(self, rows: Table) -> Callable[[Table], Array]:
         """Return what measures the prediction for these rows, also once a column is hidden."""
 
+    @property
+    def _features(self) -> tuple[Hashable, ...]:
+        return self.network_._core.schema.names[:-1]
+
     def _list_linked(self) -> dict[int, Hashable]:
         """Return the features that have edges, by their places."""
         linked = {name for edge in self.network_.edges for name in edge}
-        return {
-            place: name for place, name in enumerate(self.network_.nodes[:-1]) if name in linked
-        }
+        return {place: name for place, name in enumerate(self._features) if name in linked}
 
     def _encode(self, X: Any) -> Table:
         check_is_fitted(self)
         values = read_fitted_columns(self, X).values
-        # New values in a column without edges, such as an identifier, are worth no warning.
-        used = self._list_linked() or {0: self.network_.nodes[0]}
+        # New values in a column without edges are worth no warning.
+        used = self._list_linked() or {0: self._features[0]}
         columns = Columns(tuple(used.values()), [values[place] for place in used], labelled=True)
-        return self.network_._core.encode_evidence(columns)
+        return self.network_._core.encode_evidence(columns).rows
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Return how far each cell moves its row's prediction, against leaving it missing.
@@ -68,5 +70,5 @@ class Predictor(SupervisedWrapper, ABC):
                 states = rows.header.get_coded(name).states
                 without[name][:] = states.index(None) if None in states else MISSING
             changes[:, place] = with_all - gauge(without)
-        labels = pd.Index(self.network_.nodes[:-1], tupleize_cols=False)
+        labels = pd.Index(self._features, tupleize_cols=False)
         return pd.DataFrame(changes, X.index if isinstance(X, pd.DataFrame) else None, labels)

@@ -28,7 +28,7 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"`` and
+        The learner. None means `EKGABNStructureEstimator` with
         ``continuous_model="additive"``. Its constraints may name `y` by its name, or as "target".
     target_last : bool or "auto", default="auto"
         Whether the target is barred from having children other than required ones, so that it is
@@ -43,6 +43,8 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         The fitted learner. The target is its last variable.
     network_ : BayesianNetwork
         The network that it learned.
+    columns_ : pandas.DataFrame
+        How each column was read: its ``kind``, its ``n_missing`` and a ``note``.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -63,7 +65,7 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
     (3, 2)
     """
 
-    _DEFAULTS = (("continuous", "numeric"), ("continuous_model", "additive"))
+    _DEFAULTS = (("continuous_model", "additive"),)
 
     def __init__(
         self,
@@ -86,7 +88,7 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         y : array of shape (n_samples,)
             The numbers to predict. They count as continuous, however few distinct ones there are.
         sample_weight : array of shape (n_samples,), default=None
-            A weight of 2 is two rows.
+            The weight of each row, as the learner's ``weighting`` says.
         interventions : array of shape (n_samples,), default=None
             For each row, the variable that an experiment set, a list of several, or None.
 

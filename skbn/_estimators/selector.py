@@ -26,8 +26,8 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator` with ``continuous="numeric"``. Its
-        constraints may name the class by the name of `y`, or as "class".
+        The learner. None means `EKGABNStructureEstimator`. Its constraints may name the class by
+        the name of `y`, or as "class".
     min_features : int, default=1
         If the blanket has fewer features, those that depend most on the class make up the number,
         with a warning. A later step of a pipeline would fail on none.
@@ -40,6 +40,8 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         Which features are kept.
     structure_ : structure estimator
         The fitted learner. The class is its last variable.
+    columns_ : pandas.DataFrame
+        How each column was read: its ``kind``, its ``n_missing`` and a ``note``.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -76,7 +78,7 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         y : array of shape (n_samples,)
             The classes.
         sample_weight : array of shape (n_samples,), default=None
-            A weight of 2 is two rows.
+            The weight of each row, as the learner's ``weighting`` says.
         interventions : array of shape (n_samples,), default=None
             For each row, the variable that an experiment set, a list of several, or None.
 
@@ -88,7 +90,7 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
         with all_or_nothing(self):
             check_integer("min_features", self.min_features, 0)
             columns = self._fit_structure(X, self._read_classes(y), sample_weight, interventions)
-            *features, target = self.structure_.network_.nodes
+            *features, target = columns.names
             blanket = set(self.structure_.network_.markov_blanket(target))
             self.support_ = np.array([name in blanket for name in features])
             if len(blanket) < min(self.min_features, len(features)):
@@ -105,10 +107,10 @@ class MarkovBlanketSelector(SelectorMixin, SupervisedWrapper):
 
     def _measure_dependence(self, columns: Columns) -> Array:
         """Return how many deviations each feature's chi-squared with the class is above chance."""
-        rows, found = self.structure_.network_._core.encode(columns), []
+        rows, found = self.structure_.network_._core.encode(columns).rows, []
         classes = rows[columns.target]
         for name in columns.names[:-1]:
-            cells = rows[name]
+            cells = rows[name] if name in rows.names else np.zeros(rows.n_rows)  # if it is ignored
             if name in rows.header.continuous_index:
                 cells = np.nanquantile(cells, _LEVELS).searchsorted(cells)
             groups = np.unique(cells, return_inverse=True)[1]

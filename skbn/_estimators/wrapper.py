@@ -1,18 +1,19 @@
 """Nested parameters for estimators whose `structure` may be left at its default."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._estimators.genetic import EKGABNStructureEstimator
 from skbn._learning.plan import Plan
 from skbn._schema.columns import Columns, read_columns
-from skbn._schema.feature_names import remember_columns
 from skbn._validation import RandomState
 
 
@@ -94,10 +95,31 @@ class StructureWrapper(BaseEstimator):
         return tag_as_discrete(super().__sklearn_tags__(), self._missing())
 
 
-class SupervisedWrapper(StructureWrapper):
-    """Fits `structure` on the features and the target together."""
+class ColumnWrapper(StructureWrapper):
+    """Uses the network of `structure` to predict columns, and not for its graph."""
 
-    _DEFAULTS: ClassVar[tuple[tuple[str, Any], ...]] = (("continuous", "numeric"),)
+    structure_: BaseStructureEstimator
+    n_features_in_: int
+
+    def _fit_learner(
+        self, structure: BaseStructureEstimator, plan: Plan, columns: Columns, features: Columns
+    ) -> None:
+        plan = replace(plan, options=replace(plan.options, predicts=True))
+        self.structure_ = structure._fit_plan(plan, columns, columns)
+        structure._remember_columns(self, features, plan)
+
+    @property
+    def columns_(self) -> pd.DataFrame:
+        """How each column of `X` was read: its ``kind``, its ``n_missing`` and a ``note``."""
+        check_is_fitted(self)
+        return self.structure_.columns_.iloc[: self.n_features_in_]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "structure_" in vars(self)
+
+
+class SupervisedWrapper(ColumnWrapper):
+    """Fits `structure` on the features and the target together."""
 
     def _read_target(self, y: Any) -> pd.Series:
         if y is None:
@@ -127,12 +149,8 @@ class SupervisedWrapper(StructureWrapper):
         plan, columns = structure._plan_with_target(features, y, not is_regressor(self))
         plan = self._aim(plan, columns.target)
         columns = columns.annotate(sample_weight, interventions)
-        self.structure_ = structure._fit_plan(plan, columns, columns)
-        remember_columns(self, features, plan.options.never_missing)
+        self._fit_learner(structure, plan, columns, features)
         return columns
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "structure_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

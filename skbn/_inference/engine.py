@@ -14,10 +14,11 @@ from skbn._data.table import Table
 from skbn._graphs.dag import sort_topologically
 from skbn._inference.batches import split_evenly
 from skbn._inference.forecasts import Forecast
+from skbn._inference.ranges import RangeNode
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
-from skbn._nodes.definition import list_parents, make_header
+from skbn._nodes.definition import amend, list_parents, make_header
 from skbn._nodes.linear_gaussian import GaussianNode
 
 CELLS_AT_ONCE = 2**22  # bounds the copies of rows to tens of megabytes
@@ -36,7 +37,7 @@ class Situation(NamedTuple):
 
 @dataclass(frozen=True)
 class _Reading:
-    """An observed child with one state, whose table holds the likelihoods of `node`'s states."""
+    """An observed child with one state, whose likelihood says what is known of `node`."""
 
     node: Hashable
 
@@ -54,10 +55,10 @@ def intervene(definition: Definition, evidence: Evidence) -> dict[Hashable, Node
     for name, cell in evidence.settings.items():
         if variable := definition[name].as_variable(name):
             _, states, bins = variable
-            if bins and name in evidence.numbers:
-                bins = bins.pinned_at(evidence.numbers[name])
             certain = np.eye(1, len(states), int(cell))
-            changed[name] = CategoricalNode(states, (), certain, bins=bins)
+            changed[name] = CategoricalNode(
+                states, (), certain, bins=bins and evidence.narrow(name, bins)
+            )
         else:
             changed[name] = GaussianNode.linear((), [cell, 0.0])
     return changed
@@ -79,9 +80,15 @@ class Engine(ABC):
             _Reading(name): CategoricalNode((True,), (name,), likelihoods[:, None])
             for name, likelihoods in evidence.likelihoods.items()
         }
+        for name, ends in evidence.unbinned_ranges.items():
+            readings[_Reading(name)] = RangeNode((name,), *ends)
         engine = self
         if evidence.settings or readings:
-            engine = type(self)(intervene(self.definition, evidence) | readings, self.is_rough)
+            changed = intervene(self.definition, evidence)
+            for name in evidence.ranges.keys() & evidence.likelihoods:
+                bins = changed[name].bins
+                changed[name] = amend(changed[name], bins=bins and evidence.narrow(name, bins))
+            engine = type(self)(changed | readings, self.is_rough)
         row = Table.unobserved(engine.header, 1)
         known = {**evidence.observed, **evidence.settings, **dict.fromkeys(readings, 0)}
         for name, cell in known.items():

@@ -14,10 +14,10 @@ import numpy as np
 
 from skbn._io import noisy_max, reading
 from skbn._io.bif_scanner import Scanner, drop_comments, split_words, unquote
+from skbn._io.readings import Saved
 from skbn._io.spelling import NEGLIGIBLE, Notes, Spelled, restore
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_PARENTS, check_size
-from skbn._nodes.base import Definition
 from skbn._nodes.categorical import SUM_TOLERANCE, CategoricalNode, densify
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
@@ -39,7 +39,7 @@ class _Tables:
     n_entries: int = 0
 
 
-def read_bif(text: str) -> Definition:
+def read_bif(text: str) -> Saved:
     scanner, variables, tables = Scanner(text), dict[str, _Variable](), _Tables()
     postponed = []  # blocks that come before the declarations of their variables
     while block := scanner.open_block():

@@ -13,6 +13,7 @@ from skbn._io.writing import join_numbers
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import DiscreteDefinition, dense_table, parent_shape
+from skbn._schema.reading import Readings
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
@@ -21,8 +22,8 @@ _BARE = re.compile(r"-?\w[\w.+-]*")
 _MOST_EXPANDED_ENTRIES = 2**20  # pgmpy cannot read a `default` row, so it is a last resort
 
 
-def write_bif(definition: Definition, portable_names: bool) -> str:
-    spelled = spell(definition, _ALPHABET, portable_names)
+def write_bif(definition: Definition, readings: Readings, portable_names: bool) -> str:
+    spelled = spell(definition, readings, _ALPHABET, portable_names)
     texts, notes = spelled
     tables = {name: _choose_rows(texts, name) for name in texts}
     check_room(table for table, _ in tables.values())

@@ -12,18 +12,19 @@ from skbn._io.dot import write_dot
 from skbn._io.json_format import KINDS, read_json, write_json
 from skbn._io.net_reader import read_net
 from skbn._io.net_writer import write_net
+from skbn._io.readings import Saved
 from skbn._io.xdsl import read_xdsl, write_xdsl
 from skbn._io.xmlbif import read_xmlbif, write_xmlbif
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import make_header
 from skbn._nodes.linear_gaussian import GaussianNode
-from skbn._schema.training import list_intervals
+from skbn._schema.reading import Readings, list_intervals
 
 
 class Format(NamedTuple):
     write: Callable[..., str]
-    read: Callable[[Any], Definition] | None = None  # from text, or from the root of XML
+    read: Callable[[Any], Saved] | None = None  # from text, or from the root of XML
     opening: str | None = None  # a pattern for the start of such a text
     roots: Collection[str] = ()  # or else the outermost tags of such XML
     kinds: Collection[type[Node]] | None = (CategoricalNode,)  # that it holds; None for all
@@ -41,7 +42,7 @@ FORMATS = {
     ".xml": _XMLBIF,
     ".net": Format(write_net, read_net, _NET_OPENING, kinds=(CategoricalNode, GaussianNode)),
     ".xdsl": Format(write_xdsl, read_xdsl, roots=("smile",)),
-    ".dot": Format(write_dot, kinds=None, spells_names=False),
+    ".dot": Format(lambda definition, _: write_dot(definition), kinds=None, spells_names=False),
 }
 _UNREAD_OPENINGS = {
     "Graphviz's DOT, which holds no probabilities": r"\s*(strict\s+)?(di)?graph\b[^{\n]*+\s*+\{",
@@ -53,7 +54,7 @@ _UNREAD_OPENINGS = {
 _READABLE = "skbn reads its JSON, BIF, XMLBIF, Hugin's NET and GeNIe's XDSL."
 
 
-def save(definition: Definition, path: Path, portable_names: bool) -> None:
+def save(definition: Definition, readings: Readings, path: Path, portable_names: bool) -> None:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in FORMATS:
         raise ValueError(
@@ -72,30 +73,30 @@ def save(definition: Definition, path: Path, portable_names: bool) -> None:
         raise ValueError(f"A {suffix} file keeps names as they are: leave portable_names False.")
     files.check_writable(path)
     if chosen.spells_names:
-        files.write_text(path, chosen.write(definition, portable_names))
+        files.write_text(path, chosen.write(definition, readings, portable_names))
     else:
-        files.write_text(path, chosen.write(definition))
+        files.write_text(path, chosen.write(definition, readings))
 
 
-def load(path: Path, encoding: str | None = None) -> Definition:
+def load(path: Path, encoding: str | None = None) -> Saved:
     try:
         return read(files.read_bytes(path), encoding)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from None
 
 
-def read(content: bytes, encoding: str | None = None) -> Definition:
+def read(content: bytes, encoding: str | None = None) -> Saved:
     """Read a network in whichever format the content shows."""
-    definition = _parse(content, encoding)
+    definition, readings = _parse(content, encoding)
     for name, states, bins in make_header(definition).coded:
         if bins and states not in (list_intervals(bins), (*list_intervals(bins), None)):
             raise ValueError(
                 f"The states of {name!r} must be the intervals between its bins' edges."
             )
-    return definition
+    return definition, readings
 
 
-def _parse(content: bytes, encoding: str | None) -> Definition:
+def _parse(content: bytes, encoding: str | None) -> Saved:
     if encoding is not None:
         content, encoding = files.decode(content, encoding).encode(), "utf-8"
     if files.peek(content).lstrip().startswith("<"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from skbn._io.files import check_room
 from skbn._io.json_values import read_value, write_value
+from skbn._io.readings import Saved, read_reading, write_reading
 from skbn._nodes.additive.ordered import OrderedNode
 from skbn._nodes.additive.softmax import SoftmaxNode
 from skbn._nodes.base import Definition, Node
@@ -15,12 +16,14 @@ from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import amend, check_definition
 from skbn._nodes.fields import Fields
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._schema.reading import Readings
 
 # Those that a file may hold.
 KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNode]
 
 _FORMAT = "skbn-network"
 _READABLE_VERSIONS = 1, 2, 3, 4  # each only adds to the one before
+_FIRST_WITH_COLUMNS = 4
 _LISTS_OF_VALUES = {"states", "parents", "given", "regressors", "stated", "settled"}
 _RECENT_KEYS = {"effective_share", "smoothing", "design", "bases"}
 
@@ -43,7 +46,7 @@ def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
     }
 
 
-def write_json(definition: Definition) -> str:
+def write_json(definition: Definition, readings: Readings) -> str:
     listed = [_list_fields(name, node) for name, node in definition.items()]
     check_room(
         part for fields in listed for part in fields.values() if isinstance(part, np.ndarray)
@@ -52,7 +55,12 @@ def write_json(definition: Definition) -> str:
         json.dumps(fields, ensure_ascii=False, default=np.ndarray.tolist) for fields in listed
     )
     version = max(node.format_version for node in definition.values())
-    return f'{{"format": "{_FORMAT}", "version": {version}, "variables": [\n{variables}\n]}}\n'
+    body = f'"variables": [\n{variables}\n]'
+    if any(map(write_reading, readings.values())):
+        columns = [{"name": write_value(name)} | write_reading(readings[name]) for name in readings]
+        body += f', "columns": {json.dumps(columns, ensure_ascii=False)}'
+        version = max(version, _FIRST_WITH_COLUMNS)
+    return f'{{"format": "{_FORMAT}", "version": {version}, {body}}}\n'
 
 
 def _read_origin(fields: Fields) -> dict[str, Any]:
@@ -72,6 +80,8 @@ def _read_variable(variable: Any, number: int) -> tuple[Hashable, Node]:
         listed = (key for key in _LISTS_OF_VALUES if isinstance(variable.get(key), list))
         typed = {key: list(map(read_value, variable[key])) for key in listed}
         fields = Fields(read_value(variable["name"]), variable | typed)
+        if fields.name != fields.name:
+            raise ValueError(f"The name of variable number {number} is NaN, which nothing equals.")
         for kind in KINDS:
             if node := kind.from_fields(fields):
                 return fields.name, amend(node, **_read_origin(fields))
@@ -88,7 +98,19 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def read_json(text: str) -> Definition:
+def _read_columns(columns: Any, definition: Definition) -> Readings:
+    if not isinstance(columns, list) or not all(
+        isinstance(c, dict) and "name" in c for c in columns
+    ):
+        raise ValueError('The "columns" must be a list of objects, each with a name.')
+    names = [read_value(column["name"]) for column in columns]
+    if [name for name in names if name in definition] != list(definition):
+        raise ValueError('The "columns" must list each of the variables once, in their order.')
+    pairs = zip(names, columns, strict=True)
+    return {name: read_reading(name, column, definition) for name, column in pairs}
+
+
+def read_json(text: str) -> Saved:
     definition: dict[Hashable, Node] = {}
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
@@ -106,6 +128,7 @@ def read_json(text: str) -> Definition:
             if name in definition:
                 raise ValueError(f"{name!r} is defined twice.")
             definition[name] = distribution
+        readings = _read_columns(document["columns"], definition) if "columns" in document else None
     except json.JSONDecodeError as error:
         raise ValueError(
             f"The JSON is truncated or damaged at line {error.lineno}: {error.msg}."
@@ -114,7 +137,7 @@ def read_json(text: str) -> Definition:
         raise ValueError(f"The JSON holds a value that no network has: {error}.") from None
     is_recent = any(variable.keys() & _RECENT_KEYS for variable in document["variables"])
     checked = check_definition(definition)
-    return checked if is_recent else _mark_incomplete(checked)
+    return checked if is_recent else _mark_incomplete(checked), readings
 
 
 def _mark_incomplete(definition: Definition) -> Definition:

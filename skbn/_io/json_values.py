@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from skbn._schema.cells import NUMBER_TEXT
 from skbn._schema.columns import plain
+from skbn._schema.text import NUMBER_TEXT
 
 
 def write_value(value: Any) -> Any:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skbn._io import reading
+from skbn._io.readings import Saved
 from skbn._io.spelling import Spelled, restore
 from skbn._limits import check_size
-from skbn._nodes.base import Definition
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
 from skbn._nodes.linear_gaussian import GaussianNode, list_configurations
@@ -36,7 +36,7 @@ class _Section(NamedTuple):
     attributes: dict[str, str]
 
 
-def read_net(text: str) -> Definition:
+def read_net(text: str) -> Saved:
     states, notes, potentials = dict[str, list[str]](), dict[str, dict[str, str]](), []
     for head, attributes in _list_blocks(text):
         if node := _NODE.fullmatch(head):

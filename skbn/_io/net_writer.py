@@ -15,6 +15,7 @@ from skbn._nodes.base import Definition
 from skbn._nodes.categorical import CategoricalNode, parent_shape
 from skbn._nodes.definition import select
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._schema.reading import Readings
 
 
 def _fits_quotes(text: str) -> bool:
@@ -25,8 +26,8 @@ def _fits_quotes(text: str) -> bool:
 _ALPHABET = Alphabet(is_identifier, _fits_quotes)
 
 
-def write_net(definition: Definition, portable_names: bool) -> str:
-    spelled = spell(definition, _ALPHABET, portable_names)
+def write_net(definition: Definition, readings: Readings, portable_names: bool) -> str:
+    spelled = spell(definition, readings, _ALPHABET, portable_names)
     tables = writing.expand_tables(select(spelled.definition, CategoricalNode))
     warn_unless_portable(spelled, "NET")
     places = writing.place_nodes(spelled.definition)

@@ -12,10 +12,11 @@ import numpy as np
 
 from skbn._data.bins import Bins
 from skbn._io import portable
+from skbn._io.readings import Saved, label_bins, read_reading, write_reading
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_definition, select
-from skbn._schema.training import list_intervals
+from skbn._schema.reading import Readings, list_intervals
 from skbn._validation import quote_some, warn
 from skbn.exceptions import PortabilityWarning
 
@@ -23,6 +24,7 @@ Notes = dict[str, str]  # values hold only letters, digits, spaces and `%+-.:_~`
 _NAME, _STATES = "skbn_name", "skbn_states"  # pairs of a stand-in and what it stands for
 _BINS = "skbn_edges", "skbn_quantiles", "skbn_whole"
 _PIECES = "skbn_pieces"
+_PREFIX = "skbn_"  # of each field of a column's reading
 _MISSING = "skbn_missing"  # the state that stands for a missing value
 NEGLIGIBLE = 1e-6  # a probability this far below zero is the rounding of single precision
 
@@ -39,7 +41,9 @@ class Spelled(NamedTuple):
     notes: Mapping[str, Notes]
 
 
-def spell(definition: Definition, alphabet: Alphabet, portable_names: bool) -> Spelled:
+def spell(
+    definition: Definition, readings: Readings, alphabet: Alphabet, portable_names: bool
+) -> Spelled:
     def is_name_kept(text: str) -> bool:
         return alphabet.holds_name(text) and (not portable_names or portable.is_portable_name(text))
 
@@ -53,9 +57,11 @@ def spell(definition: Definition, alphabet: Alphabet, portable_names: bool) -> S
     fold = str.lower if portable_names else str  # pgmpy takes `x` for `X`
     names = dict(zip(nodes, portable.choose_labels(nodes, is_name_kept, "v", fold), strict=True))
     spelled, notes = dict[str, Any](), dict[str, Notes]()
-    for node, distribution in definition.items():
+    for node, distribution in label_bins(definition, readings).items():
         name = names[node]
         notes[name] = _note_stand_ins(_NAME, [name], [node])
+        for key, value in write_reading(readings[node]).items():
+            notes[name][_PREFIX + key] = quote(str(value), safe="")
         if isinstance(distribution, CategoricalNode):
             named = [state for state in distribution.states if state is not None]
             _check_distinct(named, f"the states of {node!r}")
@@ -70,7 +76,7 @@ def spell(definition: Definition, alphabet: Alphabet, portable_names: bool) -> S
     return Spelled(spelled, notes)
 
 
-def restore(spelled: Spelled) -> Definition:
+def restore(spelled: Spelled) -> Saved:
     """Undo `spell`, except that names and states stay text, and check the network."""
     names = {
         name: _read_stand_ins(spelled.notes[name], _NAME).get(name, name)
@@ -96,7 +102,17 @@ def restore(spelled: Spelled) -> Definition:
             f"{quote_some(unfilled)}. In those rows all states are equally likely.",
             PortabilityWarning,
         )
-    return checked
+    readings = {}
+    for name in spelled.definition:
+        notes = spelled.notes[name]
+        given = {
+            key: unquote(notes[_PREFIX + key])
+            for key in ("dtype", "step")
+            if _PREFIX + key in notes
+        }
+        fields = {"pooled": _PREFIX + "pooled" in notes, **given}
+        readings[names[name]] = read_reading(names[name], fields, checked)
+    return checked, readings
 
 
 def get_shown_name(spelled: Spelled, name: str) -> str:
@@ -178,4 +194,6 @@ def _restore_states(name: str, node: CategoricalNode, notes: Notes) -> Categoric
     by_text: dict[Any, Any] = {}
     if not bins.find_fault():  # the network's check names a fault
         by_text = {str(state): state for state in (*list_intervals(bins), None)}
+        if _PREFIX + "dtype" in notes:  # they were written as times
+            by_text |= dict(zip(states, list_intervals(bins), strict=False))
     return replace(node, states=tuple(by_text.get(state, state) for state in states), bins=bins)

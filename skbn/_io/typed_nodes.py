@@ -11,7 +11,7 @@ from skbn._data.table import States
 from skbn._graphs.dag import list_edges
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition, Node
-from skbn._nodes.categorical import CategoricalNode
+from skbn._nodes.categorical import SUM_TOLERANCE, CategoricalNode
 from skbn._nodes.definition import check_definition, check_edge
 from skbn._nodes.linear_gaussian import INTERCEPT, STD, GaussianNode, list_configurations
 from skbn._schema.columns import plain
@@ -84,6 +84,8 @@ def _read_regression(
 def _read_table(
     node: Hashable, states: States, given: Mapping[Hashable, States], table: Any
 ) -> Array:
+    if isinstance(table, Mapping):
+        table = _label_table(table, states)
     array = np.array(table, float, ndmin=1)
     if array.ndim > 2 and list(array.shape[:-1]) != list(map(len, given.values())):
         raise ValueError(f"The axes of the table of {node!r} do not follow its parents.")
@@ -94,6 +96,17 @@ def _read_table(
         if given:
             array = array[_match_axis(node, table.index, given)]
     return array.reshape(-1, array.shape[-1])
+
+
+def _label_table(table: Mapping[Any, Any], states: States) -> pd.Series | pd.DataFrame:
+    """Its keys are the variable's states, or else the configurations of its parents."""
+    keys, values = pd.Index(list(table), tupleize_cols=False), list(table.values())
+    if not any(map(pd.api.types.is_list_like, values)):
+        return pd.Series(values, keys)
+    frame = pd.DataFrame(values, keys)
+    sums = frame.to_numpy(float).sum(axis=1)
+    is_by_own_state = set(table) == set(states) and not np.allclose(sums, 1, atol=SUM_TOLERANCE)
+    return frame.T if is_by_own_state else frame
 
 
 def _match_level(labels: pd.Index, states: States) -> Array:

@@ -7,11 +7,13 @@ import numpy as np
 
 from skbn._io import noisy_max, reading, writing, xml_tree
 from skbn._io.portable import is_identifier
+from skbn._io.readings import Saved
 from skbn._io.spelling import NEGLIGIBLE, Alphabet, Spelled, get_shown_name, restore, spell
 from skbn._io.xml_tree import add, get_text, list_texts
 from skbn._limits import check_size
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import SUM_TOLERANCE, CategoricalNode
+from skbn._schema.reading import Readings
 from skbn._validation import warn
 from skbn.exceptions import PortabilityWarning
 
@@ -21,8 +23,8 @@ _States = Mapping[str, Sequence[str]]
 _KINDS = {"noisyadder": "noisy-adder", "mau": "multi-attribute utility"}
 
 
-def write_xdsl(definition: Definition, portable_names: bool) -> str:
-    spelled = spell(definition, _ALPHABET, portable_names)
+def write_xdsl(definition: Definition, readings: Readings, portable_names: bool) -> str:
+    spelled = spell(definition, readings, _ALPHABET, portable_names)
     tables = writing.expand_tables(spelled.definition)
     places = {name: place for place, name in enumerate(tables)}
     root = Element("smile", version="1.0", id="unknown", numsamples="10000", discsamples="10000")
@@ -46,7 +48,7 @@ def write_xdsl(definition: Definition, portable_names: bool) -> str:
     return xml_tree.write(root)
 
 
-def read_xdsl(root: Element) -> Definition:
+def read_xdsl(root: Element) -> Saved:
     if root.find("dynamic") is not None:
         raise ValueError("It is a dynamic network, which skbn does not model. Unroll it in GeNIe.")
     nodes, states, notes = {}, {}, {}

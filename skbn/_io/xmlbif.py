@@ -3,15 +3,17 @@
 from xml.etree.ElementTree import Element
 
 from skbn._io import reading, writing, xml_tree
+from skbn._io.readings import Saved
 from skbn._io.spelling import Alphabet, Spelled, restore, spell
 from skbn._io.xml_tree import add, get_text, list_texts
 from skbn._nodes.base import Definition
+from skbn._schema.reading import Readings
 
 _ALPHABET = Alphabet(xml_tree.holds, xml_tree.holds)
 
 
-def write_xmlbif(definition: Definition, portable_names: bool) -> str:
-    spelled = spell(definition, _ALPHABET, portable_names)
+def write_xmlbif(definition: Definition, readings: Readings, portable_names: bool) -> str:
+    spelled = spell(definition, readings, _ALPHABET, portable_names)
     root = Element("BIF", VERSION="0.3")
     network = add(root, "NETWORK")
     add(network, "NAME", "unknown")
@@ -31,7 +33,7 @@ def write_xmlbif(definition: Definition, portable_names: bool) -> str:
     return xml_tree.write(root)
 
 
-def read_xmlbif(root: Element) -> Definition:
+def read_xmlbif(root: Element) -> Saved:
     networks = [root] if root.tag == "network" else root.findall("network")
     if len(networks) != 1:
         raise ValueError(f"The file must hold one <NETWORK>, but has {len(networks)}.")

@@ -8,7 +8,7 @@ from skbn._data.table import Table
 from skbn._learning.plan import Plan
 from skbn._nodes.base import Family
 from skbn._nodes.linear_gaussian import GaussianNode
-from skbn._schema.measurements import MOST_CATEGORIES
+from skbn._schema.quantities import MOST_CATEGORIES
 from skbn._validation import quote_some, warn
 from skbn.exceptions import ModelWarning
 

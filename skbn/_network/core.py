@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
-from skbn._data.table import Table
 from skbn._inference.choice import list_engines
 from skbn._inference.engine import Engine, Situation
 from skbn._inference.experiments import weigh_new_rows
+from skbn._inference.sampling.sampling_engine import SamplingEngine
 from skbn._kernels.jit import Array
 from skbn._nodes.base import Definition
 from skbn._nodes.definition import make_header
 from skbn._schema.columns import Columns
 from skbn._schema.matching import warn_of_far_values
-from skbn._schema.schema import Schema
+from skbn._schema.reading import Reading, Readings
+from skbn._schema.schema import Encoded, Schema
 from skbn._validation import check_level, check_option
 
 # Times the training range. Among many rows, a heavy tail goes further without being a mistake.
@@ -35,13 +36,17 @@ class Core:
     that is private to a `BayesianNetwork`.
     """
 
-    def __init__(self, definition: Definition, schema: Schema | None = None) -> None:
-        """Without a fitted `schema`, the nodes' own states and bins describe the columns."""
+    def __init__(self, definition: Definition, readings: Readings | None = None) -> None:
+        """Without `readings`, the nodes' own states and bins say all there is of the columns."""
         self.definition = definition
-        self.schema = schema or Schema(list(definition), make_header(definition))
+        self.readings = readings or dict.fromkeys(definition, Reading())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Core, (self.definition, self.schema)
+        return Core, (self.definition, self.readings)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(make_header(self.definition), self.readings)
 
     @cached_property
     def _engines(self) -> list[Engine]:
@@ -52,9 +57,13 @@ class Core:
         """That of the whole network, which takes the rows that the schema encodes."""
         return self._engines[-1]
 
-    def choose_engine(self, names: Iterable[Hashable]) -> Engine:
-        """Return the cheapest engine that has all these variables."""
-        wanted = set(names)
+    def choose_engine(self, asked: Iterable[Hashable] | None, evidence: Evidence) -> Engine:
+        """Return the cheapest engine for a question about some variables, or about all."""
+        if evidence.unbinned_ranges:  # a normal distribution that is cut off is normal no more
+            return SamplingEngine(self.definition)
+        if asked is None:
+            return self.engine
+        wanted = {*asked, *evidence.names}
         return next(engine for engine in self._engines if engine.definition.keys() >= wanted)
 
     @cached_property
@@ -95,32 +104,35 @@ class Core:
             raise ValueError(
                 f"variables must be one or more, distinct and not in evidence or do; got {asked}."
             )
-        return self.choose_engine([*asked, *evidence.names]).pose(evidence)
+        return self.choose_engine(asked, evidence).pose(evidence)
 
-    def encode(self, columns: Columns) -> Table:
+    def pose_to_all(self, evidence: Evidence) -> Situation:
+        return self.choose_engine(None, evidence).pose(evidence)
+
+    def encode(self, columns: Columns) -> Encoded:
         return self.schema.encode(columns, self.n_training_rows)
 
-    def encode_evidence(self, columns: Columns) -> Table:
+    def encode_evidence(self, columns: Columns) -> Encoded:
         """As `encode`, for rows that other values are inferred from."""
-        rows = self.encode(columns)
-        self._warn_of_far_values(self.schema.read_numbers(columns, rows), _FAR_IN_ROWS)
-        return rows
+        encoded = self.encode(columns)
+        self._warn_of_far_values(encoded.numbers, _FAR_IN_ROWS)
+        return encoded
 
     def _warn_of_far_values(self, numbers: Mapping[Hashable, Array], n_ranges: float) -> None:
         for name, given in numbers.items():
             if bins := self.definition[name].bins:
-                warn_of_far_values(name, bins, given, n_ranges)
+                warn_of_far_values(name, bins, self.readings[name].clock, given, n_ranges)
 
     def score(self, columns: Columns, unseen: str) -> Array:
         """Return the log density of each row."""
         check_option("unseen", unseen, ["marginalize", "rare"])
-        rows = self.encode(columns)
-        rare = self.schema.mark_unseen(columns, rows) if unseen == "rare" else {}
-        of_cells = weigh_new_rows(self.engine, rows, rare, self.n_training_rows)
-        return of_cells + self.schema.weigh_within_bins(columns, rows)
+        encoded = self.encode(columns)
+        rare = encoded.unseen if unseen == "rare" else {}
+        of_cells = weigh_new_rows(self.engine, encoded.rows, rare, self.n_training_rows)
+        return of_cells + self.schema.weigh_within_bins(columns, encoded)
 
     def impute(self, columns: Columns, rng: np.random.Generator | None = None) -> pd.DataFrame:
         """Fill in the best guesses or, with `rng`, one draw for each row."""
-        rows = self.encode_evidence(columns)
-        gaps = self.schema.mark_gaps(columns, rows)
-        return self.schema.fill(columns, gaps, self.engine.fill(rows, gaps, rng))
+        encoded = self.encode_evidence(columns)
+        gaps = self.schema.mark_gaps(columns, encoded)
+        return self.schema.fill(columns, encoded, gaps, self.engine.fill(encoded.rows, gaps, rng))

@@ -14,7 +14,7 @@ from skbn._kernels.jit import Array
 from skbn._network.core import Core
 from skbn._network.questions import Estimate
 from skbn._nodes.definition import list_directed_edges, list_parents
-from skbn._validation import check_names, warn
+from skbn._validation import warn
 from skbn.exceptions import EffectWarning
 
 _N_ROWS, _FEWEST_ROWS = 10_000, 10  # that are drawn to judge a value by, and that should have it
@@ -25,8 +25,8 @@ _OUT_OF_REACH, _MOST_OUT_OF_REACH = 0.02, 0.2
 
 class Experiment:
     def __init__(self, core: Core, outcome: Hashable, treatment: Hashable) -> None:
-        check_names("outcome", [outcome], core.schema.names)
-        check_names("treatment", [treatment], core.schema.names)
+        core.schema.check_variables("outcome", [outcome])
+        core.schema.check_variables("treatment", [treatment])
         if outcome == treatment:
             raise ValueError("The outcome and the treatment must differ.")
         self.core, self.outcome, self.treatment = core, outcome, treatment
@@ -59,6 +59,11 @@ class Experiment:
         if level is not None:
             columns |= estimate.list_bounds(estimate.bound_by_redrawing(level))
         is_mean = schema.header.is_numeric(self.outcome)
+        if is_mean:
+            is_difference = not weights.sum()
+            columns = {
+                k: schema.decode_numbers(self.outcome, columns[k], is_difference) for k in columns
+            }
         labels = pd.Index(["mean"]) if is_mean else schema.index_states([self.outcome])
         answer = pd.DataFrame(columns, labels.take(np.tile(range(len(labels)), len(weights))))
         estimate.note_error(answer)

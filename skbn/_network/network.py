@@ -13,6 +13,7 @@ from skbn._graphs import dag
 from skbn._inference.engine import intervene
 from skbn._io import formats, pgmpy_bridge
 from skbn._io.dot import write_dot
+from skbn._io.readings import label_bins
 from skbn._io.typed_nodes import read_typed_nodes
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_TOTAL_WEIGHT
@@ -23,11 +24,11 @@ from skbn._network.updating import update
 from skbn._nodes.base import Listing, Node
 from skbn._nodes.categorical import parent_shape
 from skbn._nodes.definition import amend, list_directed_edges, list_parents
+from skbn._schema.weights import weigh_evidence
 from skbn._validation import (
     RandomState,
     check_flag,
     check_integer,
-    check_names,
     check_number,
     make_rng,
 )
@@ -50,7 +51,7 @@ class BayesianNetwork:
     tables : dict, default=None
         Each discrete variable's probabilities, of shape (n_configurations, n_states) with the last
         parent changing fastest, or with one axis per parent and a last one for its own states.
-        A DataFrame or Series is matched by its labels, as `table` writes them.
+        A DataFrame, a Series or a dict is matched by its labels, as `table` writes them.
     coefficients : dict, default=None
         For each Gaussian variable: the intercept, a slope for each Gaussian parent, and the
         standard deviation of the rest. With discrete parents, one such row for each configuration,
@@ -128,16 +129,18 @@ class BayesianNetwork:
         return {name: states for name, states, _ in self._core.schema.header.coded}
 
     @property
-    def bin_edges(self) -> dict[Hashable, Array]:
+    def bin_edges(self) -> dict[Hashable, Any]:
         """The edges of each binned variable's bins, from minus infinity to infinity.
 
-        A bin holds its left edge, and not its right.
+        A bin holds its left edge, and not its right. For dates and durations, the outer two edges
+        are about those of the training values.
         """
-        return {
-            name: bins.open_edges
-            for name, _, bins in self._core.schema.header.coded
-            if bins is not None
-        }
+        edges = {}
+        for name, _, bins in self._core.schema.header.coded:
+            if bins is not None:
+                clock = self._core.readings[name].clock
+                edges[name] = bins.open_edges if clock is None else clock.to_answers(bins.edges)
+        return edges
 
     def table(self, node: Hashable) -> pd.DataFrame:
         """Return a discrete variable's probabilities, given its parents.
@@ -216,7 +219,8 @@ class BayesianNetwork:
             What to ask about.
         evidence : dict, default=None
             The observed state or value of other variables. For a discrete variable, a set or list
-            means any of its states. A missing value observes nothing.
+            means any of its states. For a continuous one, a `pandas.Interval` means a range. A
+            missing value observes nothing.
         likelihoods : dict, default=None
             Soft evidence, such as ``{"xray": {"yes": 0.7, "no": 0.2}}``: how likely what you saw
             is under each state of a discrete variable. Only the ratios matter.
@@ -319,7 +323,7 @@ class BayesianNetwork:
             The state of each discrete variable, which for a binned one is its bin, and each
             continuous variable's mean given those states.
         """
-        situation = self._core.engine.pose(self._core.read_evidence(evidence, likelihoods, do))
+        situation = self._core.pose_to_all(self._core.read_evidence(evidence, likelihoods, do))
         mode, names = situation.engine.find_mode(situation), situation.engine.list_open(situation)
         return {name: self._core.schema.decode_cell(name, mode[name][0]) for name in names}
 
@@ -343,7 +347,7 @@ class BayesianNetwork:
         changed = intervene(self._core.definition, settings)
         # The user has taken every edge for a cause, which settles its direction.
         stated = {name: amend(node, stated=node.parents) for name, node in changed.items()}
-        return self._from_core(Core(stated))
+        return self._from_core(Core(stated, self._core.readings))
 
     def effect(
         self,
@@ -411,7 +415,7 @@ class BayesianNetwork:
         """
         check_integer("n_samples", n_samples, 0)
         given, rng = self._core.read_evidence(evidence, likelihoods, do), make_rng(random_state)
-        situation = self._core.engine.pose(given)
+        situation = self._core.pose_to_all(given)
         rows = situation.engine.draw(situation, n_samples, rng)
         return self._core.schema.decode(rows, given, rng)
 
@@ -428,7 +432,7 @@ class BayesianNetwork:
         list
             Its parents, its children and the children's other parents.
         """
-        check_names("node", [node], self.nodes)
+        self._core.schema.check_variables("node", [node])
         blanket = dag.markov_blanket(self.parents, node)
         return [other for other in self.nodes if other in blanket]
 
@@ -481,6 +485,7 @@ class BayesianNetwork:
         X: Any,
         sample_weight: Any = None,
         *,
+        weighting: str = "auto",
         prior_rows: float | None = None,
         interventions: Any = None,
     ) -> Self:
@@ -494,7 +499,9 @@ class BayesianNetwork:
         X : frame or array of shape (n_samples, n_variables)
             The new rows, as in `score_samples`.
         sample_weight : array of shape (n_samples,), default=None
-            A weight of 2 is two rows.
+            The weight of each row.
+        weighting : {"auto", "counts", "relative"}, default="auto"
+            What the weights mean, as for the learners.
         prior_rows : float, default=None
             How many rows a distribution without counts is worth, such as one that was written by
             hand or read from BIF. None means 100, with a warning. Others do not use it.
@@ -508,6 +515,7 @@ class BayesianNetwork:
         """
         check_number("prior_rows", prior_rows, 0, MAX_TOTAL_WEIGHT, open_low=True, also=[None])
         columns = self._core.schema.match(X).annotate(sample_weight, interventions)
+        columns = columns._replace(weights=weigh_evidence(columns, weighting))
         return self._from_core(update(self._core, columns, prior_rows))
 
     def save(self, path: str | os.PathLike[str], *, portable_names: bool = False) -> None:
@@ -524,7 +532,7 @@ class BayesianNetwork:
             such as "rather low" or a bin, by plain words. `load` gives the originals back.
         """
         check_flag("portable_names", portable_names)
-        formats.save(self._core.definition, Path(path), portable_names)
+        formats.save(self._core.definition, self._core.readings, Path(path), portable_names)
 
     def to_dot(self) -> str:
         """Return the graph in Graphviz's DOT language.
@@ -553,7 +561,7 @@ class BayesianNetwork:
         BayesianNetwork
             The network that the file describes.
         """
-        return cls._from_core(Core(formats.load(Path(path), encoding)))
+        return cls._from_core(Core(*formats.load(Path(path), encoding)))
 
     def to_pgmpy(self) -> Any:
         """Convert the network for pgmpy.
@@ -563,7 +571,7 @@ class BayesianNetwork:
         pgmpy.models.DiscreteBayesianNetwork or pgmpy.models.LinearGaussianBayesianNetwork
             The variables must be all discrete or all Gaussian.
         """
-        return pgmpy_bridge.to_model(self._core.definition)
+        return pgmpy_bridge.to_model(label_bins(self._core.definition, self._core.readings))
 
     @classmethod
     def from_pgmpy(cls, model: Any) -> Self:
@@ -585,7 +593,7 @@ class BayesianNetwork:
         return list_directed_edges(self._core.definition, with_knowledge)
 
     def _look_up(self, name: Hashable) -> tuple[Node, list[int]]:
-        check_names("node", [name], self.nodes)
+        self._core.schema.check_variables("node", [name])
         return self._core.definition[name], parent_shape(self._core.definition, name)
 
     def _as_frame(self, name: Hashable, listing: Listing) -> pd.DataFrame:
@@ -603,5 +611,5 @@ class BayesianNetwork:
         if isinstance(variables, Hashable) and variables in self._core.definition:
             return [variables], True
         asked = list(variables) if pd.api.types.is_list_like(variables) else [variables]
-        check_names("variables", asked, self.nodes)
+        self._core.schema.check_variables("variables", asked)
         return asked, False

@@ -38,7 +38,8 @@ class Estimate:
     def bound_by_redrawing(self, level: float) -> Array:
         """Return (2, numbers): their interval under many draws of the parameters."""
         touched = {*self._asked, *self.situations[0].evidence.names}
-        engine, parents = self._core.choose_engine(touched), list_parents(self._core.definition)
+        engine = self._core.choose_engine(self._asked, self.situations[0].evidence)
+        parents = list_parents(self._core.definition)
         needed = set().union(*(find_ancestors(parents, name) for name in touched))
         nodes = {name: node for name, node in engine.definition.items() if name in needed}
 
@@ -103,7 +104,7 @@ class Query:
             index = answer.index if answer.ndim == 1 else pd.MultiIndex.from_product(answer.axes)
             columns = {"probability" if self._is_joint else "estimate": estimate.numbers}
             columns |= estimate.list_bounds(self._bound(estimate, self.level))
-            answer = pd.DataFrame(columns, index)
+            answer = pd.DataFrame({key: self._decode(columns[key]) for key in columns}, index)
         estimate.note_error(answer)
         return answer
 
@@ -121,15 +122,25 @@ class Query:
         means, covariance = engine.find_moments(situation, self.asked)
         return np.column_stack([means, np.sqrt(covariance.diagonal())]).ravel()
 
+    def _decode(self, numbers: Array) -> Any:
+        """Return them in the types of the variables that they summarise."""
+        schema = self.core.schema
+        if self._is_joint or not any(schema.readings[name].clock for name in self.asked):
+            return numbers
+        decode = schema.decode_moments if self.quantiles is None else schema.decode_numbers
+        parts = map(decode, self.asked, np.split(numbers, len(self.asked)))
+        return [value for part in parts for value in part]
+
     def _label(self, numbers: Array) -> pd.Series | pd.DataFrame:
         if self._is_joint:
             index = self.core.schema.index_states(self.asked)
             return pd.Series(numbers, index, name="probability", copy=False)
         index = MOMENTS.copy() if self.quantiles is None else pd.Index(self.quantiles)
+        values = self._decode(numbers)
         if self.is_single:
-            return pd.Series(numbers, index, name=self.asked[0])
+            return pd.Series(values, index, name=self.asked[0])
         names = pd.Index(self.asked, tupleize_cols=False)
-        return pd.DataFrame(numbers.reshape(len(names), -1), names, index)
+        return pd.DataFrame(np.reshape(values, (len(names), -1)), names, index)
 
     def _bound(self, estimate: Estimate, level: float) -> Array:
         if not self._is_joint:
@@ -149,7 +160,7 @@ def read_levels(quantiles: Any) -> Array | None:
 
 
 def find_posteriors(core: Core, evidence: Evidence) -> dict[Hashable, pd.Series]:
-    situation = core.engine.pose(evidence)
+    situation = core.pose_to_all(evidence)
     posteriors = core.schema.label_marginals(situation.engine.find_marginals(situation))
     if islands := _list_islands([situation], list(posteriors)):
         by_island = [situation.engine.find_marginals(each) for (each,) in islands]

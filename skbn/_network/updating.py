@@ -18,6 +18,7 @@ from skbn._nodes.categorical import parent_shape
 from skbn._nodes.definition import amend
 from skbn._schema.columns import Columns
 from skbn._schema.matching import find_new_states
+from skbn._schema.reading import Readings
 from skbn._validation import quote_some, warn
 from skbn.exceptions import ApproximationWarning, ModelWarning, UnseenValueWarning
 
@@ -27,8 +28,10 @@ _FEWEST_BEYOND, _OFTEN_BEYOND = 5, 0.1  # new values outside the range that are 
 
 
 def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
-    before = Core(_add_states(_recall(core.engine, prior_rows), columns))
-    rows = before.encode(columns)
+    before = Core(
+        _add_states(_recall(core.engine, prior_rows), core.readings, columns), core.readings
+    )
+    rows, all_numbers, _ = before.encode(columns)
     steps = UpdateSteps(before.definition, rows)
     if not run_em(steps, np.random.default_rng(0)) and steps.is_exact:
         warn("The parameters were still changing when EM stopped.", ApproximationWarning)
@@ -36,7 +39,7 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
     nodes = steps.nodes
     check_size(next(reversed(nodes)), sum(node.size for node in nodes.values()))
 
-    for name, numbers in before.schema.read_numbers(columns, rows).items():
+    for name, numbers in all_numbers.items():
         chosen = np.flatnonzero(~np.isnan(numbers) & steps.is_relevant[name])
         if (bins := nodes[name].bins) and len(chosen):
             added, weights = numbers[chosen], rows.weights_of(chosen)
@@ -44,7 +47,7 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
                 _warn_of_drift(name, bins, added, weights)
             shaped = bins.absorb(Tally.of(added, weights), before.definition[name].n_rows)
             nodes[name] = amend(nodes[name], bins=shaped)
-    return Core(nodes)
+    return Core(nodes, core.readings)
 
 
 def _recall(engine: Engine, prior_rows: float | None) -> Definition:
@@ -64,11 +67,11 @@ def _recall(engine: Engine, prior_rows: float | None) -> Definition:
     return {**definition, **recalled}
 
 
-def _add_states(definition: Definition, columns: Columns) -> Definition:
+def _add_states(definition: Definition, readings: Readings, columns: Columns) -> Definition:
     added = {}
     for name, values in columns.items():
-        variable = definition[name].as_variable(name)
-        if variable and (states := find_new_states(variable, values)):
+        variable = None if readings[name].is_ignored else definition[name].as_variable(name)
+        if variable and (states := find_new_states(variable, readings[name], values)):
             added[name] = states
     widened = dict(definition)
     for name, node in definition.items():

@@ -114,9 +114,9 @@ class Node(_Origin, ABC):
         return Family(cls, table, child, tuple(parents))
 
     @classmethod
-    @abstractmethod
     def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
         """Fit to weighted rows. `start` is an earlier fit to much the same rows."""
+        raise NotImplementedError
 
     @classmethod
     def offer_parents(
@@ -125,9 +125,9 @@ class Node(_Origin, ABC):
         """Return how much each variable would help to draw the child's missing values, or -inf."""
         return np.empty(0)
 
-    @abstractmethod
     def publish(self, family: Family) -> "Node":
         """Return the node with the names and units of the table, which may have missing values."""
+        raise NotImplementedError
 
     @abstractmethod
     def log_density(self, cells: Array, rows: Table) -> Array:

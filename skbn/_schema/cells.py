@@ -1,6 +1,5 @@
-"""The distinct values of one column, and which of them are numbers."""
+"""The distinct values of one column, each of which is then looked at only once."""
 
-import math
 import re
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -10,9 +9,7 @@ import pandas as pd
 
 from skbn._kernels.jit import Array
 from skbn._schema.columns import plain
-from skbn._validation import is_number
 
-NUMBER_TEXT = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?\s*", re.ASCII)
 _FLOAT32_DIGITS = 7  # the most that people type and that it can mostly tell apart
 
 
@@ -30,14 +27,18 @@ class Cells(NamedTuple):
         shifted = self.indices.astype(np.int64) + 1
         return np.bincount(shifted, weights, minlength=len(self.distinct) + 1)[1:]
 
-    def to_numbers(self, read_text: bool = False) -> Array:
-        """Return each distinct value as a float, or NaN if it is no number."""
-        if self.dtype.kind not in "iuf":
-            return np.array([to_number(value, read_text) for value in self.distinct], float)
+    def to_numbers(self) -> Array:
+        """Return the distinct values of a column of a numeric dtype as floats."""
         numbers = np.array(self.distinct, float)
-        if self.dtype.kind == "f" and self.dtype.itemsize == 4:
-            return _as_typed(numbers)
-        return numbers
+        is_single = self.dtype.kind == "f" and self.dtype.itemsize == 4
+        return as_typed(numbers) if is_single else numbers
+
+    def relabel(self, labels: list[Any]) -> "Cells":
+        """Replace each distinct value. Those that become equal merge, and None is missing."""
+        places = dict.fromkeys(label for label in labels if label is not None)
+        index = {label: place for place, label in enumerate(places)}
+        moved = np.array([*(index.get(label, -1) for label in labels), -1])
+        return Cells(moved[self.indices], list(places), np.dtype(object))
 
     def spread(self, numbers: Array) -> Array:
         """Return each row's number, given that of each distinct value; NaN if it is missing."""
@@ -50,7 +51,7 @@ class Cells(NamedTuple):
         return np.append(codes, of_missing).astype(np.int16)[self.indices]
 
 
-def _as_typed(numbers: Array) -> Array:
+def as_typed(numbers: Array) -> Array:
     """Undo float32's rounding, so that its 0.7 falls into the same bin as a double's."""
     with np.errstate(all="ignore"):
         scale = 10 ** (_FLOAT32_DIGITS - 1 - np.floor(np.log10(np.abs(numbers))))
@@ -58,24 +59,13 @@ def _as_typed(numbers: Array) -> Array:
         return np.where(shortened.astype(np.float32) == numbers, shortened, numbers)
 
 
-def to_number(value: Any, read_text: bool = False) -> float:
-    if is_number(value) or (read_text and isinstance(value, str) and NUMBER_TEXT.fullmatch(value)):
-        try:
-            if isinstance(value, np.float32):
-                return float(_as_typed(np.array(float(value))))
-            return float(value)
-        except OverflowError:  # an integer of hundreds of digits can only be a label
-            return math.nan
-    return math.nan
-
-
 def factorize(name: Hashable, values: Any) -> Cells:
     if isinstance(values, pd.Categorical):
         return Cells(
             values.codes, list(map(plain, values.categories.to_numpy(object))), values.dtype
         )
-    if isinstance(values.dtype, pd.ArrowDtype) and "dictionary" in str(values.dtype):
-        values = values.astype(object)
+    if isinstance(values.dtype, pd.ArrowDtype) and re.search("dictionary|view", str(values.dtype)):
+        values = np.array(values.__arrow_array__().to_pylist(), object)  # pandas cannot hash these
     try:
         indices, found = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:

@@ -10,9 +10,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from skbn._kernels.jit import Array
+from skbn._limits import MAX_TOTAL_WEIGHT
 from skbn._schema.frames import read_vector, split_frame
 from skbn._schema.interventions import read_interventions
-from skbn._schema.weights import read_weights
+from skbn._schema.layout import check_layout
 
 
 class Columns(NamedTuple):
@@ -101,6 +102,8 @@ def read_columns(X: Any) -> Columns:
     for name, count in Counter(columns.names).items():
         if count > 1:
             raise ValueError(f"X has {count} columns named {name!r}. Give each its own name.")
+    if columns.labelled:
+        check_layout(columns.names, columns.values, getattr(X, "index", None))
     return columns
 
 
@@ -112,9 +115,41 @@ def _as_array(X: Any) -> np.ndarray:
     return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
 
 
-def reject_missing(name: Hashable, values: Any) -> None:
-    if pd.isna(values).any():
-        raise ValueError(
-            f"Column {name!r} has missing values (NaN or None), and missing='error'. "
-            "Fill them in, or choose another setting of missing."
+def refuse_missing(name: Hashable) -> ValueError:
+    return ValueError(
+        f"Column {name!r} has missing values (NaN, None or a placeholder), and missing='error'. "
+        "Fill them in, or choose another setting of missing."
+    )
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array:
+    if isinstance(sample_weight, str):
+        raise TypeError(
+            f"sample_weight must hold the weights, and not a name. Pass X.pop({sample_weight!r}), "
+            "which also keeps that column out of the network."
         )
+    given = read_vector(sample_weight)
+    try:
+        if given.dtype.kind in "cmM":
+            raise TypeError(f"their dtype is {given.dtype}")
+        if given.dtype.kind in "SU":
+            raise TypeError("they are text")
+        weights = np.where(pd.isna(given), np.nan, given).astype(float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"sample_weight must hold a number for each row: {error}.") from None
+    if weights.shape not in ((), (n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"sample_weight must have one value for each of the {n_rows} rows of X; "
+            f"its shape is {weights.shape}."
+        )
+    weights = np.full(n_rows, weights.ravel())
+    if (faulty := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but is {weights[faulty[0]]} in row "
+            f"{faulty[0]}. Give a row the weight 0 to leave it out."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row. At least one must be above zero.")
+    if weights.max() > MAX_TOTAL_WEIGHT or weights.sum() > MAX_TOTAL_WEIGHT:
+        raise ValueError(f"sample_weight sums to over {MAX_TOTAL_WEIGHT:.0e}. Scale it down.")
+    return weights

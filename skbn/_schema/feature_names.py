@@ -1,24 +1,34 @@
 """What an estimator remembers of the columns that it was fitted on, to check later ones by."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import validate_data
 
-from skbn._schema.columns import Columns, read_columns, reject_missing
+from skbn._data.table import States
+from skbn._schema.cells import factorize
+from skbn._schema.columns import Columns, read_columns, refuse_missing
+from skbn._schema.text import is_placeholder
 
 
 def _all_text(names: Sequence[Hashable]) -> bool:
     return all(isinstance(name, str) for name in names)
 
 
-def remember_columns(estimator: Any, columns: Columns, never_missing: Collection[Hashable]) -> None:
-    """Set scikit-learn's fitted attributes, and keep labels of other types than str as well."""
+def remember_columns(
+    estimator: Any, columns: Columns, never_missing: Mapping[Hashable, States]
+) -> None:
+    """Set scikit-learn's fitted attributes, and keep labels of other types than str as well.
+
+    `never_missing` has the states of the columns that must have a value.
+    """
     estimator.n_features_in_ = len(columns.names)
     estimator._column_labels = columns.names if columns.labelled else None
-    estimator._never_missing = [i for i, name in enumerate(columns.names) if name in never_missing]
+    estimator._never_missing = {
+        i: never_missing[name] for i, name in enumerate(columns.names) if name in never_missing
+    }
     if columns.labelled and _all_text(columns.names):
         estimator.feature_names_in_ = np.array(columns.names, dtype=object)
 
@@ -46,6 +56,9 @@ def read_fitted_columns(estimator: Any, X: Any) -> Columns:
             check_labels(fitted, columns.names)
         header = make_header(columns.names, columns.labelled)
         validate_data(estimator, header, reset=False, skip_check_array=True)
-    for place in estimator._never_missing:
-        reject_missing(columns.names[place], columns.values[place])
+    for place, states in estimator._never_missing.items():
+        name, values = columns.names[place], columns.values[place]
+        texts = factorize(name, values).distinct if values.dtype.kind in "OU" else ()
+        if pd.isna(values).any() or any(is_placeholder(t) and t not in states for t in texts):
+            raise refuse_missing(name)
     return columns

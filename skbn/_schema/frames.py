@@ -63,9 +63,11 @@ def with_columns(X: Any, names: Sequence[Hashable], columns: list[pd.Series]) ->
         return frame.set_axis(list(names), axis=1)
     filled = []
     for old, new in zip(given.iter_columns(), columns, strict=True):
-        if old.null_count() or (old.dtype.is_float() and old.is_nan().any()):
+        # Text and decimals may have become numbers, and a column of nulls alone has no type.
+        may_change = old.dtype in (nw.String, nw.Decimal, nw.Unknown)
+        if may_change or old.null_count() or (old.dtype.is_float() and old.is_nan().any()):
             cells = new.astype(object).where(new.notna(), None).tolist()
-            dtype = None if old.dtype == nw.Unknown else old.dtype  # as is a column of nulls alone
+            dtype = None if may_change else old.dtype
             filled.append(nw.new_series(old.name, cells, dtype, backend="polars"))
     return given.with_columns(filled).to_native()
 
@@ -106,8 +108,10 @@ def _convert(column: Any) -> Any:
     if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
         instants = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
         return pd.DatetimeIndex(instants, tz="UTC").tz_convert(dtype.time_zone).array
-    if dtype.is_integer() and dtype != nw.Int128 and column.null_count():
+    if dtype == nw.Int128:
+        return pd.array(column.to_list())  # of 64 bits if they fit, and else of objects
+    if dtype.is_integer() and column.null_count():
         return pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
-    if dtype in (nw.Date, nw.Int128) or dtype.is_nested():
+    if dtype == nw.Date or dtype.is_nested():
         return np.fromiter(column.to_list(), object, len(column))
     return column.to_numpy()

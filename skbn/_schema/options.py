@@ -9,12 +9,15 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from skbn._data.table import States
+from skbn._kernels.jit import Array
 from skbn._limits import MAX_STATES
 from skbn._schema.columns import Columns, plain
+from skbn._schema.quantities import describe_one, parse_values
+from skbn._schema.times import Clock
 from skbn._validation import check_names, check_option, check_reusable, is_integer
 
 MISSING_OPTIONS = ("marginalize", "category", "error")
-BinRule = int | tuple[float, ...] | None  # a count, the cuts, or None to have the count chosen
+BinRule = int | tuple[Any, ...] | None  # a count, the cuts, or None to have the count chosen
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class ColumnOptions:
     target: Hashable | None = None  # the class, which is never guessed to be a continuous variable
     keeps_numbers: bool = False  # whether the continuous columns stay so, and are not binned
     hidden: frozenset[Hashable] = frozenset()  # the variables to be fitted without any values
+    linked: frozenset[Hashable] = frozenset()  # by required edges, and so never ignored
+    weighting: str = "auto"
+    predicts: bool = False  # whether the network is for predictions, and not for its graph
 
     @classmethod
     def read(
@@ -56,6 +62,15 @@ class ColumnOptions:
                 raise ValueError(f"continuous or n_bins names {name!r}, but {reason}.")
         binned = frozenset(n_bins if isinstance(n_bins, Mapping) else ())
         return cls(declared, _read_missing(missing, names), measurements, guess, bin_rules, binned)
+
+    def keeps(self, name: Hashable) -> bool:
+        """Say whether a continuous column keeps its numbers, and is not binned."""
+        return self.keeps_numbers and name not in self.binned
+
+    @property
+    def takes_codes(self) -> bool:
+        """Whether a table of small whole numbers is discrete. Pixels predict better as numbers."""
+        return self.guess == "auto" and not self.predicts and not self.keeps_numbers
 
     @property
     def never_missing(self) -> set[Hashable]:
@@ -99,15 +114,18 @@ def _read_bin_rule(parameter: str, rule: Any) -> BinRule:
         raise ValueError(
             f"{parameter} must be 'auto' or a count from 2 to {MAX_STATES - 1:,}; got {rule!r}."
         )
-    fault = ValueError(f"{parameter} must be edges that rise, one or more finite; got {rule!r}.")
-    try:
-        edges = np.array(rule, float)
-    except (TypeError, ValueError):
-        raise fault from None
-    cuts = edges[np.isfinite(edges)]
-    if edges.ndim != 1 or not len(cuts) or not (edges[1:] > edges[:-1]).all():
-        raise fault
-    return tuple(cuts.tolist())
+    return tuple(rule)
+
+
+def read_cuts(name: Hashable, edges: tuple[Any, ...], clock: Clock | None) -> Array:
+    numbers = parse_values(list(map(plain, edges)), clock)
+    cuts = numbers[np.isfinite(numbers)]
+    if np.isnan(numbers).any() or not len(cuts) or not (numbers[1:] > numbers[:-1]).all():
+        raise ValueError(
+            f"n_bins for {name!r} must be edges that rise, each {describe_one(clock)} and one or "
+            f"more finite; got {list(edges)!r}."
+        )
+    return cuts
 
 
 def _read_categories(categories: Any, columns: Columns) -> dict[Hashable, States]:

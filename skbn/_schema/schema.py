@@ -1,39 +1,65 @@
 """The schema of a network: how its columns become arrays, and its arrays become answers."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
-from skbn._data.table import MISSING, Header, OrderedStates, Table, find_missing
+from skbn._data.table import MISSING, Header, OrderedStates, Table, Variable, find_missing
 from skbn._kernels.jit import Array
-from skbn._schema import assignments
+from skbn._schema import assignments, matching
 from skbn._schema.columns import Columns, read_columns
-from skbn._schema.matching import encode_numbers, encode_values, read_numbers_of_bins
-from skbn._schema.options import ColumnOptions
-from skbn._schema.training import read_training_table
+from skbn._schema.filling import fill_numbers, fill_states
+from skbn._schema.reading import Readings, list_intervals
 from skbn._validation import check_names
 
 MOMENTS = pd.Index(["mean", "std"])
 
 
+class Encoded(NamedTuple):
+    """New rows, with what their codes leave out."""
+
+    rows: Table
+    numbers: dict[Hashable, Array]  # of the continuous columns, be they binned or not
+    unseen: dict[Hashable, Array]  # marks the categories that are none of their variable's states
+
+
 class Schema:
-    """The columns in the user's order, and the variable that each has become.
+    """How each column is read, and the variable that it has become unless it is ignored."""
 
-    A file holds each variable's states and bins beside its distribution.
-    """
-
-    def __init__(self, names: Sequence[Hashable], header: Header) -> None:
-        self.names, self.header = tuple(names), header
+    def __init__(self, header: Header, readings: Readings) -> None:
+        """In the `header` of the nodes, the bins of dates and durations are intervals of days."""
+        self.readings, self.names = readings, tuple(readings)
+        self.header = Header(map(self._in_own_type, header.coded), header.scales)
         self._state_indexes: dict[Hashable, pd.Index] = {}
 
-    @classmethod
-    def fit(cls, columns: Columns, options: ColumnOptions) -> tuple[Self, Table]:
-        """Return the schema of some training rows, and those rows as it encodes them."""
-        table = read_training_table(columns, options)
-        return cls(columns.names, table.header), table
+    def _in_own_type(self, variable: Variable) -> Variable:
+        name, states, bins = variable
+        if bins is None or (clock := self.readings[name].clock) is None:
+            return variable
+        return Variable(name, list_intervals(bins, clock) + states[bins.n_bins :], bins)
+
+    def describe(self) -> pd.DataFrame:
+        """Return an estimator's ``columns_``."""
+        records = []
+        for name, reading in self.readings.items():
+            kind = "ignored"
+            if not reading.is_ignored:
+                kind = "continuous" if self.header.is_numeric(name) else "categorical"
+            records.append((kind, reading.n_missing, reading.note))
+        index = pd.Index(self.names, tupleize_cols=False)
+        return pd.DataFrame(records, index, ["kind", "n_missing", "note"])
+
+    def check_variables(self, parameter: str, used: Iterable[Any]) -> None:
+        check_names(parameter, used := list(used), self.readings)
+        for name in used:
+            if self.readings[name].is_ignored:
+                raise ValueError(
+                    f"{parameter} names {name!r}, which was ignored as an identifier. To keep it, "
+                    "give it the 'category' dtype or list it in continuous when you fit."
+                )
 
     def match(self, X: Any) -> Columns:
         """Return the columns of a frame by their labels, and those of an array by position."""
@@ -47,63 +73,57 @@ class Schema:
             )
         return columns._replace(names=self.names)
 
-    def encode(self, columns: Columns, n_trained: float) -> Table:
+    def encode(self, columns: Columns, n_trained: float) -> Encoded:
         """A variable that has no column is unobserved. `n_trained` is 0 if it is not known."""
-        rows = Table.unobserved(self.header, columns.n_rows)
+        rows, numbers, unseen = Table.unobserved(self.header, columns.n_rows), {}, {}
         for name, values in columns.items():
+            if (reading := self.readings[name]).is_ignored:
+                continue
             if name in self.header.continuous_index:
-                rows[name][:] = encode_numbers(name, values)
+                matched = matching.match_numbers(name, reading, values)
+            elif (variable := self.header.get_coded(name)).bins:
+                matched = matching.match_bins(variable, reading, values)
             else:
-                rows[name][:] = encode_values(self.header.get_coded(name), values, n_trained)
+                matched = matching.match_states(variable, reading, values, n_trained)
+            rows[name][:] = matched.cells
+            if matched.numbers is not None:
+                numbers[name] = matched.numbers
+            if matched.is_unseen is not None:
+                unseen[name] = matched.is_unseen
         weighted = Table(self.header, rows.codes, rows.values, columns.weights)
-        return weighted.with_experiments(columns.is_set)
+        return Encoded(weighted.with_experiments(columns.is_set), numbers, unseen)
 
-    def read_numbers(self, columns: Columns, rows: Table) -> dict[Hashable, Array]:
-        """Return the numbers of the continuous columns, and those behind the binned ones."""
+    def mark_gaps(self, columns: Columns, encoded: Encoded) -> dict[Hashable, Array]:
+        """Mark the missing values, unless being missing is one of their variable's states."""
         return {
-            name: rows[name]
-            if name in self.header.continuous_index
-            else read_numbers_of_bins(name, values)
-            for name, values in columns.items()
-            if self.header.is_numeric(name)
+            name: find_missing(encoded.rows[name]) & ~encoded.unseen.get(name, np.False_)
+            for name in columns.names
+            if not self.readings[name].is_ignored
         }
 
-    def mark_gaps(self, columns: Columns, rows: Table) -> dict[Hashable, Array]:
-        """Mark the empty cells, unless being empty is one of their variable's states."""
-        return {
-            name: find_missing(rows[name]) & pd.isna(values) for name, values in columns.items()
-        }
-
-    def mark_unseen(self, columns: Columns, rows: Table) -> dict[Hashable, Array]:
-        """Mark the categories that are none of their variable's states."""
-        return {
-            name: find_missing(rows[name]) & ~pd.isna(values)
-            for name, values in columns.items()
-            if not self.header.is_numeric(name) and rows[name].min() == MISSING
-        }
-
-    def weigh_within_bins(self, columns: Columns, rows: Table) -> Array:
+    def weigh_within_bins(self, columns: Columns, encoded: Encoded) -> Array:
         """Return what turns each row's log probability into a log density."""
-        sums = np.zeros(rows.n_rows)
-        for name, numbers in self.read_numbers(columns, rows).items():
+        sums = np.zeros(columns.n_rows)
+        for name, numbers in encoded.numbers.items():
             if name in self.header.coded_index and (bins := self.header.get_coded(name).bins):
-                of_bins = -bins.log_widths(rows[name])  # where only the bin is given
+                of_bins = -bins.log_widths(encoded.rows[name])  # where only the bin is given
                 found = np.where(np.isnan(numbers), of_bins, bins.log_densities(numbers))
                 sums += np.where(columns.is_set.get(name, False), 0, found)
         return sums
 
     def read_evidence(self, evidence: Any, likelihoods: Any, do: Any, do_name: str) -> Evidence:
-        return assignments.read_evidence(self.header, evidence, likelihoods, do, do_name)
+        given = evidence, likelihoods, do, do_name
+        return assignments.read_evidence(self.header, self.readings, *given)
 
     def decode(self, rows: Table, evidence: Evidence, rng: np.random.Generator) -> pd.DataFrame:
         """Return drawn rows. A bin becomes a random value in it, or the one in the evidence."""
-        columns: dict[Hashable, Any] = {name: rows[name] for name in self.names}
+        columns: dict[Hashable, Any] = {
+            name: rows[name] for name, reading in self.readings.items() if not reading.is_ignored
+        }
         for name, states, bins in self.header.coded:
             codes = rows[name]
             if bins is not None:
-                if name in evidence.numbers:
-                    bins = bins.pinned_at(evidence.numbers[name])
-                columns[name] = bins.values_at(codes, rng.random(len(codes)))
+                columns[name] = evidence.narrow(name, bins).values_at(codes, rng.random(len(codes)))
                 continue
             if None in states:
                 of_missing = states.index(None)
@@ -111,38 +131,59 @@ class Schema:
             labels = pd.Index([state for state in states if state is not None], tupleize_cols=False)
             is_ordered = isinstance(states, OrderedStates)
             columns[name] = pd.Categorical.from_codes(codes, labels, is_ordered, validate=False)
+        for name, reading in self.readings.items():
+            if reading.clock is not None:
+                columns[name] = reading.clock.to_cells(columns[name])
         return pd.DataFrame(columns, copy=False)
 
+    def decode_numbers(self, name: Hashable, numbers: Array, is_difference: bool = False) -> Any:
+        """Return means, quantiles or differences of a continuous variable, in its own type."""
+        clock = self.readings[name].clock
+        return numbers if clock is None else clock.to_answers(numbers, is_difference)
+
+    def decode_moments(self, name: Hashable, moments: Array) -> Any:
+        """Return a mean and a standard deviation in the variable's own type."""
+        if self.readings[name].clock is None:
+            return moments
+        mean, std = (
+            self.decode_numbers(name, moments[:1]),
+            self.decode_numbers(name, moments[1:], True),
+        )
+        return np.array([mean[0], std[0]], object)
+
     def decode_cell(self, name: Hashable, cell: Any) -> Any:
-        """Return the state of a code, which for a binned variable is its bin, or a plain number."""
+        """Return the state of a code, which for a binned variable is its bin, or else its value."""
         if name in self.header.continuous_index:
-            return float(cell)
+            return self.decode_numbers(name, np.array([cell], float)).tolist()[0]
         return self.header.get_coded(name).states[cell]
 
     def fill(
-        self, columns: Columns, gaps: Mapping[Hashable, Array], found: Mapping[Hashable, Array]
+        self,
+        columns: Columns,
+        encoded: Encoded,
+        gaps: Mapping[Hashable, Array],
+        found: Mapping[Hashable, Array],
     ) -> pd.DataFrame:
         """Return the columns with what was `found` for the marked gaps: codes, or numbers."""
-        filled = {
-            name: pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None)
-            for name, values in columns.items()
-        }
-        for name, cells in found.items():
-            rows = np.flatnonzero(gaps[name])
-            if self.header.is_numeric(name):
-                filled[name] = _with_numbers(filled[name], rows, cells)
-            else:
+        filled = {}
+        for name, values in columns.items():
+            column = pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None)
+            if name in encoded.numbers:
+                numbers, clock = encoded.numbers[name], self.readings[name].clock
+                cells = found.get(name, np.empty(0))
+                column = fill_numbers(column, numbers, gaps[name], cells, clock)
+            elif name in found:
                 states = self.header.get_coded(name).states
-                filled[name] = _with_values(filled[name], rows, [states[code] for code in cells])
+                column = fill_states(column, encoded.rows[name], gaps[name], states)
+            filled[name] = column
         return pd.DataFrame(filled)
 
     def index_states(self, names: Sequence[Hashable]) -> pd.Index:
         """Return the joint states of some coded variables, the last changing fastest."""
         for name in names:
             if name not in self._state_indexes:
-                _, states, bins = self.header.get_coded(name)
-                # An index of intervals also finds the bin of a raw value.
-                dtype = "interval" if bins and None not in states else object
+                states = self.header.get_coded(name).states
+                dtype = _choose_dtype(self.header.get_coded(name))
                 self._state_indexes[name] = pd.Index(states, dtype, name=name, tupleize_cols=False)
         levels = [self._state_indexes[name] for name in names]
         # A view has a name of its own, which its user may change.
@@ -156,36 +197,24 @@ class Schema:
         numbers = np.concatenate([np.empty(0), *(marginals[variable.name] for variable in coded)])
         index = pd.Index(labels, dtype=object, tupleize_cols=False)
         together, start, labelled = pd.Series(numbers, index, name="probability").iloc, 0, {}
-        for name, states, bins in coded:
+        for variable in coded:
+            name, states, _ = variable
             labelled[name] = posterior = together[start : start + len(states)]
             start += len(states)
-            if bins is None:
+            if _choose_dtype(variable) == "object":
                 posterior.index.name = name
             else:
                 posterior.index = self.index_states([name])
         for name in marginals.keys() - labelled.keys():
-            labelled[name] = pd.Series(marginals[name], MOMENTS.copy(), name=name)
+            labelled[name] = pd.Series(
+                self.decode_moments(name, marginals[name]), MOMENTS.copy(), name=name
+            )
         return {name: labelled[name] for name in marginals}
 
 
-def _with_numbers(column: pd.Series, rows: Array, numbers: Array) -> pd.Series:
-    if column.dtype.kind == "f":  # a narrower float keeps its dtype, although that rounds
-        numbers = numbers.astype(f"f{column.dtype.itemsize}")
-    filled = _with_values(column, rows, numbers.tolist())
-    return filled.infer_objects() if filled.dtype == object else filled
-
-
-def _with_values(column: pd.Series, rows: Array, values: list[Any]) -> pd.Series:
-    """Return a copy with `values` at `rows`, in the column's own dtype where that holds them."""
-    cells = column.to_numpy(dtype=object, copy=True)
-    for row, value in zip(rows, values, strict=True):
-        cells[row] = value
-    filled, dtype = pd.Series(cells, dtype=object), column.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        new = [v for v in dict.fromkeys(values) if v is not None and v not in dtype.categories]
-        dtype = column.cat.add_categories(new).dtype
-    try:
-        typed = filled.astype(dtype)
-    except (TypeError, ValueError):
-        return filled
-    return typed if typed.iloc[rows].tolist() == values else filled
+def _choose_dtype(variable: Variable) -> str:
+    """Intervals also find the bin of a raw value, and `loc` takes True only among booleans."""
+    _, states, bins = variable
+    if bins:
+        return "object" if None in states else "interval"
+    return "bool" if all(type(state) is bool for state in states[:3]) else "object"

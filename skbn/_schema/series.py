@@ -5,7 +5,7 @@ import pandas as pd
 
 from skbn._kernels.jit import Array
 from skbn._schema.columns import Columns
-from skbn._schema.measurements import MOST_CATEGORIES
+from skbn._schema.quantities import MOST_CATEGORIES
 from skbn._validation import quote_some, warn
 from skbn.exceptions import ModelWarning
 

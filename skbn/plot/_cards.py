@@ -10,7 +10,7 @@ import pandas as pd
 
 from skbn._network.network import BayesianNetwork
 
-_LINE_LENGTH, _STATE_LENGTH = 24, 20  # in narrow characters
+_LINE_LENGTH, _STATE_LENGTH = 24, 23  # in narrow characters
 _MOST_BARS = 8  # more would make one card tower over the picture
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _BREAK = re.compile(r"(?<=[\s_/.,;:-])(?![\s_/.,;:-])|(?<=[a-z])(?=[A-Z][a-z])")
@@ -58,13 +58,17 @@ def _name_number(number: float, digits: int) -> str:
     return f"{number:.0f}" if needs_no_decimals else f"{number:.{digits}g}"
 
 
+def _name_time(time: Any) -> str:
+    return re.sub(r" 00:00:00.*|(?<=:\d\d)\.\d+", "", str(time))
+
+
 def name_state(state: Any, digits: int = 4) -> str:
     if state is None:
         return "(missing)"
     if not isinstance(state, pd.Interval) or state.closed != "left":
         return as_text(" ".join(str(state).split()))
     if not pd.api.types.is_number(state.left):
-        return str(state)
+        return f"{_name_time(state.left)} – {_name_time(state.right)}"
     left, right = _name_number(state.left, digits), _name_number(state.right, digits)
     if left == right and digits < 17:
         return name_state(state, digits + 1)
@@ -84,6 +88,15 @@ def _list_bars(posterior: pd.Series) -> tuple[tuple[str, float], ...]:
     return tuple(bars)
 
 
+def _name_moments(mean: Any, spread: Any) -> str:
+    if isinstance(spread, pd.Timedelta):
+        if spread >= pd.Timedelta(days=2):
+            mean, spread = mean.floor("D"), spread.round("D")
+        return f"{_name_time(mean)} ± {_name_time(spread)}"
+    digits = min(3 + max(int(np.log10(abs(mean) / spread + 1)), 0), 15) if spread else 4
+    return f"{_name_number(mean, digits)} ± {_name_number(spread, 2)}"
+
+
 def write_posterior_cards(
     network: BayesianNetwork, evidence: Any, likelihoods: Any, do: Any
 ) -> dict[Hashable, Card]:
@@ -93,10 +106,7 @@ def write_posterior_cards(
     for node in network.nodes:
         if node in posteriors and node not in states:
             mean, spread = posteriors[node]
-            digits = min(3 + max(int(np.log10(abs(mean) / spread + 1)), 0), 15) if spread else 4
-            cards[node] = Card(
-                f"{wrap(node)}\n{_name_number(mean, digits)} ± {_name_number(spread, 2)}"
-            )
+            cards[node] = Card(f"{wrap(node)}\n{_name_moments(mean, spread)}")
         elif node in posteriors:
             is_restricted = node in weighed or pd.isna(observed.get(node)) is not True
             role = "observed" if is_restricted else "plain"

@@ -112,7 +112,11 @@ class EffectDisplay:
         if not header.is_numeric(outcome):
             variable = header.get_coded(outcome)
             n_states = len(variable.states)
-            code = n_states - 1 if state is None else encode_value(variable, state)
+            code = (
+                n_states - 1
+                if state is None
+                else encode_value(variable, network._core.readings[outcome], state)
+            )
             found = found.iloc[code::n_states].clip(0, 1)
             label = f"P({outcome} = {name_state(variable.states[code])})"
         curve = found.rename(columns={"effect": "estimate"})
@@ -133,9 +137,9 @@ class EffectDisplay:
             This display.
         """
         self.ax_ = ax = get_axes(ax)
-        is_line = self.is_continuous and pd.api.types.is_numeric_dtype(self.curve.index)
-        curve = self.curve.sort_index() if is_line else self.curve
-        places = curve.index if is_line else range(len(curve))
+        is_line = self.is_continuous and self.curve.index.dtype.kind in "biufmM"
+        curve = (self.curve.sort_index() if is_line else self.curve).apply(_in_days)
+        places = _in_days(curve.index) if is_line else range(len(curve))
         (self.line_,) = ax.plot(places, curve["estimate"], "-" if is_line else "o")
         self.figure_, self.band_, colour = ax.figure, None, self.line_.get_color()
         if "lower" in curve and is_line:
@@ -150,3 +154,8 @@ class EffectDisplay:
         ax.set_xlabel(f"{as_text(curve.index.name)}, as it is set", parse_math=False)
         ax.set_ylabel(as_text(self.label), parse_math=False)
         return self
+
+
+def _in_days(values: Any) -> Any:
+    """matplotlib has an axis for dates, but none for durations."""
+    return values / pd.Timedelta(days=1) if values.dtype.kind == "m" else values

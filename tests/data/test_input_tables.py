@@ -149,20 +149,9 @@ def test_masked_cells_and_nan_among_text_are_missing():
     }
 
 
-@every_learner
-def test_suspicious_columns_get_a_warning(kind, asia):
-    frame = asia.copy()
-    frame.loc[:1, "smoke"] = ["Yes", "yes "]
-    with pytest.warns(UserWarning, match="'smoke'.*'Yes', 'yes', 'yes '"):
-        learner(kind).fit(frame)
-    with pytest.warns(UserWarning, match="'id'.*identifier"):
-        fitted = learner(kind).fit(asia.assign(id=range(len(asia))))
-    assert edges(fitted) == edges(learner(kind).fit(asia))
-
-
 BAD_TABLES = [
     (pd.DataFrame([[0, 1], [1, 0]], columns=["age", "age"]), "'age'"),
-    (pd.DataFrame({"a": ["x", 1.5]}), "'a' is read as continuous.*'x'"),
+    (pd.DataFrame({"a": ["x", 1.5]}), "'a' holds 1.5.*read as categories"),
     (pd.DataFrame({"a": [0.5, np.inf]}), "'a' holds inf"),
     (pd.DataFrame({"a": [Decimal(0), Decimal("Infinity")]}), "'a' holds inf"),
     (pl.DataFrame({"a": [0, 1]}).lazy(), "Collect"),

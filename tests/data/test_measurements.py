@@ -23,7 +23,6 @@ from skbn import (
 from skbn.exceptions import (
     MeasurementWarning,
     PortabilityWarning,
-    SpellingWarning,
     UnseenValueWarning,
 )
 
@@ -105,7 +104,7 @@ def test_continuous_says_which_columns_are_continuous_columns(options, binned, p
         ({"continuous": ["hieght"]}, "'hieght'.*'height'"),
         ({"continuous": "height"}, "a list of columns"),
         ({"continuous": [False, True, True, False]}, "mask"),
-        ({"continuous": ["height", "sex"]}, "'sex' is read as continuous"),
+        ({"continuous": ["height", "sex"]}, "'sex' is continuous, but often"),
         ({"continuous": ["height"], "n_bins": {"age": 3}}, "'age', but continuous does not"),
         ({"continuous": ["age"], "categories": {"age": range(99)}}, "categories lists"),
         ({"n_bins": 1}, "n_bins must be"),
@@ -243,48 +242,21 @@ def test_what_is_no_number_is_not_taken_for_one(people):
         fitted.network_.query("sex", {"height": "tall"})
     with pytest.raises(ValueError, match="'height' holds inf"):
         fitted.score(people.assign(height=np.inf))
-    with pytest.warns(UnseenValueWarning, match="'height' holds 'tall'"):
-        score = fitted.score(people.assign(height="tall"))
-    assert score == fitted.score(people.assign(height=np.nan))
-
-
-@every_learner
-def test_whole_numbers_stay_categories_with_a_warning(kind, people):
-    frame = people.assign(price=people["age"] * 7 + people.index % 7, level=people["age"] % 10)
-    with pytest.warns(MeasurementWarning, match="'age', 'price'\\. .*continuous=\"numeric\""):
-        assert learner(kind).fit(frame).network_.states["age"] == tuple(range(18, 90))
-
-
-@pytest.mark.parametrize(
-    ("write", "message"),
-    [
-        (lambda text: ["?", *text[1:]], r"also '\?'.*na_values=\['\?'\]"),
-        (lambda text: [own.replace(".", ",") for own in text], "as text, such as '1,4.*decimal"),
-        (lambda text: [f"${own}" for own in text], "as text, such as '\\$1.4"),
-        (lambda text: text, "as text"),
-    ],
-)
-def test_numbers_that_were_read_as_text_get_a_warning(write, message, people):
-    frame = pd.DataFrame({"height": write(people["height"].astype(str).tolist())})
-    with pytest.warns(MeasurementWarning, match=f"'height'.*{message}"):
-        learner("ekga").fit(frame)
-    assert learner("ekga").fit(frame.astype("category")).network_.bin_edges == {}
-
-
-def test_many_dates_and_spelt_out_missing_values_get_a_warning(people):
-    with pytest.warns(MeasurementWarning, match="'day' holds 72 dates"):
-        learner("ekga").fit({"day": pd.to_datetime(people["age"], unit="D")})
-    for text in "", " ", "?", "N/A":
-        with pytest.warns(SpellingWarning, match="'sex' holds .* not as missing"):
-            learner("ekga").fit({"sex": people["sex"].mask(people["retired"], text)})
+    with pytest.raises(ValueError, match="'height' is continuous, but often holds 'tall'"):
+        fitted.score(people.assign(height="tall"))
+    with pytest.warns(UnseenValueWarning, match="'height' is continuous, but holds 'tall'"):
+        score = fitted.score(people[:2].assign(height="tall"))
+    assert score == fitted.score(people[:2].assign(height=np.nan))
 
 
 def test_an_odd_cell_among_numbers_counts_as_missing_but_a_numeral_is_refused(people):
     heights = people["height"].astype(object)
     expected = cuts_of(heights.where(people.index > 0))
     for values, continuous in (heights, "auto"), (heights.astype(str), ["x"]):
-        with pytest.warns(MeasurementWarning, match="'n/a' in 1 of"):
-            assert cuts_of(values.where(people.index > 0, "n/a"), continuous=continuous) == expected
+        with pytest.warns(MeasurementWarning, match="'lost' in 1 of"):
+            assert (
+                cuts_of(values.where(people.index > 0, "lost"), continuous=continuous) == expected
+            )
         with pytest.raises(ValueError, match="'1,73'"):
             cuts_of(values.where(people.index > 0, "1,73"), continuous=continuous)
 

@@ -28,11 +28,21 @@ def classifier(states):
     [
         (["female", "male"], ["Female", "MALE"]),
         (["red", "dark blue"], [" red", "dark\u00a0 blue "]),
-        (["1", "2"], ["1.0", "02"]),
         (["caf\u00e9", "bar"], ["cafe\u0301", "bar"]),
     ],
 )
-def test_another_spelling_is_matched_with_a_warning(states, given):
+@pytest.mark.filterwarnings("error")
+def test_another_spelling_of_a_word_is_that_state(states, given):
+    fitted = classifier(states)
+    found = fitted.predict_proba(column(given))
+    np.testing.assert_array_equal(found, fitted.predict_proba(column(states)))
+    np.testing.assert_allclose(fitted.network_.query("class", {"x": given[0]}), found[0])
+
+
+@pytest.mark.parametrize(
+    ("states", "given"), [(["F", "M"], ["f", "m"]), (["1", "2"], ["1.0", "02"])]
+)
+def test_a_doubtful_spelling_is_matched_with_a_warning(states, given):
     fitted = classifier(states)
     with pytest.warns(UnseenValueWarning, match=f"'x'.*taken for {states[0]!r}") as caught:
         found = fitted.predict_proba(column(given))
@@ -74,7 +84,7 @@ def test_numbers_match_the_text_of_a_bif(tmp_path):
         (["female", "male"], ["F", "M"], "mostly holds.*'F', 'M'"),
         ([1, 2], [10, 20], "mostly holds"),
         (DAYS, ["01/02/2024", "02/01/2024"], "mostly holds.*'01/02/2024'"),
-        ([1, 2], ["?", 2], "'\\?', but its states are of another type"),
+        ([1, 2], ["x", 2], "'x', but its states are of another type"),
         (["1", "1.0"], [1, 1], "several of its states"),
     ],
 )
@@ -98,9 +108,11 @@ def test_a_rare_new_value_stays_quiet_and_a_fraction_does_not(kind, asia):
 @pytest.mark.parametrize("n_repeats", [2, 150])
 def test_an_identifier_with_a_repeated_value_is_still_one(kind, n_repeats, child):
     names = ["unknown" if row < n_repeats else f"p{row}" for row in range(len(child))]
-    with pytest.warns(IdentifierWarning, match="'id'"):
-        fitted = learner(kind).fit(child.assign(id=names))
-    assert edges(fitted) == edges(learner(kind).fit(child))
+    fitted = learner(kind).fit(child.assign(id=names))
+    assert fitted.network_.parents == learner(kind).fit(child).network_.parents
+    with pytest.warns(IdentifierWarning, match="'id'.*holds all its values"):
+        kept = learner(kind).fit(child.assign(id=pd.Categorical(names)))
+    assert edges(kept) == edges(fitted)
 
 
 def test_every_warning_can_be_caught_as_the_released_ones_were():

@@ -6,6 +6,9 @@ import pandas as pd
 import pytest
 import sklearn
 from builders import edges, every_learner, learner, random_frame, skeleton, with_holes
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import AdaBoostRegressor
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -13,12 +16,13 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skbn import (
     BayesianNetworkClassifier,
+    BayesianNetworkRegressor,
     FixedStructureEstimator,
     MarkovBlanketSelector,
     datasets,
     metrics,
 )
-from skbn.exceptions import IdentifierWarning, WeightWarning
+from skbn.exceptions import WeightWarning
 
 pytestmark = pytest.mark.filterwarnings("error::skbn.exceptions.SkbnWarning")
 
@@ -73,12 +77,13 @@ def test_large_counts_with_missing_values_invent_no_edges():
 @pytest.mark.parametrize("criterion", ["bdeu", "bic"])
 def test_fractional_weights_are_scored_exactly_in_any_order(kind, criterion):
     frame, weights = random_frame([2, 3] * 7, 300), np.random.default_rng(0).uniform(0.1, 2, 300)
-    fitted = learner(kind, criterion=criterion).fit(frame, sample_weight=weights)
+    estimator = learner(kind, criterion=criterion, weighting="counts")
+    fitted = clone(estimator).fit(frame, sample_weight=weights)
     expected = naive.graph_score(frame, edges(fitted), criterion, weights=weights)
     assert fitted.score_ == pytest.approx(expected, abs=1e-8)
-    options = {"criterion": criterion, "sample_weight": weights}
+    options = {"criterion": criterion, "sample_weight": weights, "weighting": "counts"}
     assert metrics.structure_score(fitted, frame, **options) == pytest.approx(expected, abs=1e-8)
-    backwards = learner(kind, criterion=criterion).fit(frame.iloc[::-1, ::-1], None, weights[::-1])
+    backwards = estimator.fit(frame.iloc[::-1, ::-1], None, weights[::-1])
     assert edges(backwards) == edges(fitted)
 
 
@@ -109,9 +114,8 @@ def test_rows_of_no_weight_leave_no_trace():
 
 def test_an_identifier_is_one_whatever_its_rows_weigh(asia):
     frame = asia.assign(id=[f"p{row}" for row in range(len(asia))])
-    with pytest.warns(IdentifierWarning):
-        fitted = learner("mwst").fit(frame, sample_weight=np.arange(len(asia)) % 3 + 1)
-    assert not any("id" in edge for edge in edges(fitted))
+    fitted = learner("mwst").fit(frame, sample_weight=np.arange(len(asia)) % 9 + 1)
+    assert "id" not in fitted.network_.nodes
 
 
 @pytest.mark.parametrize(
@@ -135,14 +139,52 @@ def test_bad_weights_are_refused_everywhere(weights, message):
             call(X, y, sample_weight=weights)
 
 
-def test_weights_on_the_wrong_scale_get_a_warning_whose_advice_works(child):
-    weights = np.random.default_rng(0).lognormal(9, 0.7, len(child))
-    for raw in weights, weights.round(), weights / weights.sum():
-        with pytest.warns(WeightWarning, match="effective sample size") as caught:
-            learner("climb").fit(child, sample_weight=raw)
-        scaled = eval(str(caught[0].message).rpartition(": ")[2].rstrip("."), {"w": raw})
-        assert 10 < len(edges(learner("climb").fit(child, sample_weight=scaled))) < 30
-        assert caught[0].filename == __file__
+@pytest.mark.parametrize("is_discrete", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_survey_weights_give_independent_columns_no_edges(is_discrete, seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.integers(3, size=(2000, 12)) if is_discrete else rng.normal(size=(2000, 12))
+    weights, estimator = rng.lognormal(0, 1.2, 2000), learner("ekga")
+    scores = []
+    for scaled in 5000 * weights, weights / weights.mean(), weights / weights.sum():
+        assert not edges(estimator.fit(cells, sample_weight=scaled))
+        scores.append(estimator.score_)
+    np.testing.assert_allclose(scores, scores[0], rtol=1e-6, atol=1e-6)
+
+
+def test_relative_weights_are_worth_their_effective_sample_size(child):
+    weights = np.random.default_rng(0).lognormal(9, 0.7, len(child)).round()
+    with pytest.raises(
+        ValueError, match=r"whole numbers.*weighting='counts'.*weighting='relative'"
+    ):
+        learner("climb").fit(child, sample_weight=weights)
+    network = learner("climb", weighting="relative").fit(child, sample_weight=weights).network_
+    effective_rows, name = weights.sum() ** 2 / (weights**2).sum(), child.columns[0]
+    assert 10 < len(network.edges) < 30
+    assert network.counts(name).sum(axis=None) == pytest.approx(effective_rows)
+    updated = network.update(child, weights, weighting="relative")
+    assert updated.counts(name).sum(axis=None) == pytest.approx(2 * effective_rows)
+    with pytest.raises(ValueError, match="weighting must be one of"):
+        learner("climb", weighting="survey").fit(child)
+
+
+def test_a_table_of_counts_with_fractions_is_not_taken_for_a_survey(asia):
+    table = asia.iloc[:, 2:6].value_counts().reset_index()
+    counts = table.pop("count")
+    with pytest.raises(ValueError, match=r"fractions.*weighting='counts'.*weighting='relative'"):
+        learner("ekga").fit(table, sample_weight=counts + 0.5)
+    assert edges(learner("ekga", weighting="counts").fit(table, sample_weight=counts + 0.5))
+    with pytest.warns(WeightWarning, match="If they are shares"):
+        learner("ekga").fit(table, sample_weight=counts / counts.sum())
+
+
+def test_equal_shares_are_no_weights_at_all():
+    X, y = load_diabetes(return_X_y=True)
+    regressor = BayesianNetworkRegressor(random_state=0)
+    expected = regressor.fit(X, y).predict(X)
+    found = regressor.fit(X, y, sample_weight=np.full(len(y), 1 / len(y))).predict(X)
+    np.testing.assert_array_equal(found, expected)
+    assert AdaBoostRegressor(regressor, n_estimators=2, random_state=0).fit(X, y).score(X, y) > 0.4
 
 
 def test_weights_pass_through_pipelines_and_routing(asia):

@@ -177,7 +177,11 @@ def test_a_bad_question_names_its_fault(network, options, message):
 
 def test_counts_are_the_weighted_rows_that_have_the_family(network, asia, tmp_path):
     frame, weights = with_holes(asia), np.random.default_rng(0).uniform(0.5, 1.5, len(asia))
-    fitted = FixedStructureEstimator(network).fit(frame, sample_weight=weights).network_
+    fitted = (
+        FixedStructureEstimator(network, weighting="counts")
+        .fit(frame, sample_weight=weights)
+        .network_
+    )
     expected = pd.Series(weights).groupby([frame["smoke"], frame["lung"]]).sum().unstack()
     np.testing.assert_allclose(fitted.counts("lung"), expected)
     pd.testing.assert_index_equal(fitted.counts("dysp").index, fitted.table("dysp").index)

@@ -10,6 +10,7 @@ from builders import assert_same, check_fuzzed
 
 from skbn import BayesianNetwork, metrics
 from skbn._io import files, formats
+from skbn._network.core import Core
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "network-v1.json"
 VERSION_2 = VERSION_1.with_name("network-v2.json")
@@ -215,7 +216,8 @@ def test_unquoted_names_may_hold_spaces_brackets_and_commas(load):
 JSON = VERSION_1.read_text(encoding="utf-8")
 BINNED_JSON = VERSION_2.read_text(encoding="utf-8")
 MIXED_JSON = VERSION_2_MIXED.read_text(encoding="utf-8")
-BINNED_BIF = formats.write_bif(formats.read_json(BINNED_JSON), portable_names=True)
+BINNED = Core(*formats.read_json(BINNED_JSON))
+BINNED_BIF = formats.write_bif(BINNED.definition, BINNED.readings, portable_names=True)
 CYCLE = BIF.replace("( a )", "( a | b )").replace("table", "default")
 
 
@@ -247,6 +249,7 @@ CYCLE = BIF.replace("( a )", "( a | b )").replace("table", "default")
         (gzip.compress(BIF.encode())[:-9], "gzip"),
         (JSON[:200], "truncated or damaged at line 3"),
         (JSON.replace('"version": 1', '"version": 5'), "version 5.*upgrade"),
+        (JSON.replace('"name": "rain"', '"name": NaN'), "number 1 is NaN"),
         (JSON.replace("0.8", "0.9"), "'rain'.*sum to 1"),
         (JSON.replace("0.8", '"0.8"'), "'rain'.*numbers"),
         (JSON.replace("[[1, 2]]", "[[1, 3]]"), "'größe'.*unknown"),

@@ -16,15 +16,17 @@ from skbn._kernels.parent_sets import pad
 from skbn._learning import posing
 from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._schema.columns import read_columns
-from skbn._schema.schema import Schema
+from skbn._schema.training import read_training_table
 from skbn._scores.moments import measure_family
 
 
 @contextmanager
 def pose(frame, criterion, weights=None):
     columns = read_columns(frame).annotate(weights)
-    plan = learner("k2", continuous_model="gaussian", criterion=criterion)._plan(columns)
-    table, _ = arrange(Schema.fit(columns, plan.options)[1], ())
+    plan = learner(
+        "k2", continuous_model="gaussian", criterion=criterion, weighting="counts"
+    )._plan(columns)
+    table, _ = arrange(read_training_table(columns, plan.options)[1], ())
     with posing.pose(plan, table, np.random.default_rng(0), 0.0, math.inf) as problem:
         yield problem, table, plan
 

@@ -9,7 +9,7 @@ from sklearn.datasets import load_diabetes, load_iris, load_wine
 
 import skbn
 from skbn import BayesianNetwork, FixedStructureEstimator
-from skbn.exceptions import ModelWarning, SpellingWarning, UnseenValueWarning
+from skbn.exceptions import ModelWarning, UnseenValueWarning
 
 pytestmark = pytest.mark.filterwarnings("error::skbn.exceptions.ModelWarning")
 every_model = pytest.mark.parametrize("model", ["bins", "gaussian", "additive"])
@@ -88,7 +88,9 @@ def test_a_small_group_keeps_its_level_and_borrows_the_slopes(rng, n_rare, share
 
 
 def test_small_groups_that_differ_by_chance_share_one_level(rng):
-    frame = pd.DataFrame({"group": np.arange(200).repeat(2).astype(str), "y": rng.normal(size=400)})
+    frame = pd.DataFrame(
+        {"group": pd.Categorical(np.arange(200).repeat(2)), "y": rng.normal(size=400)}
+    )
     network = FixedStructureEstimator([("group", "y")], continuous_model="gaussian").fit(frame)
     levels = network.network_.coefficients("y")["(intercept)"]
     assert levels.std() < 0.5 * frame.groupby("group")["y"].mean().std()
@@ -206,9 +208,3 @@ def test_a_new_value_that_is_too_common_for_chance_is_named(lives):
         classifier.predict(X[:60].replace("female", "F"))
     X.iloc[:4, 0] = "other"
     assert len(classifier.predict(X)) == 1000
-
-
-def test_two_unicode_forms_of_one_name_are_named():
-    towns = pd.DataFrame({"town": ["Z\u00fcrich", "Zu\u0308rich", "Bern"] * 3})
-    with pytest.warns(SpellingWarning, match="Unicode form"):
-        learner("climb").fit(towns)

@@ -100,7 +100,7 @@ def test_em_drops_the_factor_of_a_dense_and_of_a_sparse_table(n_states):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": rng.integers(n_states, size=3000), "z": rng.integers(2, size=3000)})
     frame["b"] = np.where(frame.index < 1000, 0, (frame["a"] + frame["z"]) % n_states)
-    fixed = FixedStructureEstimator([("a", "b"), ("z", "b")], smoothing="bdeu")
+    fixed = FixedStructureEstimator([("a", "b"), ("z", "b")], smoothing="bdeu", continuous=None)
     expected = fixed.fit(frame[1000:]).network_
     frame["a"] = frame["a"].where(frame.index >= 1000)
     found = fixed.fit(frame, interventions=["b"] * 1000 + [None] * 2000).network_

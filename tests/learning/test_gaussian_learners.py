@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import skbn
 from skbn import FixedStructureEstimator, datasets, metrics
-from skbn.exceptions import ApproximationWarning, MeasurementWarning, WeightWarning
+from skbn.exceptions import ApproximationWarning
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -154,7 +154,7 @@ def test_awkward_tables_give_finite_scores(kind, name, frame):
 
 def test_coefficients_are_weighted_least_squares(clinic):
     (frame, truth), weights = clinic, np.random.default_rng(0).uniform(0.5, 1.5, 1500)
-    fixed = FixedStructureEstimator(truth, continuous_model="gaussian", criterion="bic")
+    fixed = FixedStructureEstimator(truth, continuous_model="gaussian", weighting="counts")
     network = fixed.fit(frame, sample_weight=weights).network_
     for smokes, found in network.coefficients("lungs").iterrows():
         rows, own = frame[frame["smokes"] == smokes], weights[frame["smokes"] == smokes]
@@ -277,9 +277,8 @@ def test_a_bad_setting_names_its_fault(parameters, message, clinic):
         gaussian().set_params(**parameters).fit(frame)
 
 
-def test_a_table_without_continuous_columns_says_so(asia):
-    with pytest.warns(MeasurementWarning, match="no column is read as continuous"):
-        fitted = gaussian().fit(asia)
+def test_a_table_without_continuous_columns_is_discrete(asia):
+    fitted = gaussian().fit(asia)
     assert edges(fitted) == edges(learner("ekga").fit(asia))
     assert fitted.network_.query("lung", {"smoke": "yes"})["yes"] > 0.05
 
@@ -300,9 +299,3 @@ def test_a_poor_first_graph_does_not_lower_the_price_of_edges():
     networks = [datasets.make_gaussian_network(50, 8, seed) for seed in (1, 8)]
     scores = [metrics.cpdag_f1(own, gaussian().fit(own.sample(1000, 0))) for own in networks]
     assert np.mean(scores) > 0.98
-
-
-def test_weights_that_sum_to_one_give_no_edges_and_say_why():
-    with pytest.warns(WeightWarning, match="get no edges"):
-        fitted = gaussian().fit(random_mixed_frame(0, 6, 200), sample_weight=np.full(200, 0.005))
-    assert not edges(fitted)

@@ -22,10 +22,9 @@ from skbn._data.arranging import arrange
 from skbn._learning import bootstrap
 from skbn._learning.learn import learn
 from skbn._schema.columns import read_columns
-from skbn._schema.schema import Schema
+from skbn._schema.training import read_training_table
 from skbn._scores.criteria import CRITERIA
 from skbn._scores.families import count_family
-from skbn.exceptions import IdentifierWarning
 
 
 @every_learner
@@ -34,7 +33,7 @@ def test_a_plan_is_frozen_pickles_and_leaves_its_table_alone(kind, asia):
     plan = learner(kind)._plan(columns)
     with pytest.raises(dataclasses.FrozenInstanceError):
         plan.n_jobs = 2
-    table, _ = arrange(Schema.fit(columns, plan.options)[1], ())
+    table, _ = arrange(read_training_table(columns, plan.options)[1], ())
     before = table.codes.copy()
     graph = learn(plan, table, np.random.default_rng(0)).graph
     np.testing.assert_array_equal(table.codes, before)
@@ -124,8 +123,7 @@ def test_the_class_takes_its_place_in_an_order_or_a_start_graph(asia):
 @pytest.mark.filterwarnings("error")
 def test_the_classifier_gives_an_identifier_no_edge(kind, asia):
     y, X = asia.pop("bronc"), asia.assign(id=[f"p{row}" for row in range(len(asia))])
-    with pytest.warns(IdentifierWarning, match="'id'"):
-        fitted = BayesianNetworkClassifier(learner(kind)).fit(X, y)
+    fitted = BayesianNetworkClassifier(learner(kind)).fit(X, y)
     assert not any("id" in edge for edge in edges(fitted))
     expected = BayesianNetworkClassifier(learner(kind)).fit(asia, y).predict_proba(asia)
     np.testing.assert_allclose(fitted.predict_proba(X.assign(id="new")), expected)

@@ -204,8 +204,8 @@ def test_a_bad_question_names_its_fault(variables, options, message):
 
 def test_text_in_a_continuous_column_is_unobserved_with_a_warning():
     network = random_network(0)
-    with pytest.warns(UnseenValueWarning, match="'n/a'"):
-        found = network.score_samples(pd.DataFrame({"x": ["1.5", "n/a"]}))
+    with pytest.warns(UnseenValueWarning, match="'lost'"):
+        found = network.score_samples(pd.DataFrame({"x": ["1.5", "lost"]}))
     np.testing.assert_allclose(found, network.score_samples(pd.DataFrame({"x": [1.5, np.nan]})))
 
 

@@ -194,6 +194,45 @@ def test_pandas_tables_are_matched_by_label(table):
     assert network.query("rain")["yes"] == pytest.approx(0.2)
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        {True: {"wet": 0.9, "dry": 0.1}, False: {"dry": 0.8, "wet": 0.2}},
+        {True: [0.1, 0.9], False: [0.8, 0.2]},
+        {"wet": [0.2, 0.9], "dry": [0.8, 0.1]},
+        {"wet": {True: 0.9, False: 0.2}, "dry": {False: 0.8, True: 0.1}},
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_table_may_be_a_dict_by_state(table):
+    network = BayesianNetwork(
+        {"grass": ["rain"]},
+        states={"rain": [False, True], "grass": ["dry", "wet"]},
+        tables={"rain": {True: 0.3, False: 0.7}, "grass": table},
+    )
+    np.testing.assert_allclose(network.table("grass"), [[0.8, 0.2], [0.1, 0.9]])
+    assert network.query("rain").loc[True] == pytest.approx(0.3)
+
+
+def test_booleans_can_be_looked_up_by_label():
+    network = BayesianNetwork(
+        {"ill": ["old", "smokes"]},
+        states=dict.fromkeys(["old", "smokes", "ill"], (False, True)),
+        tables={
+            "old": [0.5, 0.5],
+            "smokes": [0.5, 0.5],
+            "ill": {
+                (old, smokes): [1 - old / 4 - smokes / 2, old / 4 + smokes / 2]
+                for old in (True, False)
+                for smokes in (True, False)
+            },
+        },
+    )
+    assert network.effect("ill", "smokes", [False, True]).loc[True, "effect"] == pytest.approx(0.5)
+    assert network.posteriors({"old": True})["ill"].loc[True] == pytest.approx(0.5)
+    assert network.table("ill").loc[(True, False), True] == 0.25
+
+
 def test_labels_that_are_not_the_states_are_not_passed_over():
     with pytest.raises(ValueError, match=r"'grass'.*'damp'"):
         with_grass(GRASS.rename(columns={"wet": "damp"}))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from skbn import BayesianNetwork, metrics
 from skbn._nodes.definition import check_definition
 
-pytestmark = pytest.mark.filterwarnings("ignore::skbn.exceptions.MeasurementWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::skbn.exceptions.IdentifierWarning")
 tables = st.builds(
     random_frame,
     st.lists(st.sampled_from([1, 2, 2, 3, 5, 80]), min_size=2, max_size=14),
@@ -52,6 +52,7 @@ def test_any_table_and_constraints_give_a_legal_graph_and_its_true_score(
         options |= {"max_parents": limit, "arc_penalty": data.draw(st.sampled_from([0, "auto"]))}
     if kind in ("ekga", "paper"):
         options["super_structure"] = data.draw(st.sampled_from(["ci", "pools"]))
+    options["categories"] = {name: sorted(set(frame[name])) for name in frame}
     fitted = learner(kind, criterion=criterion, **options).fit(frame)
     found = edges(fitted)
     assert naive.is_acyclic(found)
@@ -70,7 +71,9 @@ def test_any_missing_values_and_weights_give_a_legal_network(kind, frame, share,
     holed = with_holes(frame.assign(v0=frame["v0"] + 0.5), share)
     weights = np.random.default_rng(0).random(len(frame)) * scale
     required = data.draw(dags(list(frame), 1 if kind in TREES else 4))[1]
-    fitted = learner(kind, required_edges=required).fit(holed, sample_weight=weights)
+    fitted = learner(kind, required_edges=required, weighting="counts").fit(
+        holed, sample_weight=weights
+    )
     check_definition(fitted.network_._core.definition)
     assert set(required) <= edges(fitted)
     assert np.isfinite([fitted.score_, fitted.score(holed)]).all()

@@ -108,7 +108,7 @@ def test_a_value_far_beyond_the_rows_is_named(shares, model, far, near):
         lambda value: network.impute(pd.DataFrame({"share": [value], "wins": None}))["wins"] * 1.0,
         lambda value: classifier.predict_proba(pd.DataFrame({"share": [value]})),
     ):
-        with pytest.warns(ModelWarning, match=f"'share' is {far}.0, but .* from 0 to 1"):
+        with pytest.warns(ModelWarning, match=f"'share' is {far}, but .* from about 0 to 1"):
             found = ask(far)
         np.testing.assert_allclose(
             np.asarray(found, float), np.asarray(ask(near), float), atol=0.01

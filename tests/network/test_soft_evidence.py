@@ -78,7 +78,7 @@ def test_a_posterior_is_refused_as_evidence_and_taken_as_likelihoods():
     ("arguments", "message"),
     [
         ({"likelihoods": {"xray": {"yes": 1}}}, "lack 'no'"),
-        ({"likelihoods": {"xray": {"yes": 1, "No": 1}}}, "'No' is not a state"),
+        ({"likelihoods": {"xray": {"yes": 1, "Nay": 1}}}, "'Nay' is not a state"),
         ({"likelihoods": {"xray": [1, 1, 1]}}, "2 states, but 3 likelihoods"),
         ({"likelihoods": {"xray": [0, 0]}}, "not all zero"),
         ({"likelihoods": {"xray": [1, -1]}}, "none negative"),

@@ -145,6 +145,10 @@ def test_it_is_saved_as_json_and_other_formats_say_that_they_cannot(network, tmp
         (tmp_path / "damaged.json").write_text(json.dumps(damaged))
         with pytest.raises(ValueError, match="'level'"):
             BayesianNetwork.load(tmp_path / "damaged.json")
+    document["variables"][1]["curvature"]["columns"] = [[-1.0]]
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=r"curvature of 'level'.*negative"):
+        BayesianNetwork.load(path)
 
 
 def make_clinic(n_rows=1500):

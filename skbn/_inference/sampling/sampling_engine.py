@@ -108,7 +108,8 @@ class SamplingEngine(Engine):
         if (key := frozenset(wanted)) not in situation.memory:
             layout, row, gaps = posed = self._pose(situation, key)
             places = np.flatnonzero(gaps.is_open).tolist()
-            if len(places) <= 1 and all(layout.lists_outcomes(place, row) for place in places):
+            is_sum = len(places) <= 1 and all(layout.lists_outcomes(p, row) for p in places)
+            if is_sum and not situation.evidence.unbinned_ranges:  # which would cut through slices
                 situation.memory[key] = _sum(*posed)
             else:
                 n_each = _ROUGH_DRAWS if self.is_rough else _ISLAND_DRAWS

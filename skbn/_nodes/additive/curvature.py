@@ -84,10 +84,11 @@ class Curvature:
             and of_columns.shape == (len(of_columns),) * 2
             and (np.abs(np.concatenate([entries, ridges, of_columns.ravel()])) < 1e100).all()
             and (ridges > 0).all()
+            and np.linalg.eigvalsh(of_columns)[0] >= -1e-9 * np.abs(of_columns).max()
         ):
             raise ValueError(
                 f"The curvature of {fields.name!r} needs positive ridges, a triangular root with "
-                "a row for each, and a square matrix of columns."
+                "a row for each, and a square matrix of columns with no negative direction."
             )
         root = np.zeros((size, size))
         root[np.tril_indices(size)] = entries

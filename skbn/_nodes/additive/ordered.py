@@ -167,12 +167,12 @@ class OrderedNode(AdditiveNode):
 
 
 def _fit_bins(table: Table, variable: int) -> Bins:
+    # These bins only serve the fit, and `publish` hides their values. None needs five rows.
     tally = tally_values(table, variable)
+    tally = tally._replace(n_rows=tally.n_rows.clip(FEWEST_SHARING))
     values, starts = tally.values, cut_finely(tally, np.empty(0, np.int64))[1:]
     # The outer bins reach as far past their ends as the inner ones do.
     half_gaps = np.diff(values) / 2 if len(values) > 1 else [0.5]
     cuts = (values[starts - 1] + values[starts]) / 2
     edges = np.concatenate([[values[0] - half_gaps[0]], cuts, [values[-1] + half_gaps[-1]]])
-    # These bins only serve the fit. In standardised units nothing is whole, or needs hiding.
-    bins = Bins.between(edges, tally._replace(n_rows=tally.n_rows.clip(FEWEST_SHARING)))
-    return replace(bins, whole=False)
+    return replace(Bins.between(edges, tally), whole=False)
