@@ -13,6 +13,7 @@ from skbn._schema.cells import Cells, factorize
 from skbn._schema.columns import Columns
 from skbn._schema.continuous import ContinuousReader
 from skbn._schema.identifiers import are_row_numbers
+from skbn._schema.layout import MADE_UP_NAME
 from skbn._schema.options import ColumnOptions
 from skbn._schema.quantities import MOST_CATEGORIES, Parsed
 from skbn._schema.reading import Reading, TrainingColumn
@@ -37,6 +38,10 @@ class ColumnReader:
         if name in options.hidden and not self._has_hidden_states(name, values):
             return TrainingColumn(
                 Reading(n_missing=len(values)), numbers=np.full(len(values), np.nan)
+            )
+        if isinstance(name, str) and MADE_UP_NAME.fullmatch(name) and pd.isna(values).all():
+            return TrainingColumn(
+                Reading(True, n_missing=len(values), note="no name and no values")
             )
         is_literal = isinstance(values.dtype, pd.CategoricalDtype) or name in options.declared
         if (is_literal or name == options.target) and not is_quantity:

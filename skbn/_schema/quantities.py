@@ -38,7 +38,9 @@ _LOCAL_TIME = re.compile(
     re.IGNORECASE,
 )
 _BOUND = re.compile(r"\s*(?:[<>≤≥]=?\s*-?[\d.]+|[\d.]+\s*\+)\s*")
-_CODE, _DIGIT = re.compile(r"\s*0\d+\s*"), re.compile(r"\d")
+_CODE = re.compile(r"\s*0\d+\s*")
+# How any of the forms that are read or refused begins.
+_OPENING = re.compile(rf"\W*(?:\d|P[T\d]|(?:\w+,? )?{_MONTH}\W+\d|[a-z]+, \d)", re.IGNORECASE)
 _OR_AS_CATEGORIES = "If the values are labels, give the column the 'category' dtype when you fit."
 
 
@@ -87,7 +89,7 @@ def guess_quantities(cells: Cells, had_placeholders: bool) -> Parsed | None:
         return parse(cells, None)
     distinct, is_many = cells.distinct, len(cells.distinct) > MOST_CATEGORIES
     texts = [value for value in distinct if isinstance(value, str)]
-    n_wordy = sum(not _DIGIT.search(text) for text in texts)
+    n_wordy = sum(not _OPENING.match(text) for text in texts)
     if cells.dtype.kind == "b" or 2 * n_wordy >= len(distinct):  # spares most text the parsing
         return None
     has_reason = had_placeholders or len(texts) < len(distinct) or n_wordy > 0

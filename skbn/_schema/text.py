@@ -28,9 +28,10 @@ def drop_placeholders(cells: Cells) -> Cells:
 
 
 def normalise(value: Any) -> str:
-    """Return its text in one Unicode form, with single spaces and no invisible ones."""
+    """Return its text in one Unicode form, with single spaces, and no full stop after a word."""
     text = unicodedata.normalize("NFKC", str(value)).replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(text.split())
+    text = " ".join(text.split())
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def are_one_word(texts: set[str]) -> bool:

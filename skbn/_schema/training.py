@@ -9,6 +9,7 @@ from skbn._limits import MAX_COLUMNS
 from skbn._schema.columns import Columns, refuse_missing
 from skbn._schema.guessing import ColumnReader
 from skbn._schema.identifiers import warn_if_followed
+from skbn._schema.layout import check_total
 from skbn._schema.options import ColumnOptions
 from skbn._schema.reading import Readings, TrainingColumn
 from skbn._schema.weights import weigh_evidence
@@ -35,6 +36,7 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
         found[name] = column._replace(codes=None)
 
     for place, name in enumerate(columns.names):
+        check_total(name, columns.values[place])
         read(place, is_quantity=name in options.measurements)
     for place in _list_quantities(found, options.target):
         read(place, is_quantity=True)
@@ -57,7 +59,19 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
     header = Header(coded.values(), map(Scale, unbinned))
     values = np.array([numbers[name] for name in unbinned])
     table = Table(header, codes[: len(coded)], values, columns.weights)
-    return {name: c.reading for name, c in found.items()}, table.with_experiments(columns.is_set)
+    table = table.with_experiments(columns.is_set)
+    if all(column.reading.n_missing for column in used.values()):
+        table = _drop_empty_rows(table)
+    return {name: column.reading for name, column in found.items()}, table
+
+
+def _drop_empty_rows(table: Table) -> Table:
+    """They say nothing, but would send a complete table through the search for missing values."""
+    is_empty = np.isnan(table.values).all(axis=0)
+    for variable, codes in zip(table.coded, table.codes, strict=True):
+        if variable.states != (None,):
+            is_empty &= codes == MISSING
+    return table.take(np.flatnonzero(~is_empty)) if is_empty.any() and not is_empty.all() else table
 
 
 def _list_quantities(found: _Found, target: Hashable | None) -> list[int]:

@@ -209,6 +209,7 @@ def test_labels_with_digits_stay_as_they_are(states):
         ({}, "Patients\n", "skiprows"),
         ({}, "Patients, 2024\n", "skiprows"),
         ({}, "Patients,,\n,,\n", "skiprows"),
+        ({}, "Pressure,,\n", "skiprows"),
         ({"sep": ";"}, "Patients\n", "skiprows"),
     ],
 )
@@ -217,6 +218,22 @@ def test_a_misread_file_is_refused(options, title, message):
     text = title + pd.DataFrame({"x": x, "y": y, "z": x > 140}).to_csv(index=False, **options)
     with pytest.raises(ValueError, match=message):
         fit(pd.read_csv(io.StringIO(text)))
+
+
+def test_a_row_of_totals_is_refused():
+    x, y = make_signal()
+    frame = pd.DataFrame({"x": x, "high": (y > 7).astype(int)})
+    frame.loc[len(frame)] = frame.sum()
+    for name in frame:
+        with pytest.raises(ValueError, match=f"column '{name}'.* seems to be a total"):
+            fit(frame[[name]])
+
+
+def test_empty_rows_and_unnamed_empty_columns_change_nothing():
+    text = make_copies()[1].to_csv(index=False)
+    clean = fit(pd.read_csv(io.StringIO(text)))
+    padded = fit(pd.read_csv(io.StringIO(text.replace("\n", ",,,\n") + ",,,,\n" * 3)))
+    assert (padded.network_.parents, padded.score_) == (clean.network_.parents, clean.score_)
 
 
 def test_an_index_of_names_is_no_title():
@@ -258,11 +275,11 @@ def test_a_placeholder_leaves_a_few_numbers_as_numbers():
 
 def test_spellings_of_a_word_are_one_state():
     rng, clean = make_copies()
-    styles = [str, str, str.title, str.upper, "{} ".format, "\u00a0{}".format]
+    styles = [str, "{}.".format, str.title, str.upper, "{} ".format, "\u00a0{}".format]
     frame = clean.assign(b=[styles[rng.integers(6)](word) for word in clean["b"]])
     fitted = fit(frame)
     pd.testing.assert_frame_equal(fitted.network_.table("b"), fit(clean).network_.table("b"))
-    assert fitted.columns_.loc["b", "note"] == "10 spellings are 2 states"
+    assert fitted.columns_.loc["b", "note"] == "12 spellings are 2 states"
     np.testing.assert_array_equal(fitted.score_samples(frame), fitted.score_samples(clean))
     assert fitted.network_.query("a", {"b": " YES"})["yes"] == pytest.approx(0.9, abs=0.015)
 

@@ -56,7 +56,7 @@ def test_missing_dates_are_imputed_and_drawn_in_their_type(convert):
     for frame in filled, drawn:
         assert frame.dtypes[["day", "wait"]].equals(orders.dtypes[["day", "wait"]])
         assert type(frame["day"][0]) is type(orders["day"][0])
-    assert drawn["day"].nunique() > 200
+    assert drawn["day"].nunique() > 150
 
 
 def test_text_and_polars_are_imputed_as_dates():

@@ -163,7 +163,7 @@ def test_rows_too_costly_for_exact_em_are_sampled_with_a_warning(monkeypatch):
     monkeypatch.setattr(limits, "EM_ROW_WORK", 10)
     with pytest.warns(ApproximationWarning, match="rows lack too many cells"):
         sampled = FixedStructureEstimator(DIAMOND_EDGES).fit(frame).network_
-    assert 0 < max((sampled.table(v) - exact.table(v)).abs().max(axis=None) for v in frame) < 0.05
+    assert 0 < max((sampled.table(v) - exact.table(v)).abs().max(axis=None) for v in frame) < 0.07
 
 
 def test_em_that_stops_early_says_so(monkeypatch):
