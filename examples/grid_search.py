@@ -21,6 +21,6 @@ pipeline = make_pipeline(KernelICA(random_state=0), GaussianNB())
 search = GridSearchCV(pipeline, grid, scoring="neg_log_loss", n_jobs=2).fit(X, y)
 print(f"Log loss {-search.best_score_:.3f} with {search.best_params_}")
 
-learner = EKGABNStructureEstimator(continuous="numeric", random_state=0)
+learner = EKGABNStructureEstimator(random_state=0)
 search = GridSearchCV(learner, {"n_bins": ["auto", 3, 8, 12]}, cv=folds, n_jobs=2).fit(X)
 print(f"Edges of wine with {search.best_params_}:", search.best_estimator_.network_.edges)

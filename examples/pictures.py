@@ -34,7 +34,7 @@ def draw_networks(folder: Path) -> None:
 def draw_survey(folder: Path) -> None:
     survey = anes96.load_pandas().data[["age", "educ", "income", "selfLR", "PID", "vote"]]
     survey["vote"] = survey["vote"].map({0: "Clinton", 1: "Dole"})
-    learner = skbn.EKGABNStructureEstimator(continuous="numeric", random_state=0).fit(survey)
+    learner = skbn.EKGABNStructureEstimator(random_state=0).fit(survey)
     display = NetworkDisplay.from_estimator(learner, evidence={"age": 63, "selfLR": 6})
     display.figure_.savefig(folder / "vote.png")
 

@@ -21,7 +21,7 @@ survey["party"] = survey["party"].map(dict(enumerate(3 * ["Dem"] + ["neither"] +
 survey["vote"] = survey["vote"].map({0: "Clinton", 1: "Dole"})
 print(survey.head(3), end="\n\n", flush=True)
 
-learner = EKGABNStructureEstimator(continuous="numeric", random_state=0).fit(survey)
+learner = EKGABNStructureEstimator(random_state=0).fit(survey)
 print(metrics.cpdag(learner), end="\n\n", flush=True)
 voter = {"age": 63, "left_right": 6}
 print(f"The vote of {voter}, with 95% bounds:")

@@ -23,7 +23,7 @@ BENDS = np.abs, lambda x: np.sin(2 * x), lambda x: np.tanh(2 * x), np.cos
 
 
 def learner(model: str) -> EKGABNStructureEstimator:
-    return EKGABNStructureEstimator(continuous="numeric", continuous_model=model, random_state=0)
+    return EKGABNStructureEstimator(continuous_model=model, random_state=0)
 
 
 def load(names: str, options: Namespace, n_rows: int | None = 3000) -> dict[str, pd.DataFrame]:

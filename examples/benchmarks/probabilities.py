@@ -37,7 +37,7 @@ def classifier(options: Namespace) -> Iterator[dict]:
     tables |= {"alarm": (X, y), "alarm + noise": (X.assign(noise=noise), y)}
     folds = StratifiedKFold(2 if options.quick else 5, shuffle=True, random_state=41)
     for name, settings in SETTINGS.items():
-        learner = ekga(continuous="numeric", n_bins=5, missing="category", **settings)
+        learner = ekga(n_bins=5, missing="category", **settings)
         row = {"settings": name}
         for table, (X, y) in tables.items():
             model, scoring = BayesianNetworkClassifier(learner), ["accuracy", "neg_log_loss"]

@@ -110,7 +110,7 @@ def adjust(frame: pd.DataFrame, treatment: str, outcome: str) -> FixedStructureE
     """Return the learner of a graph in which every other column is a common cause."""
     covariates = frame.columns.difference([treatment, outcome])
     edges = [(name, child) for name in covariates for child in (treatment, outcome)]
-    options = {"continuous": "numeric", "continuous_model": "additive"}
+    options = {"continuous_model": "additive"}
     return FixedStructureEstimator([*edges, (treatment, outcome)], **options)
 
 

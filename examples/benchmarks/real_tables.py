@@ -9,7 +9,13 @@ import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from support.measure import measure, run_parts
 
-from skbn import BayesianNetworkClassifier, EKGABNStructureEstimator, datasets, metrics
+from skbn import (
+    BayesianNetworkClassifier,
+    EKGABNStructureEstimator,
+    FixedStructureEstimator,
+    datasets,
+    metrics,
+)
 from skbn.exceptions import MeasurementWarning, WeightWarning
 
 
@@ -29,16 +35,17 @@ def read(options: Namespace, name: str) -> pd.DataFrame | None:
 
 
 def nhanes(options: Namespace) -> Iterator[dict]:
-    """NHANES with continuous="numeric"; the larger tables draw its rows again"""
+    """NHANES with its survey weights; the larger tables draw its rows again"""
     if (frame := read(options, "nhanes")) is None:
         return
-    raw, learner = frame.pop("WTMEC2YR").to_numpy(), ekga(continuous="numeric")
+    raw = frame.pop("WTMEC2YR").to_numpy()
     cases = [
         (1, "none", None),
-        (1, "raw", raw),
-        *((n, "scaled", scaled(raw)) for n in (1, 10, 100)),
+        (1, "survey", raw),
+        *((n, "survey", scaled(raw)) for n in (10, 100)),
     ]
     for times, name, weights in cases:
+        learner = ekga(weighting="auto" if times == 1 else "counts")
         rows = np.arange(len(frame))
         if times > 1:
             rows = np.random.default_rng(0).choice(rows, times * len(rows))
@@ -60,12 +67,20 @@ def penguins(options: Namespace) -> Iterator[dict]:
     if (X := read(options, "penguins")) is None:
         return
     y, folds = X.pop("species"), RepeatedStratifiedKFold(n_repeats=5, random_state=0)
-    for continuous in "auto", "numeric":
-        row = {"continuous": continuous}
-        for smoothing in "backoff", "bdeu":
-            model = BayesianNetworkClassifier(ekga(continuous=continuous, smoothing=smoothing))
-            row[smoothing] = cross_val_score(model, X, y, cv=folds).mean()
-        yield row
+    models = {name: BayesianNetworkClassifier(ekga(smoothing=name)) for name in ("backoff", "bdeu")}
+    yield {name: cross_val_score(model, X, y, cv=folds).mean() for name, model in models.items()}
+
+
+def reading(options: Namespace) -> Iterator[dict]:
+    """A fit without edges to text: ten columns of words, six of numbers and four of dates"""
+    rng = np.random.default_rng(0)
+    for n_rows in [1000] if options.quick else [10**4, 10**5, 10**6]:
+        words = rng.choice(["yes", "Yes", "no", "maybe"], (10, n_rows))
+        numbers = rng.normal(140, 20, (6, n_rows)).round(2)
+        dates = np.datetime64("2015-01-01") + rng.integers(3000, size=(4, n_rows))
+        frame = pd.DataFrame(dict(enumerate(c.astype(str) for c in (*words, *numbers, *dates))))
+        _, seconds, megabytes = measure(FixedStructureEstimator([]).fit, frame)
+        yield {"rows": f"{n_rows:,}", "seconds": seconds, "MB": f"{megabytes:.0f}"}
 
 
 def weights(options: Namespace) -> Iterator[dict]:
@@ -114,8 +129,8 @@ if __name__ == "__main__":
     for expected in MeasurementWarning, WeightWarning:
         warnings.simplefilter("ignore", expected)
     warm_up = datasets.sample_network("child", 200, random_state=0)[0].shift()
-    for warm_up_weights in None, np.full(200, 0.9):
+    for warm_up_weights in None, np.linspace(0.5, 1.5, 200):
         fitted = ekga().fit(warm_up.mask(np.eye(*warm_up.shape, dtype=bool)), None, warm_up_weights)
         fitted.network_.query("Age")
-    parts = {part.__name__: part for part in (nhanes, penguins, weights, missing)}
+    parts = {part.__name__: part for part in (nhanes, penguins, reading, weights, missing)}
     run_parts(__doc__, parts, "a folder with nhanes.csv and penguins.csv, gzipped or not")

@@ -109,7 +109,7 @@ def tune_on_tables(model: Any, grid: Any, options: Namespace, numeric: bool = Fa
 
 def tables(options: Namespace) -> Iterator[dict]:
     """The learner's log-likelihood on real tables"""
-    learner = EKGABNStructureEstimator(continuous="numeric", random_state=0)
+    learner = EKGABNStructureEstimator(random_state=0)
     for grid in {"n_bins": ["auto", 3, 8, 12]}, {"continuous_model": ["bins", "additive"]}:
         yield tune_on_tables(learner, grid, options)
 
