@@ -8,6 +8,7 @@ from skbn._kernels.jit import Array
 
 FEWEST_SHARING = 5  # rows behind a stored value, as statistical offices commonly ask of a cell
 _ROUND_DIGITS = 2  # a figure of so few, such as 89 or 52,000, points to nobody
+_ROUNDING = 1e-12  # of a double that has been through a few sums
 
 
 class Tally(NamedTuple):
@@ -28,9 +29,11 @@ class Tally(NamedTuple):
 
     def is_private(self, places: Array) -> Array:
         """Mark the values that few rows share, and that are no round figures."""
-        values, n_rows = self.values[places], self.n_rows[places]
-        is_round = np.isclose(round_off(values), values, rtol=1e-12, atol=0)
-        return (n_rows >= 1) & (n_rows < FEWEST_SHARING) & ~is_round
+        n_rows = self.n_rows[places]
+        is_rare = (n_rows >= 1) & (n_rows < FEWEST_SHARING)
+        rare = self.values[places[is_rare]]
+        is_rare[is_rare] = np.abs(round_off(rare) - rare) > _ROUNDING * np.abs(rare)
+        return is_rare
 
 
 def as_numbers_of_rows(weights: Array | None) -> Array | None:

@@ -67,12 +67,18 @@ def factorize(name: Hashable, values: Any) -> Cells:
     if isinstance(values.dtype, pd.ArrowDtype) and re.search("dictionary|view", str(values.dtype)):
         values = np.array(values.__arrow_array__().to_pylist(), object)  # pandas cannot hash these
     try:
-        indices, found = pd.factorize(values)
+        is_text = isinstance(values.dtype, pd.StringDtype)
+        indices, found = values.factorize() if is_text else pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
         raise TypeError(
             f"Column {name!r} cannot be encoded ({error}): every argument must be a string, "
             "a number or another hashable value."
         ) from error
+    if is_text:  # pandas's general way takes longer than the rest of a short column's reading
+        is_arrow = values.dtype.storage != "python"
+        return Cells(
+            indices, found.__arrow_array__().to_pylist() if is_arrow else list(found), values.dtype
+        )
     if found.dtype.kind not in "biuf":
         distinct = list(found) if found.dtype.kind in "mM" else found.tolist()
         return Cells(indices, list(map(plain, distinct)), values.dtype)

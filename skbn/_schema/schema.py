@@ -201,7 +201,7 @@ class Schema:
             name, states, _ = variable
             labelled[name] = posterior = together[start : start + len(states)]
             start += len(states)
-            if _choose_dtype(variable) == "object":
+            if variable.bins is None and type(states[0]) is not bool:
                 posterior.index.name = name
             else:
                 posterior.index = self.index_states([name])

@@ -29,7 +29,9 @@ def drop_placeholders(cells: Cells) -> Cells:
 
 def normalise(value: Any) -> str:
     """Return its text in one Unicode form, with single spaces, and no full stop after a word."""
-    text = unicodedata.normalize("NFKC", str(value)).replace("\ufeff", "").replace("\u200b", "")
+    if (text := str(value)).isascii() and text.isalnum():  # as most states are
+        return text
+    text = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
     text = " ".join(text.split())
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
