@@ -236,10 +236,11 @@ def load(text):
     return BayesianNetwork.load(sys.argv[1])
 
 fit = EKGABNStructureEstimator().fit
-refused("'id' has 1,000,000 states", fit, pd.DataFrame({"id": np.arange(10**6)}))
+refused("'id' has 1,000,000 states", fit, pd.DataFrame({"id": pd.Categorical(np.arange(10**6))}))
 refused("10,001 columns", fit, np.zeros((2, 10_001)))
 wide = np.random.default_rng(0).integers(9000, size=(50_000, 2))
-refused("33,554,432 probabilities", K2StructureEstimator(required_edges=[("x0", "x1")]).fit, wide)
+joined = K2StructureEstimator(required_edges=[("x0", "x1")], continuous=None)
+refused("33,554,432 probabilities", joined.fit, wide)
 with pytest.warns(exceptions.ApproximationWarning):
     tangle.query(0, dict.fromkeys(pairs, 0))
 refused("33,554,432 joint states", tangle.query, list(range(40)))
