@@ -15,21 +15,25 @@ from skbn._validation import is_number
 
 _KNOT_LEVELS = ndtr(np.linspace(-2.9, 2.9, 33))  # even in the normal score, to follow the tails
 _KNOTS_PER_ANCHOR = 4  # the score is smoothed between anchors, since ranks wiggle by chance
-_MOST_STATES = 40  # that get a feature; the rarer ones are left to the average
-_N_OUTLINED, _WAVES = 4, (4, 5, 6, 7)  # a search pays for each feature, so it sees no waves
+_MOST_STATES = 40  # that get a feature each; a node learns one feature for all the rarer ones
+_WAVES = 4, 5, 6, 7  # half-periods over the ranks
 _DEPENDENT = 1e-4  # a feature that adds less spread to those before it is left out
+# A normal score is left out if it adds less variance to the value than this, and chance's rows.
+_LEAST_OF_SCORE, _CHANCE_ROWS = 0.002, 12.0
 _DIGITS = 9  # of a standardised value: rounding errors beyond them must not part equal values
 
 
 class Basis(NamedTuple):
     """The features of a category by its state, or of a number by interpolation between knots.
 
-    Beyond the outer knots they are constant, so a far value acts as the furthest usual one does.
+    The trends come first: a category's rank, or a number's normal score and its value. Beyond the
+    outer knots all features are constant.
     """
 
     knots: Array | None  # float64 (points,), rising; None for a category
     features: Array  # float64 (points or states, features): centred on the training rows
-    has_trend: bool = False  # whether the first feature rises, and the others only bend it
+    n_trends: int = 0  # the features that rise, which the others only bend
+    n_details: int = 0  # the last features, which one node has learned for itself
 
     @property
     def width(self) -> int:
@@ -49,11 +53,8 @@ class Basis(NamedTuple):
         self.write(cells, columns)
         return columns.T
 
-    def outline(self) -> "Basis":
-        """Return the few features that tell whether the variable depends on another."""
-        if self.knots is None:  # a trend adds nothing to the indicators
-            return Basis(None, self.features[:, int(self.has_trend) :])
-        return Basis(self.knots, self.features[:, :_N_OUTLINED])
+    def with_features(self, features: Array) -> "Basis":
+        return self._replace(features=np.ascontiguousarray(features))
 
 
 _BASES: WeakKeyDictionary[Table, dict[int, Basis]] = WeakKeyDictionary()
@@ -94,10 +95,8 @@ def publish_basis(basis: Basis, table: Table, variable: int) -> Basis:
     if variable not in known or known[variable][0] is not basis:
         knots, features = _hide_knots(basis.knots, basis.features, tally_values(table, variable))
         scale = table.scales[variable - len(table.coded)]
-        known[variable] = (
-            basis,
-            Basis(scale.mean + scale.deviation * knots, features, basis.has_trend),
-        )
+        knots = scale.mean + scale.deviation * knots
+        known[variable] = basis, basis._replace(knots=knots, features=features)
     return known[variable][1]
 
 
@@ -115,32 +114,66 @@ def _of_states(table: Table, variable: int) -> Basis:
     ranks = np.arange(len(states))
     trend = is_ranked * (ranks - np.average(ranks, weights=shares * is_ranked))
     trend /= np.sqrt(shares @ trend**2)
-    return Basis(None, np.column_stack([trend.clip(-4, 4), np.sqrt(2) * indicators]), True)
+    return Basis(None, np.column_stack([trend.clip(-4, 4), np.sqrt(2) * indicators]), 1)
 
 
 def _of_numbers(table: Table, variable: int) -> Basis:
-    """Make the normal score, two bends of it, the value and some waves orthonormal, in turn."""
+    """Return the normal score and the value, and then two bends and some waves that they lack."""
     values, weights, _ = tally_values(table, variable)
     shares = weights / weights.sum()
     ends = shares.cumsum()
     places = np.unique(ends.searchsorted(_KNOT_LEVELS))
-    knots, scores = values[places], ndtri((ends - shares / 2)[places])
-    if len(knots) == 1:
-        return Basis(knots.repeat(2), np.empty((2, 0)))
+    inner, scores = values[places], ndtri((ends - shares / 2)[places])
+    if len(inner) == 1:
+        return Basis(inner.repeat(2), np.empty((2, 0)))
     # Ranks wiggle by chance, and a smooth effect would have to follow them.
     anchors = places.searchsorted(np.unique(ends.searchsorted(_KNOT_LEVELS[::_KNOTS_PER_ANCHOR])))
-    scores = PchipInterpolator(knots[anchors], scores[anchors])(knots)
+    knots = np.union1d(inner, values[[0, -1]])  # only the value goes on to the ends of the range
+    scores = PchipInterpolator(inner[anchors], scores[anchors])(knots.clip(inner[0], inner[-1]))
+    moments = measure_hats(knots, values, shares)
     waves = np.cos(np.pi * np.outer(ndtr(scores), _WAVES))
-    raw = np.column_stack([scores, np.abs(scores) ** 1.5, np.tanh(2 * scores), knots, waves])
-    at_values = Basis(knots, raw)(values)
-    means = shares @ at_values
-    at_values, raw, kept = at_values - means, raw - means, list[int]()
-    for column in range(raw.shape[1]):
-        overlaps = (shares * at_values[:, column]) @ at_values[:, kept]
-        for table_of_features in at_values, raw:
-            table_of_features[:, column] -= table_of_features[:, kept] @ overlaps
-        if (spread := np.sqrt(shares @ at_values[:, column] ** 2)) > _DEPENDENT:
-            at_values[:, column] /= spread
-            raw[:, column] /= spread
-            kept.append(column)
-    return Basis(knots, np.ascontiguousarray(raw[:, kept]), True)
+    raw = np.column_stack([knots, scores, np.abs(scores) ** 1.5, np.tanh(2 * scores), waves])
+    least = np.full(raw.shape[1], _DEPENDENT**2)
+    least[:2] = 0, (_LEAST_OF_SCORE + _CHANCE_ROWS / weights.sum()) * moments.sum(axis=0) @ scores**2
+    features, kept = whiten(raw, moments, least)
+    if 1 not in kept:
+        return Basis(knots, features, 1)
+    # Each of the two is the simpler account of some effects, so neither is made to suit the other.
+    return Basis(knots, np.column_stack([whiten(raw[:, 1:2], moments, 0)[0], features[:, 0], features[:, 2:]]), 2)
+
+
+def measure_hats(knots: Array, values: Array, shares: Array) -> Array:
+    """Return the mean products of the functions that are 1 at one knot and 0 at the others."""
+    on_diagonal, beside = sum_hats(knots, values, shares)
+    return np.diag(on_diagonal) + np.diag(beside, 1) + np.diag(beside, -1)
+
+
+def place_among(knots: Array, values: Array) -> tuple[Array, Array]:
+    """Return the knot below each value, and the share of the way from there to the next."""
+    places = np.interp(values, knots, np.arange(len(knots)))
+    below = np.minimum(places.astype(np.int64), len(knots) - 2)
+    return below, places - below
+
+
+def sum_hats(knots: Array, values: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the two diagonals of `measure_hats`, as sums."""
+    (below, ways), size = place_among(knots, values), len(knots)
+    on_diagonal = np.bincount(below, weights * (1 - ways) ** 2, size)
+    on_diagonal += np.bincount(below + 1, weights * ways**2, size)
+    return on_diagonal, np.bincount(below, weights * ways * (1 - ways), size - 1)
+
+
+def whiten(features: Array, moments: Array, least: Array | float) -> tuple[Array, list[int]]:
+    """Make each feature orthonormal to a constant and to those before it, and say which are kept.
+
+    `moments` are the mean products of the indicators of the points. A feature is left out if no
+    more than the `least` variance remains of it.
+    """
+    rests, kept = (features - moments.sum(axis=0) @ features).T.copy(), []
+    for place, floor in enumerate(np.broadcast_to(least, len(rests)).tolist()):
+        weighted = moments @ rests[place]
+        if (variance := weighted @ rests[place]) > floor:
+            rests[place + 1 :] -= np.outer(rests[place + 1 :] @ weighted, rests[place] / variance)
+            rests[place] /= np.sqrt(variance)
+            kept.append(place)
+    return rests[kept].T.copy(), kept

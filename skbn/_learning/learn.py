@@ -10,13 +10,17 @@ import numpy as np
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph
 from skbn._learning.bootstrap import find_consensus
-from skbn._learning.models import score_families
+from skbn._learning.models import AdditiveModel, LinearGaussianModel, score_families
 from skbn._learning.plan import Plan
 from skbn._learning.posing import find_penalty, make_rules, pose, prices_out_edges
 from skbn._learning.structural_em import Completer, search_in_rounds
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._data.outline import find_outline
+from skbn._search.exact import MAX_EXACT_VARIABLES
 from skbn._search.problem import Outcome
 from skbn._search.trees import choose_hub
+
+_MOST_POOLED_PARENTS = 6  # among larger sets, pools often hold a search at a poor order
 
 
 def learn(
@@ -40,6 +44,8 @@ def learn(
         outcome = Outcome([tuple(np.flatnonzero(row).tolist()) for row in required])
     elif not table.has_missing.any():
         outcome = _search(plan, table, rng, start, began)
+        if _is_dense_and_normal(plan, table, outcome.graph):
+            outcome = max(outcome, _search_from_linear(plan, table, rng, began), key=_get_fitness)
     else:
         outcome = search_in_rounds(learn, plan, table, rng, start, began)
     return replace(outcome, hub=plan.constraints.hub)
@@ -54,9 +60,10 @@ def _search(
         # Pools alone seldom reach the large parent sets of a Gaussian graph, but can mend them.
         as_observed = replace(plan, max_time=plan.max_time / 2, title=None)
         start = _search(as_observed, replace(table, is_set=None), rng, None, began).graph
-        allowed = make_rules(plan, table).allowed
-        start = [tuple(p for p in given if allowed[child, p]) for child, given in enumerate(start)]
     with pose(plan, table, rng, began, began + plan.max_time) as problem:
+        if start is not None:
+            allowed = problem.rules.allowed
+            start = [tuple(p for p in given if allowed[c, p]) for c, given in enumerate(start)]
         offset = problem.offset  # what the search's fitness leaves out
         if problem.regrowth and plan.search.local_search and problem.blocks.any():
             apart, fitness = _search_first_block(plan, table.discrete, rng, start, began)
@@ -67,6 +74,27 @@ def _search(
         offset -= find_penalty(plan, table) * sum(map(len, outcome.graph))
     history = [(best + offset, mean + offset, at) for best, mean, at in problem.monitor.history]
     return replace(outcome, graph=apart + outcome.graph[len(apart) :], history=history)
+
+
+def _is_dense_and_normal(plan: Plan, table: Table, graph: Graph) -> bool:
+    """Say whether an additive search may have missed the large parent sets of a linear graph."""
+    assert plan.search is not None
+    if not (isinstance(plan.model, AdditiveModel) and plan.search.local_search) or table.coded:
+        return False
+    n_skewed = sum(find_outline(table, v).negentropy is not None for v in range(len(graph)))
+    is_dense = len(graph) > MAX_EXACT_VARIABLES and max(map(len, graph)) > _MOST_POOLED_PARENTS
+    return is_dense and 2 * n_skewed < len(graph)
+
+
+def _search_from_linear(plan: Plan, table: Table, rng: np.random.Generator, began: float) -> Outcome:
+    """Go on from the graph of the Gaussian model, whose local search reaches such sets."""
+    model = LinearGaussianModel()
+    linear = replace(plan, model=model, criteria=model.make_criteria("bic", 1.0), title=None)
+    return _search(plan, table, rng, _search(linear, table, rng, None, began).graph, began)
+
+
+def _get_fitness(outcome: Outcome) -> float:
+    return outcome.history[-1][0]
 
 
 def _lacks_regrowth(plan: Plan, table: Table) -> bool:

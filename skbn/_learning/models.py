@@ -4,7 +4,11 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from skbn._data.table import Table
+from skbn._kernels.jit import Array
+from skbn._kernels.parent_sets import pad
 from skbn._graphs.dag import Edge, Graph
 from skbn._nodes.additive.ordered import OrderedNode
 from skbn._nodes.additive.softmax import SoftmaxNode
@@ -13,12 +17,13 @@ from skbn._nodes.base import Family, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
 from skbn._nodes.linear_gaussian import GaussianNode
-from skbn._scores.additive import FeatureCriterion, FeatureTest
+from skbn._scores.additive import FeatureCriterion
+from skbn._scores.features import FeatureTest
 from skbn._scores.criteria import CRITERIA, Criterion, make_criterion
 from skbn._scores.gaussian import BGe, PenalisedLikelihood
 from skbn._scores.independence import GSquared
 from skbn._scores.partial_correlation import PartialCorrelation
-from skbn._scores.protocol import IndependenceTest
+from skbn._scores.protocol import IndependenceTest, Scorer
 from skbn._validation import check_option
 
 Criteria = Mapping[type[Node], Criterion]
@@ -43,6 +48,10 @@ class Model:
 
     def may_choose_penalty(self, table: Table, criteria: Criteria) -> bool:
         """Say whether a search may set the edge penalty by the strengths of the edges."""
+        return False
+
+    def mark_implausible(self, table: Table, scorer: Scorer) -> Array | bool:
+        """Mark the edges (child, parent) that a search with the default penalty is not to try."""
         return False
 
     def check(self, table: Table, criteria: Criteria) -> None:
@@ -123,13 +132,23 @@ class AdditiveModel(Model):
     kinds = TabulatedNode, SoftmaxNode, OrderedNode
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
-        """The scores of counts have no form for these nodes, and all give the one that has."""
-        make_criterion(name, equivalent_sample_size)  # which checks both
-        criterion = FeatureCriterion(edge_cost=0.0) if name == "aic" else FeatureCriterion()
+        """The name chooses the score among categories, and "aic" also drops the cost of an edge."""
+        criterion = FeatureCriterion(make_criterion(name, equivalent_sample_size), name == "aic")
         return {SoftmaxNode: criterion, OrderedNode: criterion}
 
     def make_tester(self, table: Table) -> IndependenceTest:
         return FeatureTest(table)
+
+    def mark_implausible(self, table: Table, scorer: Scorer) -> Array:
+        """Among many pairs, chance lets one pay the price of an edge. It takes more to be the first
+        edge of both its ends, unless these are categories, which may matter only together.
+        """
+        size = len(table.names)
+        gains = scorer.score_additions(np.arange(size), pad([()] * size, 1), ~np.eye(size, dtype=bool))
+        is_clear = gains > math.log(max(math.comb(size, 2), 1))
+        is_alone = ~(is_clear | is_clear.T).any(axis=0)
+        is_number = np.arange(size) >= len(table.coded)
+        return np.outer(is_alone, is_alone) & (is_number[:, None] | is_number)
 
 
 MODELS: dict[str, Model] = {

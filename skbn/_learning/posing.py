@@ -95,6 +95,10 @@ def pose(
         )
         tester = ExperimentTest(table, model.make_tester)
     may_choose_penalty = model.may_choose_penalty(table, plan.criteria)
+    rules = make_rules(plan, table, scorer.grid)
+    if plan.arc_penalty is None:
+        is_barred = model.mark_implausible(table, scorer) & ~rules.required
+        rules = rules._replace(allowed=rules.allowed & ~is_barred)
     with (
         closing(Monitor(plan.title, began, deadline)) as monitor,
         closing(Threads(plan.n_jobs)) as threads,
@@ -104,7 +108,7 @@ def pose(
             plan.constraints,
             scorer,
             tester,
-            make_rules(plan, table, scorer.grid),
+            rules,
             rng,
             monitor,
             threads,

@@ -1,139 +1,165 @@
-"""The score of an additive model's graph: a normal likelihood of every variable's features.
+"""The score of an additive model's graph.
 
-Fitting a node for each candidate would be too slow. This needs only one covariance matrix, and
-gives equivalent graphs the same score.
+Fitting a node for each candidate would be too slow. A family instead gets the best of a few linear
+regressions, which all follow from one covariance matrix, and categories among themselves get the
+score of their counts.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.special import chdtrc
 
-from skbn._data.basis import find_basis
 from skbn._data.table import Table
-from skbn._kernels.additive.blocks import measure_information
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
 from skbn._scores.count_scorer import choose_grid, round_to_grid
-from skbn._scores.independence import measure_gains
+from skbn._scores.criteria import Criterion
+from skbn._scores.families import count_family
+from skbn._scores.features import FeatureCovariance, View
+from skbn._scores.protocol import Scorer
 
-_NOISE = 1e-3  # added to each white feature, so that copies of a column gain a finite amount
-_LEAST_ROWS = 10  # a feature that fewer rows make up is left out: its chance gains are not normal
-_FURTHEST = 4.0  # deviations: two skewed columns must not be joined by one extreme row
-_CELLS_AT_ONCE = 2**20  # bounds the memory of the features
-
-
-class FeatureCovariance(NamedTuple):
-    matrix: Array  # float64 (columns, columns): each variable's block is white, plus the noise
-    starts: Array  # int64 (variables + 1,)
-    total_weight: float
-
-    @classmethod
-    def measure(cls, table: Table, variables: Sequence[int]) -> "FeatureCovariance":
-        bases = [find_basis(table, variable).outline() for variable in variables]
-        bases = [b._replace(features=b.features.clip(-_FURTHEST, _FURTHEST)) for b in bases]
-        starts = np.cumsum([0] + [basis.width for basis in bases])
-        sums, step = np.zeros((starts[-1],) * 2), _CELLS_AT_ONCE // (starts[-1] + 1) + 1
-        totals, numbers = np.zeros(starts[-1]), np.arange(table.n_rows)
-        for first in range(0, table.n_rows, step):
-            rows = slice(first, first + step)
-            pairs = zip(bases, variables, strict=True)
-            features = np.hstack([basis(table.cells(variable)[rows]) for basis, variable in pairs])
-            roots = np.sqrt(table.weights_of(numbers[rows]))
-            features *= roots[:, None]
-            totals += roots @ features
-            sums += features.T @ features
-        sums -= np.outer(totals, totals) / table.total_weight
-        whiteners = []
-        for start, stop in pairwise(starts):
-            squares, vectors = np.linalg.eigh(sums[start:stop, start:stop])
-            is_kept = squares > min(_LEAST_ROWS, table.total_weight / 10)
-            whiteners.append(vectors[:, is_kept] / np.sqrt(squares[is_kept]))
-        whitener = block_diag(*whiteners)
-        matrix = whitener.T @ sums @ whitener + _NOISE * np.eye(whitener.shape[1])
-        widths = [0] + [part.shape[1] for part in whiteners]
-        return cls(
-            np.ascontiguousarray(matrix), np.cumsum(widths, dtype=np.int64), table.total_weight
-        )
+# In nats. An edge costs what BIC charges and a further state what AIC does. A bend costs more, so
+# that a straight line is preferred where it will do.
+_EDGE_COST_PER_LOG_ROW, _STATE_COST, _BEND_COST = 0.5, 1.0, 1.5
 
 
 @dataclass(frozen=True)
 class FeatureCriterion:
-    """The gain in likelihood, less a cost for each edge and for each pair of its ends' features."""
+    """A family's gain in likelihood, less a cost for each edge and for each further coefficient."""
 
-    edge_cost: float = 2.5  # times what BIC charges for a parameter, beyond what AIC does
-    coefficient_cost: float = 1.0
+    of_counts: Criterion
+    is_lenient: bool = False  # whether an edge costs no more than a state
 
     def make_scorer(self, table: Table) -> "FeatureScorer":
-        covariance = FeatureCovariance.measure(table, range(len(table.names)))
-        return FeatureScorer(covariance, self, max(choose_grid(table), 2.0**-16))
+        return FeatureScorer(table, self)
 
-    def score(self, family: FeatureCovariance) -> float:
-        """The child is the last of the family's variables."""
-        child = len(family.starts) - 2
-        parents = pad([range(child)], child)
-        return float(FeatureScorer(family, self, 0.0).score_families(np.array([child]), parents)[0])
+    def score(self, family: Any) -> float:
+        table, child, parents = family.table, family.child, family.parents
+        if not parents:
+            return 0.0
+        regressions = _Regressions(FeatureCovariance(table, [*parents, child]), self.is_lenient)
+
+        def regress(places: Sequence[int]) -> Array:
+            asked = np.array([len(parents)]), pad([places], len(places)), np.empty((1, 0), bool)
+            return regressions.score(*asked)[0][0]
+
+        score = regress(range(len(parents)))
+        if child >= len(table.coded):
+            return float(score)
+        coded = [place for place, parent in enumerate(parents) if parent < len(table.coded)]
+        counted, alone = (
+            self.of_counts.score(count_family(table, child, given))
+            for given in ([parents[place] for place in coded], [])
+        )
+        return float(_add_numbers(counted, score - regress(coded)) - alone)
+
+
+def _add_numbers(counted: Any, gain: Array) -> Array:
+    """Add what numbers gain to the score of a category's counts.
+
+    A normal likelihood has no bound, but no more can be learned of a category than is left to know.
+    """
+    return counted + gain / np.hypot(1, np.maximum(gain, 0) / np.maximum(-counted, 1))
+
+
+class _Regressions:
+    """Of a child's value or normal score, on its parents' values, normal scores or curves."""
+
+    def __init__(self, covariance: FeatureCovariance, is_lenient: bool) -> None:
+        self._covariance = covariance
+        of_rows = _EDGE_COST_PER_LOG_ROW * math.log(max(covariance.total_weight, 1))
+        self._edge_cost = _STATE_COST if is_lenient else max(of_rows, _STATE_COST)
+        self._views = [View.VALUE, View.CURVE]
+        if covariance.is_skewed.any():
+            self._views.append(View.SCORE)
+
+    def score(self, children: Array, parent_sets: Array, wanted: Array) -> tuple[Array, Array]:
+        """Return the scores of the sets, and of their wanted additions."""
+        covariance = self._covariance
+        scores = self._score_as(View.SCORE, children, parent_sets, wanted)
+        if len(skewed := np.flatnonzero(covariance.is_skewed[children])):
+            # A root has its own shape for nothing, so a value pays for being taken as normal.
+            prices = covariance.total_weight * covariance.negentropies[children[skewed]]
+            asked = children[skewed], parent_sets[skewed], wanted[skewed]
+            for best, other in zip(scores, self._score_as(View.VALUE, *asked), strict=True):
+                best[skewed] = np.maximum(best[skewed], (other.T - prices).T)
+        return scores
+
+    def _score_as(
+        self, own_view: View, children: Array, parent_sets: Array, wanted: Array
+    ) -> tuple[Array, Array]:
+        covariance = self._covariance
+        freedom, is_parent = covariance.freedom, parent_sets >= 0
+        of_child = freedom[View.VALUE, children, None]
+        straight_costs = self._edge_cost + _STATE_COST * (of_child * freedom[View.VALUE] - 1).clip(0)
+        of_sets, of_additions = np.full(len(children), -np.inf), np.full(wanted.shape, -np.inf)
+        for view in self._views:
+            gains = covariance.measure_gains(children, own_view, parent_sets, view, wanted)
+            costs = straight_costs + _BEND_COST * of_child * (freedom[view] - freedom[View.VALUE])
+            paid = (costs[np.arange(len(children))[:, None], parent_sets] * is_parent).sum(axis=1)
+            of_sets = np.maximum(of_sets, gains[0] - paid)
+            further = paid[:, None] + costs[:, : wanted.shape[1]]
+            of_additions = np.maximum(of_additions, gains[1] - further)
+        return of_sets, of_additions
 
 
 class FeatureScorer:
+    """A category gets the score of its coded parents by counts, and what numbers add to those."""
+
     n_rows, sum_of_weights = 1, None
 
-    def __init__(
-        self, covariance: FeatureCovariance, criterion: FeatureCriterion, grid: float
-    ) -> None:
-        self._covariance, self._criterion, self.grid = covariance, criterion, grid
-        self.widths = np.diff(covariance.starts)
-        self.sweep_cost = 1000 + 300.0 * self.widths.sum()
-        beyond_aic = max(math.log(max(covariance.total_weight, 1)) / 2 - 1, 0)
-        self._edge_cost = criterion.edge_cost * beyond_aic
+    def __init__(self, table: Table, criterion: FeatureCriterion) -> None:
+        self._table, self._criterion, self._n_coded = table, criterion, len(table.coded)
+        covariance = FeatureCovariance(table, range(len(table.names)))
+        self._regressions = _Regressions(covariance, criterion.is_lenient)
+        self.grid = max(choose_grid(table), 2.0**-16)
+        self.sweep_cost = 1000 + 300.0 * covariance.freedom[View.CURVE].clip(max=24).sum()
 
-    def _score(self, children: Array, parent_sets: Array, wanted: Array) -> tuple[Array, Array]:
-        matrix, starts, weight = self._covariance
-        of_parents = np.append(self.widths, 0)[parent_sets].sum(axis=1)
-        room = of_parents.max(initial=0) + 2 * self.widths.max()
-        work = np.empty(room, np.int64), np.empty((room, room))
-        of_sets, of_additions = np.empty(len(children)), np.empty(wanted.shape)
-        measure_information(
-            matrix, starts, children, parent_sets, wanted, *work, of_sets, of_additions
-        )
-        per_feature = self._criterion.coefficient_cost * self.widths[children]
-        costs = per_feature * of_parents + self._edge_cost * (parent_sets >= 0).sum(axis=1)
-        added = np.outer(per_feature, self.widths[: wanted.shape[1]]) + self._edge_cost
-        return weight * of_sets - costs, weight * of_additions - costs[:, None] - added
-
-    def score_families(self, children: Array, parent_sets: Array) -> Array:
-        nothing = np.empty((len(children), 0), bool)
-        return round_to_grid(self._score(children, parent_sets, nothing)[0], self.grid)
-
-    def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
-        return round_to_grid(self._score(children, parent_sets, wanted)[1], self.grid)
-
-
-class FeatureTest:
-    """The likelihood ratio test of two variables' features, given those of some others."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FeatureScorer, (self._table, self._criterion)
 
     @cached_property
-    def _likelihood(self) -> FeatureScorer:
-        return FeatureCriterion(0.0, 0.0).make_scorer(self._table)
+    def _counts(self) -> Scorer:
+        return self._criterion.of_counts.make_scorer(self._table.discrete)
 
-    def _count_freedom(self, variable: int) -> Array:
-        return self._likelihood.widths * self._likelihood.widths[variable]
+    @cached_property
+    def _of_roots(self) -> Array:
+        roots = (count_family(self._table, child, []) for child in range(self._n_coded))
+        return np.array(list(map(self._criterion.of_counts.score, roots)))
 
-    def measure(self, variable: int, given: Sequence[int] = ()) -> Array:
-        return measure_gains(self._likelihood, len(self._table.names), variable, given)
+    def _score(self, children: Array, parent_sets: Array, wanted: Array) -> tuple[Array, Array]:
+        of_sets, of_additions = self._regressions.score(children, parent_sets, wanted)
+        if len(coded := np.flatnonzero(children < self._n_coded)):
+            asked = children[coded], parent_sets[coded], wanted[coded]
+            of_sets[coded], of_additions[coded] = self._recount(*asked, of_sets[coded], of_additions[coded])
+        return round_to_grid(of_sets, self.grid), round_to_grid(of_additions, self.grid)
 
-    def find_p_values(self, variable: int, given: Sequence[int], others: Array) -> Array:
-        freedom = np.maximum(self._count_freedom(variable)[others], 1)
-        return chdtrc(freedom, self.measure(variable, given)[others])
+    def _recount(
+        self, children: Array, parent_sets: Array, wanted: Array, of_sets: Array, of_additions: Array
+    ) -> tuple[Array, Array]:
+        """Put the counts of some categories in place of their regressions on other categories."""
+        n_coded, alone = self._n_coded, self._of_roots[children]
+        # Sorted as unsigned, the padding comes last.
+        coded_sets = np.sort(np.where(parent_sets < n_coded, parent_sets, -1).view(np.uint32)).view(np.int32)
+        is_wanted = np.ascontiguousarray(wanted[:, :n_coded])
+        regressed, regressed_more = self._regressions.score(children, coded_sets, is_wanted)
+        counted = alone
+        if coded_sets.max() >= 0:  # a single category is spared compiling the counts
+            counted = self._counts.score_families(children, coded_sets)
+        gains = of_additions[:, n_coded:] - regressed[:, None]
+        of_additions[:, n_coded:] = _add_numbers(counted[:, None], gains)
+        if is_wanted.any():
+            counted_more = self._counts.score_additions(children, coded_sets, is_wanted)[is_wanted]
+            gains = of_additions[:, :n_coded][is_wanted] - regressed_more[is_wanted]
+            of_additions[:, :n_coded][is_wanted] = _add_numbers(counted_more, gains)
+        return _add_numbers(counted, of_sets - regressed) - alone, of_additions - alone[:, None]
 
-    def has_evidence(self, variable: int, given: Sequence[int], rows_per_degree: float) -> Array:
-        return rows_per_degree * self._count_freedom(variable) <= self._table.total_weight
+    def score_families(self, children: Array, parent_sets: Array) -> Array:
+        return self._score(children, parent_sets, np.empty((len(children), 0), bool))[0]
+
+    def score_additions(self, children: Array, parent_sets: Array, wanted: Array) -> Array:
+        return self._score(children, parent_sets, wanted)[1]

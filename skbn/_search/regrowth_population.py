@@ -68,10 +68,6 @@ class RegrowthEvaluator(Evaluator):
         return self.genes_of(graphs), self._keep_best(graphs, families)
 
     def _start_from(self, graph: Graph) -> tuple[Array, Array]:
-        allowed = self.problem.rules.allowed
-        graph = [
-            tuple(p for p in parents if allowed[child, p]) for child, parents in enumerate(graph)
-        ]
         order = sort_topologically(dict(enumerate(graph)))
         return np.array(order, np.int64), pad(graph, self.problem.width)
 

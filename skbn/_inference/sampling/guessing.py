@@ -12,7 +12,8 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.spatial import KDTree
 
-from skbn._data.basis import Basis, find_basis
+from skbn._data.basis import Basis
+from skbn._data.outline import find_outline
 from skbn._data.table import Table
 from skbn._inference.batches import split_evenly
 from skbn._kernels.jit import Array
@@ -38,7 +39,7 @@ def guess_missing(table: Table, rng: np.random.Generator, deadline: float = math
         taken = rng.choice(donors, table.n_rows - len(donors), p=weights / weights.sum())
         columns[variable][~is_known] = columns[variable][taken]
     unlinked = replace(table, codes=codes, values=values)
-    bases = [find_basis(unlinked, variable).outline() for variable in range(len(columns))]
+    bases = [find_outline(unlinked, variable).curved for variable in range(len(columns))]
     for _ in range(_N_PASSES if len(is_observed) > 1 else 1):
         for variable, is_known in is_observed.items():
             if time.perf_counter() < deadline:

@@ -14,7 +14,6 @@ from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
 from skbn._nodes.base import Definition, Family, Node
 from skbn._nodes.fields import Fields
-from skbn._scores.additive import FeatureCovariance
 
 _STRAY_ROWS, _MOST_STRAYS = 3.0, 0.02  # the rule of three: so many may have gone unseen
 _CELLS_AT_ONCE = 2**17  # of the design's columns, which then stay in the cache
@@ -33,15 +32,10 @@ class AdditiveNode(Node):
 
     label = "additive"
     format_version = 4
-    usual_max_parents = 8
 
     @property
     def parents(self) -> tuple[Hashable, ...]:
         return self.design.parents
-
-    @classmethod
-    def measure(cls, table: Table, child: int, parents: Sequence[int]) -> FeatureCovariance:
-        return FeatureCovariance.measure(table, [*parents, child])
 
     @abstractmethod
     def _weigh(self, cells: Array, scores: Array) -> Array:

@@ -56,7 +56,7 @@ class Design:
         products: list[tuple[int, int]] = []
         for depth in range(1, _MOST_FACTORS + 1):
             factors = [
-                span[:depth] if basis.has_trend else span
+                span[:depth] if basis.n_trends else span
                 for span, basis in zip(self._spans, self.bases, strict=True)
             ]
             crossed = [set(product(*pair)) for pair in combinations(factors, 2)]
@@ -87,7 +87,7 @@ class Design:
         levels[0], roughness = Role.INTERCEPT, np.ones(self.n_features)
         for place, (span, basis) in enumerate(zip(self._spans, self.bases, strict=True)):
             owners[span], levels[span] = place, Role.MAIN
-            if basis.has_trend:
+            if basis.n_trends:
                 levels[span[1:]] = Role.BEND
                 roughness[span[1:]] = 2 if basis.knots is None else np.arange(2, len(span) + 1)
         peaks = [np.abs(basis.features).max(axis=0) / _USUAL_PEAK for basis in self.bases]
@@ -129,7 +129,7 @@ class Design:
             "bases": [
                 {"features": features, "trend": has_trend}
                 | ({} if knots is None else {"knots": knots[None]})
-                for knots, features, has_trend in self.bases
+                for knots, features, has_trend, _ in self.bases
             ],
             "products": self.products,
         }
@@ -144,7 +144,7 @@ class Design:
 
     def check(self, name: Hashable, definition: Definition) -> None:
         is_sound = len(self.bases) == len(self.parents)
-        for parent, (knots, features, _) in zip(self.parents, self.bases, strict=False):
+        for parent, (knots, features, *_) in zip(self.parents, self.bases, strict=False):
             variable = definition[parent].as_variable(parent)
             if knots is None:
                 n_points = len(variable.states) if variable else -1

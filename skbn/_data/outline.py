@@ -1,0 +1,90 @@
+"""The few features by which a search tells whether one variable depends on another."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+
+from skbn._data.basis import Basis, find_basis, measure_hats, tally_values, whiten
+from skbn._data.table import Table
+from skbn._kernels.jit import Array
+
+_MOST_CONTRASTS = 24  # of a category, since a family's score takes the square of its features
+_LEAST_SIZE = 1e-3  # of a contrast that is more than rounding; chance alone gives 1
+_N_BENDS = 2  # a search pays for each feature, so it sees no waves
+_LEAST_ROWS = 10  # a feature that fewer rows make up is left out: its chance gains are not normal
+_FURTHEST = 4.0  # deviations: two skewed columns must not be joined by one extreme row
+
+
+class Outline(NamedTuple):
+    curved: Basis  # orthonormal; the first feature of a number is its normal score
+    straight: Basis | None = None  # the standardised value of a number
+    # What a normal distribution loses to the number's own, in nats a row; None if it is normal.
+    negentropy: float | None = None
+    n_unseen: int = 0  # the contrasts among a category's states that its features leave out
+
+
+_OUTLINES: WeakKeyDictionary[Table, dict[int, Outline]] = WeakKeyDictionary()
+
+
+def find_outline(table: Table, variable: int) -> Outline:
+    """The table must have no missing values."""
+    known = _OUTLINES.setdefault(table, {})
+    if variable not in known:
+        known[variable] = _make_outline(table, variable)
+    return known[variable]
+
+
+def outline_together(table: Table, variables: Sequence[int]) -> list[Outline]:
+    """Return outlines in which a category of many states has the contrasts that numbers follow."""
+    outlines = [find_outline(table, variable) for variable in variables]
+    pairs = list(zip(variables, outlines, strict=True))
+    numbers = [(table.cells(v), outline.curved) for v, outline in pairs if v >= len(table.coded)]
+    for place, variable in enumerate(variables):
+        if table.n_states[variable] > _MOST_CONTRASTS + 1:
+            outlines[place] = _condense(table, variable, numbers)
+    return outlines
+
+
+def _condense(table: Table, variable: int, numbers: list[tuple[Array, Basis]]) -> Outline:
+    """The states' means of the numbers' features hold all that the two tell of each other."""
+    codes, counts = table.codes[variable], table.state_counts[variable][:-1]
+    n_contrasts = max(np.count_nonzero(counts) - 1, 0)
+    sums = [
+        np.bincount(codes, table.row_weights * feature, len(counts))
+        for cells, basis in numbers
+        for feature in basis(cells).T
+    ]
+    scales = np.where(counts > 0, counts, np.inf)[:, None] ** -0.5
+    directions, sizes, _ = np.linalg.svd(scales * np.reshape(sums, (-1, len(counts))).T, False)
+    n_kept = min(np.count_nonzero(sizes > _LEAST_SIZE), _MOST_CONTRASTS, n_contrasts)
+    features = np.sqrt(table.total_weight) * scales * directions[:, :n_kept]
+    return Outline(Basis(None, features), n_unseen=n_contrasts - n_kept)
+
+
+def _make_outline(table: Table, variable: int) -> Outline:
+    basis, least = find_basis(table, variable), min(_LEAST_ROWS / table.total_weight, 0.1)
+    knots, features, n_trends = basis.knots, basis.features, basis.n_trends
+    if knots is None:  # a trend adds nothing to the indicators
+        moments = sparse.diags_array(table.state_counts[variable][:-1] / table.total_weight)
+        return Outline(Basis(None, whiten(features[:, n_trends:], moments, least)[0]))
+    if not basis.width:
+        return Outline(basis)
+    values, weights, _ = tally_values(table, variable)
+    moments = measure_hats(knots, values, weights / weights.sum())
+    bounded = features[:, : n_trends + _N_BENDS].clip(-_FURTHEST, _FURTHEST)
+    curved = Basis(knots, whiten(bounded, moments, least)[0])
+    straight = Basis(knots, features[:, [n_trends - 1]])
+    if not curved.width:
+        return Outline(curved)
+    if n_trends == 1:
+        return Outline(curved, straight)
+    # Both have unit variance, so the likelihoods differ only by the slope of one in the other.
+    scores, raw = features[:, :2].T
+    is_rising = np.diff(scores) > 0
+    slopes = np.log(np.diff(scores)[is_rising] / np.diff(raw)[is_rising])
+    middles = (knots[:-1] + knots[1:])[is_rising] / 2
+    negentropy = moments.sum(axis=0) @ np.interp(knots, middles, slopes)
+    return Outline(curved, straight, max(float(negentropy), 0.0))
