@@ -13,6 +13,7 @@ HOPELESS_WORK = 2**36  # for each round of that approximation
 EM_ROW_WORK, EM_WORK, EM_WORK_PER_ROW = 2**18, 2**24, 2**12
 # Of the unobserved discrete parents of Gaussian variables, before sampling takes over.
 MAX_QUERY_CONFIGURATIONS, MAX_ROW_CONFIGURATIONS = 2**16, 2**12
+FURTHEST_TREND = 20  # times a parent's range beyond it, to which an additive node follows a trend
 MAX_FILE_BYTES = 2**28  # after decompression
 MAX_XML_ELEMENTS = 2**22  # each takes over a hundred bytes as an object
 MAX_TOTAL_WEIGHT = 1e15  # beyond it, a double no longer tells one more row apart

@@ -31,7 +31,7 @@ def arrange(table: Table, linked: Collection[Hashable]) -> tuple[Table, Table]:
         is_searched = variable.name in linked or _is_informative(variable, counts)
         (searched if is_searched else isolated).append(index)
     scales = tuple(
-        _standardise(scale.name, values, table.weights, has_strata=bool(searched))
+        _standardise(scale, values, table.weights, has_strata=bool(searched))
         for scale, values in zip(table.scales, table.values, strict=True)
     )
     if table.weights is not None and are_repeats(table.weights, len(table.names)):
@@ -49,9 +49,9 @@ def arrange(table: Table, linked: Collection[Hashable]) -> tuple[Table, Table]:
     return joined.with_experiments(is_set), apart.with_experiments(is_set)
 
 
-def _standardise(name: Hashable, values: Array, weights: Array | None, has_strata: bool) -> Scale:
+def _standardise(scale: Scale, values: Array, weights: Array | None, has_strata: bool) -> Scale:
     """Overwrite the `values`, and return what was done to them."""
-    seen, is_missing = values, np.isnan(values)
+    name, seen, is_missing = scale.name, values, ~np.isfinite(values)
     if is_missing.all():  # a hidden variable has no units
         return Scale(name)
     if is_missing.any():
@@ -59,7 +59,7 @@ def _standardise(name: Hashable, values: Array, weights: Array | None, has_strat
     low, high = float(seen.min()), float(seen.max())
     if low == high:
         values -= low
-        return Scale(name, low, whole=low.is_integer())
+        return scale._replace(mean=low, whole=low.is_integer())
     whole = not has_fractions(seen)
     shares = (seen - low) / (high - low)  # in which neither sums nor squares overflow
     centre = float(np.average(shares, weights=weights))
@@ -73,7 +73,7 @@ def _standardise(name: Hashable, values: Array, weights: Array | None, has_strat
         )
     values[~is_missing] = shares / spread
     gap = np.diff(np.unique(shares)).min() / spread if has_strata else 0.0
-    return Scale(name, low + centre * (high - low), deviation, float(gap**2 / 12), whole)
+    return Scale(name, low + centre * (high - low), deviation, float(gap**2 / 12), whole, scale.can_be_absent)
 
 
 def _split_values(table: Table, others: Table, linked: Collection[Hashable]) -> tuple[Table, Table]:
@@ -84,10 +84,10 @@ def _split_values(table: Table, others: Table, linked: Collection[Hashable]) -> 
     if not table.scales:
         return table, others
     is_searched = np.fmax.reduce(table.values, axis=1) > 0
-    is_searched |= np.array([scale.name in linked for scale in table.scales])
+    is_searched |= np.array([scale.name in linked or scale.can_be_absent for scale in table.scales])
     known = table
-    if np.isnan(table.values.sum()):
-        known = replace(table, values=np.nan_to_num(table.values))
+    if not np.isfinite(table.values.sum()):
+        known = replace(table, values=np.nan_to_num(table.values, neginf=0))
     strengths = (known.moments**2).sum(axis=1)[1:].round(6)
     names = np.array([digest_name(scale.name) for scale in table.scales])
     order, split = np.lexsort((names, strengths, ~is_searched)), is_searched.sum()

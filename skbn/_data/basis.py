@@ -1,13 +1,16 @@
 """The few smooth features through which an additive model sees a variable."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator, make_interp_spline
+from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
-from skbn._data.table import OrderedStates, Table
+from skbn._data.table import ABSENT, OrderedStates, Table
 from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.additive.columns import interpolate
 from skbn._kernels.jit import Array
@@ -20,7 +23,12 @@ _WAVES = 4, 5, 6, 7  # half-periods over the ranks
 _DEPENDENT = 1e-4  # a feature that adds less spread to those before it is left out
 # A normal score is left out if it adds less variance to the value than this, and chance's rows.
 _LEAST_OF_SCORE, _CHANCE_ROWS = 0.002, 12.0
-_DIGITS = 9  # of a standardised value: rounding errors beyond them must not part equal values
+_DIGITS = 12  # of a standardised value: rounding errors beyond them must not part equal values
+_FAR_BELOW = -1e300  # the knot of an absent number: any real one is as far as can be from it
+_ROWS_PER_GROUP = 3  # of the finest groups in which a node looks for detail
+_MOST_REMEMBERED_ROWS = 100_000  # a tally is three times as large as its column
+
+_Found = TypeVar("_Found")
 
 
 class Basis(NamedTuple):
@@ -53,51 +61,106 @@ class Basis(NamedTuple):
         self.write(cells, columns)
         return columns.T
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """Those of a number's training range."""
+        assert self.knots is not None
+        return self.knots[int(self.knots[0] == _FAR_BELOW)], self.knots[-1]
+
+    def at(self, knots: Array) -> "Basis":
+        """Return the same features between other knots. They go straight on past the outer ones."""
+        assert self.knots is not None
+        below = (self.knots[1:-1].searchsorted(knots, "right"),)
+        ways = (knots - self.knots[below]) / np.diff(self.knots)[below]
+        features = self.features[below] + ways[:, None] * np.diff(self.features, axis=0)[below]
+        return self._replace(knots=knots, features=features)
+
+    def with_detail(self, detail: "Basis") -> "Basis":
+        merged = self
+        if self.knots is not None and detail.knots is not None:
+            knots = np.union1d(self.knots, detail.knots)
+            merged, detail = (basis._replace(knots=knots, features=basis(knots)) for basis in (self, detail))
+        features = np.hstack([merged.features, detail.features])
+        return merged._replace(features=features, n_details=self.n_details + 1)
+
     def with_features(self, features: Array) -> "Basis":
         return self._replace(features=np.ascontiguousarray(features))
 
 
-_BASES: WeakKeyDictionary[Table, dict[int, Basis]] = WeakKeyDictionary()
-# Each basis with what became of it, since all the children of a variable share one.
-_PUBLISHED: WeakKeyDictionary[Table, dict[int, tuple[Basis, Basis]]] = WeakKeyDictionary()
+def once_per_variable(
+    function: Callable[[Table, int], _Found], most_rows: float = math.inf
+) -> Callable[[Table, int], _Found]:
+    """Remember what it finds for as long as the table lives, if that has no more than these rows."""
+    known: WeakKeyDictionary[Table, dict[int, _Found]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def recall(table: Table, variable: int) -> _Found:
+        found = known.setdefault(table, {}) if table.n_rows <= most_rows else {}
+        if variable not in found:
+            found[variable] = function(table, variable)
+        return found[variable]
+
+    return recall
 
 
+@partial(once_per_variable, most_rows=_MOST_REMEMBERED_ROWS)
 def tally_values(table: Table, variable: int) -> Tally:
     """Tally the standardised values of a continuous variable."""
     return Tally.of(table.cells(variable).round(_DIGITS), table.weights)
 
 
+@once_per_variable
+def rank_finely(table: Table, variable: int) -> tuple[Array, int]:
+    """Return the rows' groups by rank, and the number of those, which is a power of two."""
+    _, places = np.unique(table.cells(variable).round(_DIGITS), return_inverse=True)
+    masses = np.bincount(places, table.weights)
+    n_groups = 2 ** int(math.log2(max(min(table.total_weight / _ROWS_PER_GROUP, 4 * len(masses)), 1)))
+    of_values = (masses.cumsum() - masses / 2) * (n_groups / masses.sum())
+    return of_values.astype(np.min_scalar_type(n_groups))[places], n_groups
+
+
+@once_per_variable
 def find_basis(table: Table, variable: int) -> Basis:
     """The table must have no missing values."""
-    known = _BASES.setdefault(table, {})
-    if variable not in known:
-        is_coded = variable < len(table.coded)
-        known[variable] = (_of_states if is_coded else _of_numbers)(table, variable)
-    return known[variable]
-
-
-def _hide_knots(knots: Array, features: Array, tally: Tally) -> tuple[Array, Array]:
-    """Move each knot on a value of few rows a third of the way to the next, where none lies."""
-    if not features.shape[1]:  # nearly all rows share its one knot
-        return knots, features
-    places, gaps = tally.values.searchsorted(knots), np.diff(tally.values)
-    moves = gaps[places.clip(max=len(gaps) - 1)] / 3
-    moves[0] = -gaps[max(places[0] - 1, 0)] / 3  # outwards, so that the range stays covered
-    moved = knots + np.where(tally.n_rows.take(places, mode="clip") < FEWEST_SHARING, moves, 0)
-    return moved, make_interp_spline(knots, features, k=1)(moved)
+    if variable < len(table.coded):
+        return _of_states(table, variable)
+    if not (absent := np.average(table.cells(variable) == ABSENT, weights=table.weights)):
+        return _of_numbers(table, variable)
+    if absent == 1:
+        return Basis(np.zeros(2), np.empty((2, 0)))
+    # An absent number lies at a knot of its own, and has an indicator as its first trend.
+    knots, features, n_trends, _ = _of_numbers(table, variable)
+    assert knots is not None
+    knots = np.append(_FAR_BELOW, knots if features.shape[1] else knots[:1])
+    features = np.pad(features[: len(knots) - 1], ((1, 0), (1, 0)))
+    features[:, 0] = 2 * ((knots == _FAR_BELOW) - absent)
+    return Basis(knots, features, n_trends + 1)
 
 
 def publish_basis(basis: Basis, table: Table, variable: int) -> Basis:
     """Return it in the units of the table, which may have missing values, and with no row's own."""
     if basis.knots is None:
         return basis
-    known = _PUBLISHED.setdefault(table, {})
-    if variable not in known or known[variable][0] is not basis:
-        knots, features = _hide_knots(basis.knots, basis.features, tally_values(table, variable))
-        scale = table.scales[variable - len(table.coded)]
-        knots = scale.mean + scale.deviation * knots
-        known[variable] = basis, basis._replace(knots=knots, features=features)
-    return known[variable][1]
+    n_absent = int(basis.knots[0] == _FAR_BELOW)
+    present = Basis(basis.knots[n_absent:], basis.features[n_absent:])
+    if np.less(*present.ends):  # or else nearly all rows share its one knot
+        present = present.at(_hide_knots(basis.knots[n_absent:], tally_values(table, variable)))
+    scale = table.scales[variable - len(table.coded)]
+    return basis._replace(
+        knots=np.append(basis.knots[:n_absent], scale.mean + scale.deviation * present.knots),
+        features=np.vstack([basis.features[:n_absent], present.features]),
+    )
+
+
+def _hide_knots(knots: Array, tally: Tally) -> Array:
+    """Move each knot on a value of few rows a third of the way to the next, where none lies."""
+    values = tally.values
+    places = values.searchsorted(knots).clip(max=len(values) - 1)
+    nexts = (places + 1).clip(1, len(values) - 1)
+    moves = (values[nexts] - values[nexts - 1]) / 3
+    moves[0] *= -1  # outwards, so that the range stays covered
+    is_private = (tally.n_rows[places] < FEWEST_SHARING) & (values[places] == knots)
+    return np.unique(knots + np.where(is_private, moves, 0))
 
 
 def _of_states(table: Table, variable: int) -> Basis:

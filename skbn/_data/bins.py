@@ -221,8 +221,19 @@ class Bins:
             self._averages[n_slices] = self._average(n_slices)
         return self._averages[n_slices]
 
+    def bound_slices(self, n_slices: int) -> Array:
+        """Return (2, slices): their ends, which meet, except around a slice of one value."""
+        if -n_slices not in self._averages:
+            codes, places = np.divmod(np.arange(self.n_bins * n_slices), n_slices)
+            lows, highs = (self.values_at(codes, (places + end) / n_slices) for end in (1e-9, 1 - 1e-9))
+            meeting = (highs[:-1] + lows[1:]) / 2
+            widened = np.append(lows[0], meeting), np.append(meeting, highs[-1])
+            self._averages[-n_slices] = np.where(lows < highs, widened, (lows, highs))
+        return self._averages[-n_slices]
+
     @cached_property
     def _averages(self) -> dict[int, Array]:
+        """What is known of the slices: their means by their number, and their ends by its negative."""
         return {}
 
     def _average(self, n_slices: int) -> Array:

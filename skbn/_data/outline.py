@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
-from skbn._data.basis import Basis, find_basis, measure_hats, tally_values, whiten
+from skbn._data.basis import Basis, find_basis, measure_hats, once_per_variable, tally_values, whiten
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 
@@ -24,17 +23,6 @@ class Outline(NamedTuple):
     # What a normal distribution loses to the number's own, in nats a row; None if it is normal.
     negentropy: float | None = None
     n_unseen: int = 0  # the contrasts among a category's states that its features leave out
-
-
-_OUTLINES: WeakKeyDictionary[Table, dict[int, Outline]] = WeakKeyDictionary()
-
-
-def find_outline(table: Table, variable: int) -> Outline:
-    """The table must have no missing values."""
-    known = _OUTLINES.setdefault(table, {})
-    if variable not in known:
-        known[variable] = _make_outline(table, variable)
-    return known[variable]
 
 
 def outline_together(table: Table, variables: Sequence[int]) -> list[Outline]:
@@ -64,7 +52,9 @@ def _condense(table: Table, variable: int, numbers: list[tuple[Array, Basis]]) -
     return Outline(Basis(None, features), n_unseen=n_contrasts - n_kept)
 
 
-def _make_outline(table: Table, variable: int) -> Outline:
+@once_per_variable
+def find_outline(table: Table, variable: int) -> Outline:
+    """The table must have no missing values."""
     basis, least = find_basis(table, variable), min(_LEAST_ROWS / table.total_weight, 0.1)
     knots, features, n_trends = basis.knots, basis.features, basis.n_trends
     if knots is None:  # a trend adds nothing to the indicators
@@ -72,6 +62,10 @@ def _make_outline(table: Table, variable: int) -> Outline:
         return Outline(Basis(None, whiten(features[:, n_trends:], moments, least)[0]))
     if not basis.width:
         return Outline(basis)
+    if table.header.can_be_absent(table.names[variable]):  # it is seen whole, as a category is
+        moments = measure_hats(knots, table.cells(variable), table.row_weights / table.total_weight)
+        bounded = features[:, : n_trends + _N_BENDS].clip(-_FURTHEST, _FURTHEST)
+        return Outline(Basis(knots, whiten(bounded, moments, least)[0]))
     values, weights, _ = tally_values(table, variable)
     moments = measure_hats(knots, values, weights / weights.sum())
     bounded = features[:, : n_trends + _N_BENDS].clip(-_FURTHEST, _FURTHEST)

@@ -23,6 +23,8 @@ _NO_WEIGHTS = np.empty(0)
 # bounds would bring the speed of bitsets to more fits, at a cost in memory.
 _MOST_REPEATS, _CELLS_ALWAYS_AFFORDABLE = 4, 2**21
 
+ABSENT = -np.inf  # the cell of a number that does not exist, where NaN is one that is not known
+
 States = tuple[Any, ...]
 
 
@@ -44,6 +46,7 @@ class Scale(NamedTuple):
     deviation: float = 1.0
     least_variance: float = 0.0  # standardised: that of rounding to its values' least gap
     whole: bool = False  # whether all its values were whole numbers
+    can_be_absent: bool = False  # whether a missing value is a state of it, which is `ABSENT`
 
 
 def are_repeats(weights: Array, n_variables: int) -> bool:
@@ -89,6 +92,9 @@ class Header:
     def is_numeric(self, name: Hashable) -> bool:
         """Say whether it is continuous, be it binned or not."""
         return name in self.continuous_index or self.get_coded(name).bins is not None
+
+    def can_be_absent(self, name: Hashable) -> bool:
+        return name in self.continuous_index and self.scales[self.continuous_index[name]].can_be_absent
 
     def select(self, names: Iterable[Hashable]) -> "Header":
         if (key := tuple(names)) not in self._parts:
@@ -275,6 +281,14 @@ class Table:
     def row_weights(self) -> Array:
         return np.ones(self.n_rows) if self.weights is None else self.weights
 
+    @cached_property
+    def own_weights(self) -> Array | float:
+        """What stands or falls with each row: all its weight, unless that counts several rows.
+
+        One below 1 may be among the completions of one row, which go together.
+        """
+        return 1.0 if self.weights is None or not (self.weights % 1).any() else self.weights.clip(1)
+
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
@@ -335,7 +349,7 @@ class Table:
             add_tokens(column, rng.integers(2**64, size=size + 1, dtype=np.uint64), signatures)
         rng = np.random.default_rng(1)
         for column in self.values:
-            coarse = np.rint(np.nan_to_num(np.abs(column), nan=-1) * 1000).astype(np.int64)
+            coarse = np.rint(np.nan_to_num(np.abs(column), nan=-1, posinf=-2) * 1000).astype(np.int64)
             signatures += coarse.view(np.uint64) * rng.integers(2**64, dtype=np.uint64)
         for mask in () if self.is_set is None else self.is_set:
             signatures += mask * rng.integers(2**64, dtype=np.uint64)

@@ -18,8 +18,8 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, numbers: Array, weights: Array | None = None) -> Self:
-        """Tally the numbers that are not NaN."""
-        is_known = ~np.isnan(numbers)
+        """Tally the numbers that are neither missing nor absent."""
+        is_known = np.isfinite(numbers)
         if weights is None:
             values, n_rows = np.unique(numbers[is_known], return_counts=True)
             return cls(values, n_rows.astype(float), n_rows)

@@ -22,6 +22,7 @@ from skbn._learning.hidden import with_hidden
 from skbn._learning.learn import learn
 from skbn._learning.models import score_families
 from skbn._learning.plan import Plan
+from skbn._learning.predictors import add_predictors
 from skbn._network.core import Core
 from skbn._network.network import BayesianNetwork
 from skbn._schema.columns import Columns, read_columns
@@ -122,7 +123,8 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             searching = replace(plan, max_time=_SHARE_OF_THE_SEARCH * plan.max_time)
             deadline = began + plan.max_time
         outcome = learn(searching, searched, rng, began=began)
-        joined = fit_nodes(plan, searched, outcome.graph, columns.names, rng, deadline)
+        graph = add_predictors(plan, searched, outcome.graph, rng) if plan.adds_predictors else outcome.graph
+        joined = fit_nodes(plan, searched, graph, columns.names, rng, deadline)
         apart = fit_nodes(plan, isolated, [()] * len(isolated.names), columns.names, rng)
         warn_of_barred_edges(plan, joined.families)
         warn_of_spikes(plan, searched, joined.families)

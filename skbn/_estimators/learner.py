@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._graphs.constraints import Constraints
-from skbn._learning.models import get_model
+from skbn._learning.models import AdditiveModel, get_model
 from skbn._learning.plan import Plan
 from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
@@ -58,7 +58,7 @@ class Learner(BaseStructureEstimator):
             columns, self.categories, self.missing, self.continuous, self.n_bins
         )
         return Plan(
-            replace(options, keeps_numbers=model.keeps_numbers, weighting=self.weighting),
+            replace(options, keeps_numbers=model.keeps_numbers, is_additive=isinstance(model, AdditiveModel), weighting=self.weighting),
             model,
             searched,
             reported,

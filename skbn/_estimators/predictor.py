@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skbn._data.table import MISSING, Table
+from skbn._data.table import ABSENT, MISSING, Table
 from skbn._estimators.wrapper import SupervisedWrapper
 from skbn._kernels.jit import Array
 from skbn._network.network import BayesianNetwork
@@ -65,7 +65,7 @@ class Predictor(SupervisedWrapper, ABC):
         for place, name in self._list_linked().items():
             without = rows.copy()
             if name in rows.header.continuous_index:
-                without[name][:] = np.nan
+                without[name][:] = ABSENT if rows.header.can_be_absent(name) else np.nan
             else:
                 states = rows.header.get_coded(name).states
                 without[name][:] = states.index(None) if None in states else MISSING

@@ -109,13 +109,15 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
     def _aim(self, plan: Plan, target: Hashable) -> Plan:
         plan, is_last = super()._aim(plan, target), self.target_last
         constraints = plan.constraints
+        is_free = isinstance(plan.model, AdditiveModel) and not isinstance(plan.search, TreeSearch)
         if isinstance(is_last, str):
             check_option("target_last", is_last, ["auto", True, False])
-            is_tree = isinstance(plan.search, TreeSearch)
-            is_placed = target in constraints.tiers or target in constraints.order
-            is_last = isinstance(plan.model, AdditiveModel) and not is_tree and not is_placed
+            is_last = is_free and target not in constraints.tiers and target not in constraints.order
         check_flag("target_last", is_last)
-        return replace(plan, constraints=replace(constraints, sink=target)) if is_last else plan
+        if not is_last:
+            return plan
+        is_open = is_free and plan.search is not None and constraints.is_usual and plan.arc_penalty is None
+        return replace(plan, constraints=replace(constraints, sink=target), adds_predictors=is_open)
 
     def _forecast(self, rows: Table, levels: Any = ()) -> Forecast:
         return self.network_._core.engine.forecast(rows, self.network_.nodes[-1], np.array(levels))

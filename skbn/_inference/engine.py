@@ -105,7 +105,7 @@ class Engine(ABC):
 
     @abstractmethod
     def find_marginals(self, situation: Situation) -> dict[Hashable, Array]:
-        """Return each open variable's probabilities, or its mean and standard deviation."""
+        """Return each open variable's probabilities, or its mean, deviation and any absence."""
 
     @abstractmethod
     def find_mode(self, situation: Situation) -> Table:
@@ -117,6 +117,10 @@ class Engine(ABC):
     def find_moments(self, situation: Situation, names: Sequence[Hashable]) -> tuple[Array, Array]:
         """Return the means and the covariance of continuous variables, if it takes any."""
         raise NotImplementedError
+
+    def find_absence(self, situation: Situation, name: Hashable) -> float:
+        """Return the probability that a number is absent. Its moments are given that it is not."""
+        return 0.0
 
     def find_quantiles(self, situation: Situation, name: Hashable, levels: Array) -> Array:
         """Return those of a binned variable. An engine that takes continuous ones adds theirs."""

@@ -16,10 +16,13 @@ class Forecast(NamedTuple):
 
     @classmethod
     def from_shares(cls, cells: Array, shares: Array, levels: Array) -> Self:
-        """`shares` is (cells, rows). The rising `cells` are as many, or one column for all rows."""
+        """`shares` is (cells, rows). The `cells` are as many, or one column for all rows."""
         cells, rows = np.broadcast_to(cells, shares.shape), np.arange(shares.shape[1])
         means = (cells * shares).sum(axis=0)
         deviations = np.sqrt(((cells - means) ** 2 * shares).sum(axis=0))
+        if len(levels) and (np.diff(cells, axis=0) < 0).any():
+            order = cells.argsort(axis=0)
+            cells, shares = cells[order, rows], shares[order, rows]
         # Each cell is the middle of a slice, so half of its share lies below it.
         middles = shares.cumsum(axis=0) - shares / 2
         quantiles = np.empty((len(rows), len(levels)))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skbn._data.table import Table, Variable
+from skbn._data.table import ABSENT, Table, Variable
 from skbn._kernels.jit import Array
-from skbn._nodes.base import Node
+from skbn._nodes.base import Node, Outcomes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +27,22 @@ class RangeNode(Node):
 
     def log_density(self, cells: Array, rows: Table) -> Array:
         values = rows[self.parents[0]]
-        return np.where((self.low <= values) & (values <= self.high), 0.0, -np.inf)
+        return np.where((self.low <= values) & (values <= self.high) & (values > ABSENT), 0.0, -np.inf)
 
-    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, rows: Table) -> Array:
-        """This only steers draws. The `values` are slices, and the next two may reach in."""
-        places = np.arange(len(values))
-        first, last = values.searchsorted(self.low) - 1, values.searchsorted(self.high, "right")
-        log_weights = np.where((first <= places) & (places <= last), 0.0, -np.inf)
-        return log_weights[:, None].repeat(rows.n_rows, axis=1)
+    def weigh_parent(self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table) -> Array:
+        """Return the share of each slice that lies in the range."""
+        assert outcomes.ends is not None
+        (lows, highs), inside = outcomes.ends, np.diff(outcomes.ends.clip(self.low, self.high), axis=0)[0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shares = np.where(lows < highs, inside / (highs - lows), (self.low <= lows) & (lows <= self.high) & (lows > ABSENT))
+            return np.broadcast_to(np.log(shares), (len(shares), rows.n_rows))
+
+    @property
+    def is_sharp(self) -> bool:
+        return True
+
+    def narrow_parent(self, parent: Hashable, ends: Array, cells: Array, rows: Table) -> Array:
+        return ends.clip(self.low, self.high)
 
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
         return np.zeros(rows.n_rows, np.int16)

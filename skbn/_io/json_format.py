@@ -9,7 +9,9 @@ import numpy as np
 from skbn._io.files import check_room
 from skbn._io.json_values import read_value, write_value
 from skbn._io.readings import Saved, read_reading, write_reading
+from skbn._nodes.additive.optional import OptionalNode
 from skbn._nodes.additive.ordered import OrderedNode
+from skbn._nodes.additive.shifted import ShiftedNode
 from skbn._nodes.additive.softmax import SoftmaxNode
 from skbn._nodes.base import Definition, Node
 from skbn._nodes.categorical import CategoricalNode
@@ -19,13 +21,13 @@ from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._schema.reading import Readings
 
 # Those that a file may hold.
-KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNode]
+KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNode, ShiftedNode, OptionalNode]
 
 _FORMAT = "skbn-network"
 _READABLE_VERSIONS = 1, 2, 3, 4  # each only adds to the one before
 _FIRST_WITH_COLUMNS = 4
 _LISTS_OF_VALUES = {"states", "parents", "given", "regressors", "stated", "settled"}
-_RECENT_KEYS = {"effective_share", "smoothing", "design", "bases"}
+_RECENT_KEYS = {"effective_share", "smoothing", "design", "bases", "absence"}
 
 
 def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:

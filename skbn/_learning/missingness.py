@@ -11,6 +11,7 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 
 _LEVELS = np.arange(1, 10) / 10  # at which a number is cut into groups
+_FAR_BELOW = -1e9  # stands for an absent number
 # These bound the work. Two columns explain most patterns of missing values that any do.
 _MOST_SPLITS, _MOST_GROUPS, _MOST_CANDIDATES, _MOST_CELLS = 2, 1000, 200, 2**27
 
@@ -25,7 +26,7 @@ def find_effective_shares(table: Table) -> dict[int, float]:
     for variable in complete if len(incomplete) else ():
         cells = table.cells(variable)[rows]
         if variable >= len(table.coded):
-            cells = np.quantile(cells, _LEVELS).searchsorted(cells)
+            cells = np.quantile(np.nan_to_num(cells, neginf=_FAR_BELOW), _LEVELS).searchsorted(cells)
         groupings.append(cells.astype(np.int64))
     for variable in incomplete.tolist():
         observed = weights * table.is_observed(variable)[rows]

@@ -10,9 +10,9 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
 from skbn._graphs.dag import Edge, Graph
-from skbn._nodes.additive.ordered import OrderedNode
+from skbn._nodes.additive.choice import AnyNumberNode
+from skbn._nodes.additive.optional import OptionalNode
 from skbn._nodes.additive.softmax import SoftmaxNode
-from skbn._nodes.additive.tabulated import TabulatedNode
 from skbn._nodes.base import Family, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
@@ -26,6 +26,9 @@ from skbn._scores.partial_correlation import PartialCorrelation
 from skbn._scores.protocol import IndependenceTest, Scorer
 from skbn._validation import check_option
 
+# With fewer, a regression predicts better than a table, since it shares rows between them.
+_ROWS_PER_CONFIGURATION = int(__import__("os").getenv("RPC", 10))
+
 Criteria = Mapping[type[Node], Criterion]
 
 
@@ -36,7 +39,7 @@ def score_families(criteria: Criteria, families: Iterable[Family]) -> float:
 class Model:
     """If the coded variables accept continuous parents, one scorer must serve both kinds."""
 
-    # The last for codes and the last for numbers take any parents, and are what a search scores.
+    # One for codes, and perhaps one for numbers. They are what a search scores.
     kinds: tuple[type[Node], ...] = (CategoricalNode,)
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
@@ -72,12 +75,8 @@ class Model:
         return [general[child < len(table.coded)] for child in range(len(table.names))]
 
     def choose_kinds(self, table: Table, graph: Graph) -> list[type[Node]]:
-        """Return the first kind that suits each variable with its parents."""
-        chosen = []
-        for child, parents in enumerate(graph):
-            able = (kind for kind in self.kinds if kind.is_coded == (child < len(table.coded)))
-            chosen.append(next(kind for kind in able if kind.suits(table, child, parents)))
-        return chosen
+        """Return the kind of each variable, now that its parents are known."""
+        return self.list_kinds(table)
 
     def list_families(self, table: Table, graph: Graph) -> list[Family]:
         kinds = self.list_kinds(table)
@@ -129,12 +128,25 @@ class LinearGaussianModel(Model):
 
 
 class AdditiveModel(Model):
-    kinds = TabulatedNode, SoftmaxNode, OrderedNode
+    kinds = SoftmaxNode, AnyNumberNode
+
+    def choose_kinds(self, table: Table, graph: Graph) -> list[type[Node]]:
+        """A category under categories is a table, unless they have too many configurations."""
+        kinds = self.list_kinds(table)
+        for child, scale in enumerate(table.scales, len(table.coded)):
+            if scale.can_be_absent:
+                kinds[child] = OptionalNode
+        for child, parents in enumerate(graph[: len(table.coded)]):
+            n_configurations = math.prod(table.n_states[list(parents)].tolist())
+            has_rows = len(parents) < 2 or n_configurations * _ROWS_PER_CONFIGURATION <= table.total_weight
+            if has_rows and all(parent < len(table.coded) for parent in parents):
+                kinds[child] = CategoricalNode
+        return kinds
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """The name chooses the score among categories, and "aic" also drops the cost of an edge."""
         criterion = FeatureCriterion(make_criterion(name, equivalent_sample_size), name == "aic")
-        return {SoftmaxNode: criterion, OrderedNode: criterion}
+        return {SoftmaxNode: criterion, AnyNumberNode: criterion}
 
     def make_tester(self, table: Table) -> IndependenceTest:
         return FeatureTest(table)

@@ -32,6 +32,7 @@ class Plan:
     arc_penalty: float | None = 0.0  # None to have it chosen
     caps_configurations: bool = False  # of several parents, at the number of rows
     augments: bool | None = None  # whether a class is a parent of all; None if the caller may say
+    adds_predictors: bool = False  # whether the sink gets further parents after the search
     resampling: Resampling | None = None
     n_starts: int = 1  # of EM, if there are hidden variables
     max_time: float = math.inf

@@ -20,6 +20,7 @@ from skbn._graphs.dag import Graph, is_ancestor
 from skbn._inference.choice import choose_steps, has_exact_steps
 from skbn._inference.em import ROUGHLY, prepare_rows, run_em
 from skbn._inference.sampling.guessing import guess_missing
+from skbn._kernels.jit import Array
 from skbn._learning.models import score_families
 from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
@@ -123,7 +124,7 @@ class Completer:
         members = sorted([child, *parents])
         table = completed.take_variables(members).take(rows)
         child_place, place = members.index(child), members.index(parent)
-        if not rows.size or not all(np.ptp(table.cells(end)) for end in (child_place, place)):
+        if not rows.size or any(_is_constant(table.cells(end)) for end in (child_place, place)):
             return -np.inf
         if place < len(table.coded):
             table = _drop_absent_states(table, place)
@@ -135,6 +136,10 @@ class Completer:
             for given in ((*others, place), others)
         )
         return with_it - without_it
+
+
+def _is_constant(cells: Array) -> bool:
+    return bool(cells.min() == cells.max())
 
 
 def _drop_absent_states(table: Table, variable: int) -> Table:

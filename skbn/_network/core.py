@@ -13,6 +13,7 @@ from skbn._inference.engine import Engine, Situation
 from skbn._inference.experiments import weigh_new_rows
 from skbn._inference.sampling.sampling_engine import SamplingEngine
 from skbn._kernels.jit import Array
+from skbn._limits import FURTHEST_TREND
 from skbn._nodes.base import Definition
 from skbn._nodes.definition import make_header
 from skbn._schema.columns import Columns
@@ -22,7 +23,7 @@ from skbn._schema.schema import Encoded, Schema
 from skbn._validation import check_level, check_option
 
 # Times the training range. Among many rows, a heavy tail goes further without being a mistake.
-_FAR_IN_QUESTIONS, _FAR_IN_ROWS = 2, 20
+_FAR_IN_QUESTIONS, _FAR_IN_ROWS = 2, FURTHEST_TREND
 WITHOUT_COUNTS = (
     "Only a learned network has them, and only JSON keeps them. FixedStructureEstimator fits "
     "this graph to a table."

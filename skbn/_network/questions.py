@@ -88,8 +88,9 @@ class Query:
     quantiles: Array | None
 
     def answer(self) -> Any:
-        continuous = self.core.schema.header.continuous_index
-        if len({name in continuous for name in self.asked}) > 1:
+        header = self.core.schema.header
+        continuous, are_optional = header.continuous_index, map(header.can_be_absent, self.asked)
+        if len({name in continuous for name in self.asked}) > 1 or (any(are_optional) and not self.is_single):
             self.core.pose(self.asked, self.evidence)  # which checks them together
             answers = {}
             for name in self.asked:
@@ -120,7 +121,10 @@ class Query:
         if self._is_joint:
             return engine.find_joint(situation, self.asked)
         means, covariance = engine.find_moments(situation, self.asked)
-        return np.column_stack([means, np.sqrt(covariance.diagonal())]).ravel()
+        moments = np.column_stack([means, np.sqrt(covariance.diagonal())]).ravel()
+        if engine.header.can_be_absent(self.asked[0]):
+            return np.append(moments, engine.find_absence(situation, self.asked[0]))
+        return moments
 
     def _decode(self, numbers: Array) -> Any:
         """Return them in the types of the variables that they summarise."""
@@ -135,7 +139,7 @@ class Query:
         if self._is_joint:
             index = self.core.schema.index_states(self.asked)
             return pd.Series(numbers, index, name="probability", copy=False)
-        index = MOMENTS.copy() if self.quantiles is None else pd.Index(self.quantiles)
+        index = MOMENTS[: len(numbers) // len(self.asked)].copy() if self.quantiles is None else pd.Index(self.quantiles)
         values = self._decode(numbers)
         if self.is_single:
             return pd.Series(values, index, name=self.asked[0])

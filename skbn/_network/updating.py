@@ -11,7 +11,7 @@ from skbn._inference.em import run_em
 from skbn._inference.engine import Engine
 from skbn._inference.update_steps import UpdateSteps
 from skbn._kernels.jit import Array
-from skbn._limits import check_size
+from skbn._limits import FURTHEST_TREND, check_size
 from skbn._network.core import Core
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import parent_shape
@@ -24,7 +24,9 @@ from skbn.exceptions import ApproximationWarning, ModelWarning, UnseenValueWarni
 
 USUAL_PRIOR_ROWS = 100  # what probabilities of two digits claim to know
 _N_IMAGINED = 20_000  # rows, which show how often the parents have each value
-_FEWEST_BEYOND, _OFTEN_BEYOND = 5, 0.1  # new values outside the range that are more than a tail
+# New values outside the range are more than a tail if they pass a number and a share. The range of
+# few rows leaves out more, but hardly the share of ten of them.
+_FEWEST_BEYOND, _OFTEN_BEYOND, _ROWS_BEYOND = 4, 0.03, 10
 
 
 def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
@@ -32,6 +34,11 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
         _add_states(_recall(core.engine, prior_rows), core.readings, columns), core.readings
     )
     rows, all_numbers, _ = before.encode(columns)
+    for name in rows.header.continuous_index.keys() & all_numbers:
+        if bins := before.definition[name].bins:
+            _check_drift(name, bins, all_numbers[name], before.definition[name].n_rows)
+            all_numbers[name] = _tame(all_numbers[name], bins)
+            np.copyto(rows[name], all_numbers[name], where=~np.isnan(all_numbers[name]))
     steps = UpdateSteps(before.definition, rows)
     if not run_em(steps, np.random.default_rng(0)) and steps.is_exact:
         warn("The parameters were still changing when EM stopped.", ApproximationWarning)
@@ -43,8 +50,6 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
         chosen = np.flatnonzero(~np.isnan(numbers) & steps.is_relevant[name])
         if (bins := nodes[name].bins) and len(chosen):
             added, weights = numbers[chosen], rows.weights_of(chosen)
-            if name in rows.header.continuous_index:
-                _warn_of_drift(name, bins, added, weights)
             shaped = bins.absorb(Tally.of(added, weights), before.definition[name].n_rows)
             nodes[name] = amend(nodes[name], bins=shaped)
     return Core(nodes, core.readings)
@@ -90,11 +95,19 @@ def _add_states(definition: Definition, readings: Readings, columns: Columns) ->
     return widened
 
 
-def _warn_of_drift(name: Hashable, bins: Bins, numbers: Array, weights: Array) -> None:
-    beyond = weights[(numbers < bins.edges[0]) | (numbers > bins.edges[-1])]
-    if len(beyond) >= _FEWEST_BEYOND and beyond.sum() > _OFTEN_BEYOND * weights.sum():
-        warn(
-            f"Many new values of {name!r} lie beyond its earlier range. An additive node keeps its "
-            "bins and features, and cannot follow them there. Fit the network again.",
-            ModelWarning,
+def _check_drift(name: Hashable, bins: Bins, numbers: Array, n_earlier: float) -> None:
+    n_beyond = np.count_nonzero((numbers < bins.edges[0]) | (numbers > bins.edges[-1]))
+    usual_share = max(_OFTEN_BEYOND, _ROWS_BEYOND / max(n_earlier, 1))
+    if n_beyond > _FEWEST_BEYOND + usual_share * np.count_nonzero(~np.isnan(numbers)):
+        raise ValueError(
+            f"{n_beyond:,} new values of {name!r} lie beyond its earlier range, from about "
+            f"{bins.edges[0]:g} to {bins.edges[-1]:g}. An additive node keeps its bins and features, "
+            "and cannot follow them there. Fit the network again, on the old rows and the new."
         )
+
+
+def _tame(numbers: Array, bins: Bins) -> Array:
+    """Return them with the wild ones at the ends of the range."""
+    within = numbers.clip(bins.edges[0], bins.edges[-1])
+    is_wild = np.abs(numbers - within) > FURTHEST_TREND * (bins.edges[-1] - bins.edges[0])
+    return np.where(is_wild, within, numbers)

@@ -24,10 +24,17 @@ def draw_codes(probabilities: Array, rng: np.random.Generator) -> Array:
 class Outcomes(NamedTuple):
     """Cells that a sum over a variable can run over. A number stands for a slice, by its mean."""
 
-    cells: Array  # (outcomes,), rising
+    cells: Array  # (outcomes, rows), or one column for all rows; rising
     log_masses: Array  # float64 (outcomes, rows)
-    # From the places of some slices and as many uniform numbers, to values that lie in them.
+    ends: Array | None = None  # float64 (2, *cells.shape): the least and the greatest of each slice
+    # From a slice for each row and as many uniform numbers, to values that lie in them.
     draw_within: Callable[[Array, Array], Array] | None = None
+
+    def take(self, rows: Array) -> "Outcomes":
+        """Return the slices of some rows, for a child to weigh."""
+        if self.ends is None or self.cells.shape[1] == 1:
+            return self
+        return self._replace(cells=self.cells[:, rows], ends=self.ends[..., rows])
 
 
 class Listing(NamedTuple):
@@ -81,6 +88,8 @@ class Node(_Origin, ABC):
 
     label: ClassVar[str]  # what messages call such a variable
     is_coded: ClassVar[bool] = False  # whether its cells are the codes of states, and not numbers
+    can_be_absent: ClassVar[bool] = False  # whether it is a number that has "missing" for a state
+    max_parents: ClassVar[int] = MAX_PARENTS
     usual_max_parents: ClassVar[int] = MAX_PARENTS
     rows_per_parent: ClassVar[float] = 0.0  # that a search must leave it
     has_configurations: ClassVar[bool] = False  # parameters for each one of its discrete parents
@@ -104,18 +113,13 @@ class Node(_Origin, ABC):
         return True
 
     @classmethod
-    def suits(cls, table: Table, child: int, parents: Sequence[int]) -> bool:
-        """Say whether to choose it for this family, before the model's more general kinds."""
-        return True
-
-    @classmethod
     def measure(cls, table: Table, child: int, parents: Sequence[int]) -> Any:
         """Return the family's sufficient statistics or, for a kind that has none, its rows."""
         return Family(cls, table, child, tuple(parents))
 
     @classmethod
-    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
-        """Fit to weighted rows. `start` is an earlier fit to much the same rows."""
+    def fit(cls, family: Family, smoothing: Smoothing) -> "Node":
+        """Fit to weighted rows."""
         raise NotImplementedError
 
     @classmethod
@@ -141,12 +145,26 @@ class Node(_Origin, ABC):
         """Return them if it can. Their number grows with the `fineness`, if they are numbers."""
         return None
 
-    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, rows: Table) -> Array:
-        """Return (values, rows): the log density of `cells`, if one parent has each value."""
+    def list_far_outcomes(self, rows: Table, fineness: int) -> Outcomes | None:
+        """Return outcomes that cover its whole range, however little of it the parents allow."""
+        return self.list_outcomes(rows, fineness)
+
+    def weigh_parent(self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table) -> Array:
+        """Return (outcomes, rows): the log density of `cells`, if one parent has each outcome."""
+        values = np.broadcast_to(outcomes.cells, (len(outcomes.cells), rows.n_rows))
         copies = np.tile(np.arange(rows.n_rows), len(values))
         tiled = rows.take_cells(copies, self.parents)
-        tiled[parent][:] = values.repeat(rows.n_rows)
+        tiled[parent][:] = values.ravel()
         return self.log_density(cells[copies], tiled).reshape(len(values), -1)
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether it follows its parents more closely than their slices resolve."""
+        return False
+
+    def narrow_parent(self, parent: Hashable, ends: Array, cells: Array, rows: Table) -> Array:
+        """Return (2, rows): the part of a parent's slice in each row that `cells` leave likely."""
+        return ends
 
     @property
     def backing_counts(self) -> Array | None:

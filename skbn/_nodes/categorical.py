@@ -62,7 +62,7 @@ class CategoricalNode(Node):
         return count_family(table, child, parents)
 
     @classmethod
-    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
+    def fit(cls, family: Family, smoothing: Smoothing) -> Self:
         counted, (_, states, bins) = family.statistics, family.table.coded[family.child]
         probabilities = smoothing.probabilities(counted)
         listed, counts = counted.configurations, counted.all_counts
@@ -110,7 +110,7 @@ class CategoricalNode(Node):
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
         with np.errstate(divide="ignore"):
             log_masses = np.log(self.probabilities.T[:, self._look_up(rows)])
-        return Outcomes(np.arange(len(self.states)), log_masses)
+        return Outcomes(np.arange(len(self.states))[:, None], log_masses)
 
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)

@@ -7,7 +7,7 @@ import numpy as np
 
 from skbn._data.table import Header, Scale
 from skbn._graphs.dag import Edge, list_edges, sort_topologically
-from skbn._limits import MAX_PARENTS, check_size
+from skbn._limits import check_size
 from skbn._nodes.base import Definition, Node
 
 _Kind = TypeVar("_Kind", bound=Node)
@@ -19,7 +19,11 @@ def list_parents(definition: Definition) -> dict[Hashable, tuple[Hashable, ...]]
 
 def make_header(definition: Definition) -> Header:
     variables = {name: node.as_variable(name) for name, node in definition.items()}
-    continuous = [Scale(name) for name, variable in variables.items() if variable is None]
+    continuous = [
+        Scale(name, can_be_absent=node.can_be_absent)
+        for name, node in definition.items()
+        if variables[name] is None
+    ]
     return Header(filter(None, variables.values()), continuous)
 
 
@@ -58,8 +62,8 @@ def check_definition(definition: Mapping[Hashable, _Kind]) -> dict[Hashable, _Ki
     kinds: dict[Hashable, type[Node]] = {name: type(node) for name, node in definition.items()}
     checked, n_entries = {}, 0
     for name, node in definition.items():
-        if len(node.parents) > MAX_PARENTS or len(set(node.parents)) < len(node.parents):
-            raise ValueError(f"{name!r} must have at most {MAX_PARENTS} parents, all distinct.")
+        if len(node.parents) > node.max_parents or len(set(node.parents)) < len(node.parents):
+            raise ValueError(f"{name!r} must have at most {node.max_parents:,} parents, all distinct.")
         if not {*node.stated, *node.settled} <= set(node.parents):
             raise ValueError(f"The stated parents of {name!r} must be among its parents.")
         for parent in node.parents:

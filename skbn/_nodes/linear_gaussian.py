@@ -65,7 +65,7 @@ class GaussianNode(Node):
         return measure_family(table, child, parents)
 
     @classmethod
-    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
+    def fit(cls, family: Family, smoothing: Smoothing) -> Self:
         return cls.from_moments(family, family.statistics, is_counted=True)
 
     @classmethod

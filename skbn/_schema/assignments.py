@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from skbn._data.evidence import Evidence
-from skbn._data.table import MISSING, Header, Variable
+from skbn._data.table import ABSENT, MISSING, Header, Variable
 from skbn._kernels.jit import Array
 from skbn._schema.matching import encode_number, encode_value, is_missing
 from skbn._schema.reading import Reading, Readings
@@ -35,6 +35,8 @@ def read_evidence(
         elif name in header.continuous_index:
             if not is_missing(value):
                 observed[name] = encode_number(name, value, reading.clock)
+            elif header.can_be_absent(name):
+                observed[name] = ABSENT
         elif _is_set_of_states(variable := header.get_coded(name), value):
             weights[name] = _mark_states(variable, reading, value).astype(float)
         elif (code := encode_value(variable, reading, value)) != MISSING:

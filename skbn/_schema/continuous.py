@@ -14,6 +14,7 @@ from skbn._schema.columns import Columns
 from skbn._schema.options import ColumnOptions, read_cuts
 from skbn._schema.reading import Reading, TrainingColumn, list_intervals
 from skbn._schema.times import Clock
+from skbn._schema.wild import tame
 
 _TRACE = 1e-9  # of a row, which keeps its value within the range
 
@@ -38,7 +39,9 @@ class ContinuousReader:
             note = "durations, in days" if clock.is_duration else "dates, in days"
             reading = reading._replace(clock=clock, note=note)
         if self._options.keeps(name):
-            return TrainingColumn(reading, numbers=numbers)
+            numbers, n_wild = tame(numbers) if self._options.is_additive else (numbers, 0)
+            note = f"wild values moved to the end of the range: {n_wild}"
+            return TrainingColumn(reading, numbers=numbers).noting(note, n_wild > 0)
         rule, columns = self._options.bin_rules[name], self._columns
         cuts = read_cuts(name, rule, clock) if isinstance(rule, tuple) else rule
         bins = _fit_bins(numbers, cuts, columns.weights, columns.is_set.get(name), self._classes)

@@ -249,7 +249,7 @@ def warn_of_far_values(
         lowest, highest, *shown = texts
         warn(
             f"{name!r} is {', '.join(shown[:5])}, but its training values run from about {lowest} "
-            f"to {highest}. The answer is that for the nearest of those. Check the units, or "
+            f"to {highest}, so no row supports the answer. Check the units, or "
             "whether this stands for a missing value.",
             ModelWarning,
         )

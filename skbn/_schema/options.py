@@ -30,6 +30,7 @@ class ColumnOptions:
     binned: frozenset[Hashable] = frozenset()  # named in n_bins, and so always binned
     target: Hashable | None = None  # the class, which is never guessed to be a continuous variable
     keeps_numbers: bool = False  # whether the continuous columns stay so, and are not binned
+    is_additive: bool = False  # and if so, whether their nodes take any shape
     hidden: frozenset[Hashable] = frozenset()  # the variables to be fitted without any values
     linked: frozenset[Hashable] = frozenset()  # by required edges, and so never ignored
     weighting: str = "auto"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
-from skbn._data.table import MISSING, Header, OrderedStates, Table, Variable, find_missing
+from skbn._data.table import ABSENT, MISSING, Header, OrderedStates, Table, Variable, find_missing
 from skbn._kernels.jit import Array
 from skbn._schema import assignments, matching
 from skbn._schema.columns import Columns, read_columns
@@ -15,7 +15,7 @@ from skbn._schema.filling import fill_numbers, fill_states
 from skbn._schema.reading import Readings, list_intervals
 from skbn._validation import check_names
 
-MOMENTS = pd.Index(["mean", "std"])
+MOMENTS = pd.Index(["mean", "std", "missing"])  # the last, if that is a state of the number
 
 
 class Encoded(NamedTuple):
@@ -86,6 +86,8 @@ class Schema:
             else:
                 matched = matching.match_states(variable, reading, values, n_trained)
             rows[name][:] = matched.cells
+            if self.header.can_be_absent(name):
+                rows[name][np.isnan(matched.cells)] = ABSENT
             if matched.numbers is not None:
                 numbers[name] = matched.numbers
             if matched.is_unseen is not None:
@@ -120,6 +122,8 @@ class Schema:
         columns: dict[Hashable, Any] = {
             name: rows[name] for name, reading in self.readings.items() if not reading.is_ignored
         }
+        for name in filter(self.header.can_be_absent, self.header.continuous_index):
+            columns[name] = np.where(rows[name] == ABSENT, np.nan, rows[name])
         for name, states, bins in self.header.coded:
             codes = rows[name]
             if bins is not None:
@@ -147,12 +151,14 @@ class Schema:
             return moments
         mean, std = (
             self.decode_numbers(name, moments[:1]),
-            self.decode_numbers(name, moments[1:], True),
+            self.decode_numbers(name, moments[1:2], True),
         )
-        return np.array([mean[0], std[0]], object)
+        return np.array([mean[0], std[0], *moments[2:]], object)
 
     def decode_cell(self, name: Hashable, cell: Any) -> Any:
         """Return the state of a code, which for a binned variable is its bin, or else its value."""
+        if cell == ABSENT:
+            return None
         if name in self.header.continuous_index:
             return self.decode_numbers(name, np.array([cell], float)).tolist()[0]
         return self.header.get_coded(name).states[cell]
@@ -207,7 +213,7 @@ class Schema:
                 posterior.index = self.index_states([name])
         for name in marginals.keys() - labelled.keys():
             labelled[name] = pd.Series(
-                self.decode_moments(name, marginals[name]), MOMENTS.copy(), name=name
+                self.decode_moments(name, marginals[name]), MOMENTS[: len(marginals[name])].copy(), name=name
             )
         return {name: labelled[name] for name in marginals}
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from skbn._data.table import MISSING, Header, Scale, Table
+from skbn._data.table import ABSENT, MISSING, Header, Scale, Table
 from skbn._limits import MAX_COLUMNS
 from skbn._schema.columns import Columns, refuse_missing
 from skbn._schema.guessing import ColumnReader
@@ -30,7 +30,7 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
     def read(place: int, is_quantity: bool) -> None:
         name = columns.names[place]
         column = reader.read(name, columns.values[place], is_quantity)
-        column = _treat_missing(name, column, options.missing[name])
+        column = _treat_missing(name, column, options)
         if column.codes is not None:  # written at once, so that only one copy is kept
             codes[place] = column.codes
         found[name] = column._replace(codes=None)
@@ -49,14 +49,15 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
     numbers = {name: c.numbers for name, c in used.items() if c.numbers is not None}
     for name, column in found.items():
         if name not in used and column.numbers is not None:
-            warn_if_followed(name, column.numbers, numbers)
+            warn_if_followed(name, column.numbers, {k: v for k, v in numbers.items() if ABSENT not in v})
 
     coded = {place: c.variable for place, c in enumerate(found.values()) if c.variable}
     for row, place in enumerate(coded):
         if row < place:
             codes[row] = codes[place]
     unbinned = [name for name in numbers if used[name].variable is None]
-    header = Header(coded.values(), map(Scale, unbinned))
+    scales = [Scale(name, can_be_absent=ABSENT in numbers[name]) for name in unbinned]
+    header = Header(coded.values(), scales)
     values = np.array([numbers[name] for name in unbinned])
     table = Table(header, codes[: len(coded)], values, columns.weights)
     table = table.with_experiments(columns.is_set)
@@ -89,20 +90,22 @@ def _list_quantities(found: _Found, target: Hashable | None) -> list[int]:
     ]
 
 
-def _treat_missing(name: Hashable, column: TrainingColumn, option: str) -> TrainingColumn:
+def _treat_missing(name: Hashable, column: TrainingColumn, options: ColumnOptions) -> TrainingColumn:
     """Refuse missing values, or make them a state, if the option or an empty column asks for it."""
-    reading, variable, codes, _, _ = column
+    (reading, variable, codes, numbers, _), option = column, options.missing[name]
     if not reading.n_missing or reading.is_ignored:
         return column
     if option == "error":
         raise refuse_missing(name)
     if variable is None or codes is None:
-        if option == "category":
+        if option == "category" and not options.is_additive:
             raise ValueError(
-                f"Column {name!r} is not binned, so a missing value cannot be a state, as "
-                "missing='category' asks. Leave it out of a dict for missing, or name it in n_bins "
-                "to have it binned."
+                f"Column {name!r} is Gaussian, so a missing value cannot be a state, as "
+                "missing='category' asks. Leave it out of a dict for missing, name it in n_bins "
+                "to have it binned, or use continuous_model='additive'."
             )
+        if option == "category" and numbers is not None:
+            return column._replace(numbers=np.where(np.isnan(numbers), ABSENT, numbers))
         return column
     states = variable.states
     if reading.is_pooled or (states and option != "category"):

@@ -12,14 +12,14 @@ from skbn._inference.batches import split_evenly
 from skbn._inference.sampling.gaps import Gaps, Layout
 from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
-from skbn._nodes.base import Outcomes
+from skbn._nodes.base import Node, Outcomes
 
 _FINENESS = 2  # of the outcomes that a number is drawn from
 _CELLS_AT_ONCE, _MOST_AT_ONCE, _USUAL_BINS = 2**19, 4096, 50  # so that a block stays in the cache
 # The chance that `pull_back` spreads over all outcomes, so that a far one can be reached; and the
 # proposals in a sweep, since a single one is often refused.
 _LOOSENESS, _N_PROPOSALS = 0.03, 4
-_FILLING, _RESAMPLING, _SWEEPING = range(3)  # the uses of the random streams
+_FILLING, _RESAMPLING, _SWEEPING, _FOLLOWING = range(4)  # the uses of the random streams
 
 
 class Weighed(NamedTuple):
@@ -78,49 +78,86 @@ class Draws:
         n_outcomes = header.count_states(names[place]) or _USUAL_BINS * fineness
         n_scores = max([16, *(header.count_states(names[child]) for child in children)])
         step = min(_CELLS_AT_ONCE // (n_outcomes * n_scores) + 1, _MOST_AT_ONCE)
-        for draws in split_evenly(self._list_draws(self.gaps.is_open[place]), step):
-            outcomes = nodes[place].list_outcomes(self._take_parents(place, draws), fineness)
-            assert outcomes is not None
-            log_weights = outcomes.log_masses.copy()
-            if is_loose:
-                has_open = self.gaps.is_open[self.layout.parents[place]].any(axis=0)
-                floors = np.where(has_open, np.log(_LOOSENESS / len(log_weights)), -np.inf)
-                log_weights = np.maximum(log_weights, floors[draws // self.per_row])
-            for child, is_known in children.items():
-                members = np.flatnonzero(is_known[draws // self.per_row])
-                if not len(members):
-                    continue
-                cells, given = self._cells(child), self._take_parents(child, draws[members])
-                found = nodes[child].weigh_parent(
-                    names[place], outcomes.cells, cells[draws[members]], given
-                )
-                log_weights[:, members if len(members) < len(draws) else slice(None)] += found
-            yield Weighed(draws, outcomes, *normalise(log_weights))
+        is_open = self.gaps.is_open[place]
+        is_far = is_loose & is_open & self.gaps.is_open[self.layout.parents[place]].any(axis=0)
+        node = nodes[place]
+        for is_chosen, list_outcomes in (is_open & ~is_far, node.list_outcomes), (is_far, node.list_far_outcomes):
+            for draws in split_evenly(self._list_draws(is_chosen), step):
+                outcomes = list_outcomes(self._take_parents(place, draws), fineness)
+                assert outcomes is not None
+                least = np.log(_LOOSENESS / len(outcomes.cells)) if is_chosen is is_far else -np.inf
+                log_weights = np.maximum(outcomes.log_masses, least)
+                for child, members, cells, given in self._list_children(children, draws):
+                    found = child.weigh_parent(names[place], outcomes.take(members), cells, given)
+                    log_weights[:, members if len(members) < len(draws) else slice(None)] += found
+                yield Weighed(draws, outcomes, *normalise(log_weights))
+
+    def _list_children(
+        self, children: dict[int, Array], draws: Array
+    ) -> Iterator[tuple[Node, Array, Array, Table]]:
+        """Yield each child, the places among `draws` at which it counts, its cells and its parents."""
+        for child, is_known in children.items():
+            if len(members := np.flatnonzero(is_known[draws // self.per_row])):
+                cells, given = self._cells(child)[draws[members]], self._take_parents(child, draws[members])
+                yield self.layout.nodes[child], members, cells, given
+
+    def _narrow(
+        self, place: int, children: dict[int, Array], weighed: Weighed, picks: Array, levels: Array | float
+    ) -> tuple[Array, Array]:
+        """Return the places among the draws whose picked slice a sharp child narrows, and values there."""
+        sharp = {child: children[child] for child in children if self.layout.nodes[child].is_sharp}
+        if (all_ends := weighed.outcomes.ends) is None or not sharp:
+            return np.empty(0, np.int64), np.empty(0)
+        before = all_ends[:, picks, np.arange(len(picks)) % all_ends.shape[2]]
+        ends, name = before.copy(), self.layout.names[place]
+        for child, members, cells, given in self._list_children(sharp, weighed.draws):
+            ends[:, members] = child.narrow_parent(name, ends[:, members], cells, given)
+        narrowed = np.flatnonzero((ends != before).any(axis=0) & (before[0] < before[1]))
+        low, high = ends[:, narrowed]
+        values = low + np.broadcast_to(levels, len(picks))[narrowed] * (high - low)
+        bins = self.layout.nodes[place].bins
+        if bins and bins.whole:  # the nearest whole number within, if there is one
+            values = np.where(np.ceil(low) <= high, np.rint(values).clip(np.ceil(low), np.floor(high)), np.rint(values))
+        return narrowed, values
+
+    def _pin(self, place: int, children: dict[int, Array], weighed: Weighed) -> Weighed:
+        """Move the cell of each draw's likeliest slice to where a sharp child puts it."""
+        best = weighed.shares.argmax(axis=0)
+        narrowed, values = self._narrow(place, children, weighed, best, 0.5)
+        if not len(narrowed):
+            return weighed
+        cells = np.broadcast_to(weighed.outcomes.cells, weighed.shares.shape).copy()
+        cells[best[narrowed], narrowed] = values
+        return weighed._replace(outcomes=weighed.outcomes._replace(cells=cells))
 
     def sum_over(self, fineness: int) -> Iterator[tuple[int, Weighed]]:
         """Yield each variable's distribution in the rows in which it is the only open one."""
         for place in self._open:
-            for weighed in self._weigh_outcomes(place, self._mark_known_children(place), fineness):
-                yield place, weighed
+            children = self._mark_known_children(place)
+            for weighed in self._weigh_outcomes(place, children, fineness):
+                yield place, self._pin(place, children, weighed)
 
     def _redraw(
         self, place: int, children: dict[int, Array], *use: int, is_loose: bool = False
-    ) -> Iterator[tuple[Weighed, Array]]:
-        """Draw it from its outcomes. Yield their weights, and the one that each draw took."""
+    ) -> Iterator[Weighed]:
+        """Draw it from its outcomes, and yield their weights."""
         chosen = self._list_draws(self.gaps.is_open[place])
         levels = self._spread_levels(chosen, *use, place)
         for weighed in self._weigh_outcomes(place, children, _FINENESS, is_loose):
             first, second = levels[:, chosen.searchsorted(weighed.draws)]
             picks = (weighed.shares.cumsum(axis=0)[:-1] <= first).sum(axis=0)
-            cells, _, draw_within = weighed.outcomes
-            values = draw_within(picks, second) if draw_within else cells[picks]
+            cells, _, _, draw_within = weighed.outcomes
+            values = draw_within(picks, second) if draw_within else cells[picks, 0]
+            narrowed, within = self._narrow(place, children, weighed, picks, second)
+            values[narrowed] = within
             self._cells(place)[weighed.draws] = values
-            yield weighed, picks
+            yield weighed
 
-    def fill(self, is_guided: bool) -> None:
+    def fill(self, is_guided: bool, pilot: "Draws | None" = None) -> None:
         """Draw each open value given its parents, and weigh it by the observed children.
 
         If `is_guided`, those children also steer the draw, and heavy draws replace light ones.
+        A `pilot` has draws of the same rows that have reached their evidence.
         """
         (is_observed, is_open), log_weights = self.gaps, self.log_weights.ravel()
         for place in self._open:
@@ -130,22 +167,41 @@ class Draws:
                 is_known = is_open[place] & is_observed[child] & ~is_open[later].any(axis=0)
                 if is_known.any():
                     children[child] = is_known
-            needs_outcomes = self._streams.shared or (is_guided and children)
-            if needs_outcomes and self.layout.lists_outcomes(place, self.rows):
-                for weighed, picks in self._redraw(place, children, _FILLING):
-                    taken = picks, np.arange(len(picks))
-                    ratios = weighed.outcomes.log_masses[taken] - np.log(weighed.shares[taken])
-                    log_weights[weighed.draws] += np.nan_to_num(ratios, nan=-np.inf, neginf=-np.inf)
+            needs_outcomes = self._streams.shared or pilot or (is_guided and children)
+            if needs_outcomes and self.layout.lists_outcomes(place):
+                for weighed in self._redraw(place, children, _FILLING):
+                    log_weights[weighed.draws] += weighed.log_totals
+                    if pilot is not None and self.layout.is_number(place):
+                        self._follow(place, children, weighed, pilot)
             else:
                 draws = self._list_draws(is_open[place])
                 self._cells(place)[draws] = self.layout.nodes[place].sample(
                     self._take_parents(place, draws), self._streams.stream(_FILLING, place)
                 )
-            for child, is_known in children.items():
-                draws = self._list_draws(is_known)
-                log_weights[draws] += self._weigh(child, draws)
+                for child, is_known in children.items():
+                    draws = self._list_draws(is_known)
+                    log_weights[draws] += self._weigh(child, draws)
             if is_guided and children:
                 self._resample(reduce(np.logical_or, children.values()), place, 0.5)
+
+    def _follow(self, place: int, children: dict[int, Array], weighed: Weighed, pilot: "Draws") -> None:
+        """Move half of the new draws near to the pilot's, where an open child follows them sharply.
+
+        Drawn from their parents alone, they would seldom be what that child's own evidence needs.
+        """
+        is_led = self.layout.mark_sharply_followed(self.gaps)[place][weighed.draws // self.per_row]
+        draws, cells, log_totals = weighed.draws[is_led], self._cells(place), weighed.log_totals[is_led]
+        low, middle, high = np.quantile(pilot._cells(place).reshape(-1, pilot.per_row), [0.2, 0.5, 0.8], axis=1)[:, draws // self.per_row]
+        centres, widths = middle, high - low + 1e-12 * np.abs(middle) + 1e-100
+        levels = self._streams.spread((_FOLLOWING, place), 1, self._n_islands, self._n_each)
+        first, second = levels[:, draws % self.per_row]
+        # Cauchy's distribution, so that a pilot which is off does little harm.
+        cells[draws] = np.where(first < 0.5, centres + widths * np.tan(np.pi * (second - 0.5)), cells[draws])
+        usual = self._weigh(place, draws) - log_totals  # the log density of the draws that stay
+        for child, members, own, given in self._list_children(children, draws):
+            usual[members] += child.log_density(own, given)
+        near = -np.log1p(((cells[draws] - centres) / widths) ** 2) - np.log(np.pi * widths)
+        self.log_weights.ravel()[draws] += usual - np.logaddexp(usual, near) + np.log(2)
 
     def _resample(self, is_chosen: Array, use: int, least_worth: float) -> None:
         """Even out the weights in those islands of some rows whose draws are worth too little."""
@@ -172,7 +228,7 @@ class Draws:
         none can move without the others. This is no Gibbs sweep, so some should follow.
         """
         for place in reversed(self._open):
-            if self.layout.lists_outcomes(place, self.rows):
+            if self.layout.lists_outcomes(place):
                 children = self._mark_known_children(place)
                 deque(self._redraw(place, children, _SWEEPING, 0, is_loose=True), maxlen=0)
 
@@ -180,11 +236,10 @@ class Draws:
         """Draw the open values again, each given all others, and yield what it was drawn from."""
         self._n_sweeps += 1
         for place in self._open:
-            if self.layout.lists_outcomes(place, self.rows):
-                redrawn = self._redraw(
-                    place, self._mark_known_children(place), _SWEEPING, self._n_sweeps
-                )
-                yield from ((place, weighed) for weighed, _ in redrawn)
+            if self.layout.lists_outcomes(place):
+                children = self._mark_known_children(place)
+                for weighed in self._redraw(place, children, _SWEEPING, self._n_sweeps):
+                    yield place, self._pin(place, children, weighed)
             else:
                 for attempt in range(_N_PROPOSALS):
                     self._propose(

@@ -10,7 +10,7 @@ from scipy import sparse
 from skbn._data.table import Table, find_missing
 from skbn._graphs.dag import sort_topologically
 from skbn._kernels.jit import Array
-from skbn._nodes.base import Definition
+from skbn._nodes.base import Definition, Node
 from skbn._nodes.definition import list_parents
 
 
@@ -27,9 +27,20 @@ class Layout:
             for parent in parents:
                 self.children[parent].append(child)
 
-    def lists_outcomes(self, place: int, rows: Table) -> bool:
-        node = self.nodes[place]
-        return node.list_outcomes(rows.take_cells(np.arange(0), node.parents), 1) is not None
+    def lists_outcomes(self, place: int) -> bool:
+        return type(self.nodes[place]).list_outcomes is not Node.list_outcomes
+
+    def is_number(self, place: int) -> bool:
+        """Say whether its cells can be averaged."""
+        return not (self.nodes[place].is_coded or self.nodes[place].can_be_absent)
+
+    def mark_sharply_followed(self, gaps: "Gaps") -> Array:
+        """Mark (variables, rows) the open values that have an open child which is sharp."""
+        marks = np.zeros_like(gaps.is_open)
+        for child, node in enumerate(self.nodes):
+            if node.is_sharp:
+                marks[self.parents[child]] |= gaps.is_open[child]
+        return marks & gaps.is_open
 
     @cached_property
     def families(self) -> sparse.csr_array:

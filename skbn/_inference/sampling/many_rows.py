@@ -9,6 +9,7 @@ from skbn._data.table import Table
 from skbn._inference.batches import split_evenly
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
+from skbn._inference.sampling.mixtures import condense, mix
 from skbn._inference.sampling.streams import Streams
 from skbn._inference.sampling.sums import sum_out
 from skbn._kernels.jit import Array
@@ -18,6 +19,7 @@ from skbn.exceptions import ApproximationWarning
 _SHARED_STREAMS = Streams(0, shared=True)
 _LIKELIHOOD_DRAWS, _FEWEST_WORTH = 128, 2.0  # below that worth, one draw has most of the weight
 _ISLAND_DRAWS, _N_SWEEPS = 8, 2  # each row has two islands, whose difference shows the error
+_LED_DRAWS = 512  # since each value that follows a pilot wastes half of them
 _BLIND_DRAWS = 256  # in an island, if a node lists no outcomes to steer by
 _LARGE_ERROR = 0.25  # of the variance that the answer itself has
 _DRAWS_AT_ONCE = 2**15  # bounds the copies of the rows
@@ -28,7 +30,7 @@ class Marginal(NamedTuple):
 
     name: Hashable
     rows: Array  # their numbers
-    cells: Array  # (outcomes, rows), or one column for all rows; rising
+    cells: Array  # (outcomes, rows), or one column for all rows
     shares: Array  # float64 (outcomes, rows); NaN in a row that is impossible
 
     @property
@@ -50,27 +52,42 @@ def _start(
         yield part, Draws(layout, rows.take(part), gaps.take(part), streams, n_islands, n_each)
 
 
-def _sort_rows(layout: Layout, rows: Table, gaps: Gaps) -> tuple[Array, Array, Array]:
+def _sort_rows(layout: Layout, gaps: Gaps) -> tuple[Array, Array, Array]:
     """Mark the rows to sum over, those to draw, and those to draw blindly."""
-    is_blind = np.zeros(rows.n_rows, bool)
+    is_blind = np.zeros(gaps.is_open.shape[1], bool)
     for place in np.flatnonzero(gaps.is_open.any(axis=1)).tolist():
-        if not layout.lists_outcomes(place, rows):
+        if not layout.lists_outcomes(place):
             is_blind |= gaps.is_open[place]
     n_open = gaps.is_open.sum(axis=0)
     return (n_open > 0) & (n_open <= 2) & ~is_blind, (n_open > 2) & ~is_blind, is_blind
+
+
+def _settle(draws: Draws) -> Draws:
+    """Fill them, and move them until they are about as the evidence has them."""
+    draws.fill(is_guided=True)
+    draws.even_out()
+    draws.pull_back()
+    draws.run_sweeps(_N_SWEEPS)
+    return draws
+
+
+def make_pilot(layout: Layout, rows: Table, gaps: Gaps) -> Draws:
+    return _settle(Draws(layout, rows, gaps, _SHARED_STREAMS, 1, 2 * _ISLAND_DRAWS))
 
 
 def weigh_rows(layout: Layout, rows: Table) -> Array:
     """Return the log-likelihood of what is observed in each row."""
     gaps, n_unsure = find_gaps(layout, rows, None), 0
     found = weigh_whole_families(layout, rows, gaps.is_observed)
-    is_summed, is_drawn, is_blind = _sort_rows(layout, rows, gaps)
-    for summed in sum_out(layout, rows, gaps, is_summed):
+    is_summed, is_drawn, is_blind = _sort_rows(layout, gaps)
+    # Slices cannot resolve one open value that another follows sharply.
+    is_led = layout.mark_sharply_followed(gaps).any(axis=0) & ~is_blind
+    for summed in sum_out(layout, rows, gaps, is_summed & ~is_led):
         if summed.log_totals is not None:
             found[summed.rows] += summed.log_totals
-    for is_chosen, n_each in (is_drawn, _LIKELIHOOD_DRAWS), (is_blind, 2 * _BLIND_DRAWS):
+    for is_chosen, n_each in (is_drawn & ~is_led, _LIKELIHOOD_DRAWS), (is_led, _LED_DRAWS), (is_blind, 2 * _BLIND_DRAWS):
         for part, draws in _start(layout, rows, gaps, is_chosen, 1, n_each):
-            draws.fill(is_guided=True)
+            draws.fill(True, make_pilot(layout, rows.take(part), draws.gaps) if is_chosen is is_led else None)
             found[part] += normalise(draws.log_weights.T)[1] - np.log(n_each)
             n_unsure += int((draws.count_worth() < _FEWEST_WORTH).sum())
     if n_unsure:
@@ -86,13 +103,10 @@ def complete_rows(layout: Layout, rows: Table, wanted: Sequence[Hashable], seed:
     """Return the rows with one joint draw of the wanted values that they lack."""
     gaps, streams = find_gaps(layout, rows, wanted), Streams(seed, shared=False)
     completed = rows.copy()
-    is_summed, is_drawn, is_blind = _sort_rows(layout, rows, gaps)
+    is_summed, is_drawn, is_blind = _sort_rows(layout, gaps)
     for is_chosen, n_each in (is_summed | is_drawn, 2 * _ISLAND_DRAWS), (is_blind, _BLIND_DRAWS):
         for part, draws in _start(layout, rows, gaps, is_chosen, 1, n_each, streams):
-            draws.fill(is_guided=True)
-            draws.even_out()
-            draws.pull_back()
-            draws.run_sweeps(_N_SWEEPS)
+            _settle(draws)
             taken = n_each * np.arange(len(part)) + streams.stream().integers(
                 n_each, size=len(part)
             )
@@ -102,18 +116,21 @@ def complete_rows(layout: Layout, rows: Table, wanted: Sequence[Hashable], seed:
     return completed
 
 
-def find_marginals(layout: Layout, rows: Table, wanted: Sequence[Hashable]) -> Iterator[Marginal]:
-    """Yield the distribution of each wanted variable in the rows that lack it, some at a time."""
+def find_marginals(layout: Layout, rows: Table, wanted: Sequence[Hashable], is_detailed: bool = False) -> Iterator[Marginal]:
+    """Yield the distribution of each wanted variable in the rows that lack it, some at a time.
+
+    Unless it `is_detailed`, the cells of a number may have no more than its mean and variance.
+    """
     gaps = find_gaps(layout, rows, wanted)
-    is_summed, is_drawn, is_blind = _sort_rows(layout, rows, gaps)
-    for place, numbers, cells, shares, _ in sum_out(layout, rows, gaps, is_summed):
+    is_summed, is_drawn, is_blind = _sort_rows(layout, gaps)
+    for place, numbers, cells, shares, _ in sum_out(layout, rows, gaps, is_summed, is_detailed):
         if layout.names[place] in wanted:
-            yield Marginal(layout.names[place], numbers, cells[:, None], shares)
+            yield Marginal(layout.names[place], numbers, cells, shares)
 
     doubts = {name: np.zeros(2) for name in wanted}
     for is_chosen, n_each in (is_drawn, _ISLAND_DRAWS), (is_blind, _BLIND_DRAWS):
         for part, draws in _start(layout, rows, gaps, is_chosen, 2, n_each):
-            for name, members, cells, halves in _estimate_twice(draws, wanted):
+            for name, members, cells, halves in _estimate_twice(draws, wanted, is_detailed):
                 doubts[name] += _measure_doubt(cells, halves, name in rows.header.coded_index)
                 yield Marginal(name, part[members], cells, halves.mean(axis=0))
     if unsure := [
@@ -128,7 +145,7 @@ def find_marginals(layout: Layout, rows: Table, wanted: Sequence[Hashable]) -> I
 
 
 def _estimate_twice(
-    draws: Draws, wanted: Sequence[Hashable]
+    draws: Draws, wanted: Sequence[Hashable], is_detailed: bool
 ) -> Iterator[tuple[Hashable, Array, Array, Array]]:
     """Yield a variable, its rows, its cells, and their shares (2, cells, rows) in each island.
 
@@ -140,28 +157,39 @@ def _estimate_twice(
     draws.even_out()
     draws.pull_back()
     places = {layout.places[name] for name in wanted}
-    sums: dict[int, Array] = {}
-    listed: dict[int, Array] = {}
-    for _ in range(_N_SWEEPS):
-        for place, (numbers, outcomes, shares, _) in draws.sweep():
-            if place in places:
-                if place not in sums:
-                    sums[place] = np.zeros((len(shares), 2 * len(is_possible)))
-                islands, starts = np.unique(numbers // n_each, return_index=True)
-                sums[place][:, islands] += np.add.reduceat(shares, starts, axis=1)
-                listed[place] = outcomes.cells[:, None]
+    found: dict[int, list[list[tuple[Array, Array]]]] = {}  # by variable, sweep and batch
+    for sweep in range(_N_SWEEPS):
+        for place, (_, (cells, *_), shares, _) in draws.sweep():
+            if place not in places:
+                continue
+            if layout.is_number(place):
+                cells, shares = (np.broadcast_to(cells, shares.shape), shares) if is_detailed else condense(cells, shares)
+            found.setdefault(place, [[] for _ in range(_N_SWEEPS)])[sweep].append((cells, shares))
     for place in sorted(places):
         name, members = layout.names[place], np.flatnonzero(draws.gaps.is_open[place])
         if not len(members):
             continue
-        if place in sums:
-            cells, halves = listed[place], sums[place].reshape(len(sums[place]), -1, 2)[:, members]
-            halves = np.moveaxis(halves, 2, 0) / (_N_SWEEPS * n_each)
+        if place in found:
+            cells, halves = _join_sweeps(found.pop(place), len(members), layout.is_number(place))
         else:
             cells = draws.rows[name].reshape(-1, draws.per_row)[members].T
             is_first = cells.argsort(axis=0) < n_each
             cells, halves = np.sort(cells, axis=0), np.array([is_first, ~is_first]) / n_each
         yield name, members, cells, np.where(is_possible[members], halves, np.nan)
+
+
+def _join_sweeps(sweeps: list[list[tuple[Array, Array]]], n_rows: int, is_number: bool) -> tuple[Array, Array]:
+    """Return the cells, and their shares in each island, from the batches of each sweep."""
+
+    def gather(field: int) -> Array:
+        """Return (outcomes, rows, the draws of each sweep)."""
+        joined = [np.hstack([batch[field] for batch in batches]) for batches in sweeps]
+        return np.concatenate([each.reshape(len(each), n_rows, -1) for each in joined], axis=2)
+
+    cells, shares = gather(0) if is_number else sweeps[0][0][0], gather(1)
+    in_first = np.tile(np.arange(shares.shape[2] // len(sweeps)) < shares.shape[2] // (2 * len(sweeps)), len(sweeps))
+    halves = [mix(cells, shares * (is_in / is_in.sum())) for is_in in (in_first, ~in_first)]
+    return halves[0][0], np.array([half[1] for half in halves])
 
 
 def _measure_doubt(cells: Array, halves: Array, is_coded: bool) -> tuple[float, float]:

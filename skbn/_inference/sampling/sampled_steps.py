@@ -101,16 +101,19 @@ class SampledSteps(FittingSteps):
                 n_further = min(_FURTHER_ROWS // self._rows.n_rows, _MOST_COMPLETIONS - 1)
                 completions += [self._sweep(1) for _ in range(n_further)]
             table = self._join(completions)
-            for child, node in enumerate(self._nodes):
+            for child, family in enumerate(self._families):
                 if self._n_fits[child] >= min(self._steps_left, max(self._n_fits)):
-                    family = replace(self._families[child], whole=table)
-                    self._nodes[child] = node.fit(family, self._smoothing, node)
+                    refitted = replace(family, whole=table)
+                    self._nodes[child] = family.kind.fit(refitted, self._smoothing)
             self._steps_left -= 1
         return point, self._n_steps
 
     def list_nodes(self) -> list[Node]:
-        # Their counts are of the draws. Without any, they count the complete rows when published.
-        return [node if node.counts is None else amend(node, counts=None) for node in self._nodes]
+        # A table's counts are of the draws. Without any, it counts the complete rows when published.
+        return [
+            node if node.counts is None else amend(node, counts=None, expected=node.counts)
+            for node in self._nodes
+        ]
 
     def complete(self, rng: np.random.Generator) -> Table:
         return self._join([self._rows])
@@ -130,5 +133,6 @@ class SampledSteps(FittingSteps):
 
 def _has_drifted(before: Table, after: Table) -> bool:
     """Say whether the mean of some variable has moved by more than chance."""
-    changes = (after[name].astype(float) - before[name] for name in before.names)
+    moved = ((after[name], before[name], after[name] != before[name]) for name in before.names)
+    changes = (new[has_moved].astype(float) - old[has_moved] for new, old, has_moved in moved)
     return any(change.sum() ** 2 > _DRIFT**2 * (change @ change) for change in changes)

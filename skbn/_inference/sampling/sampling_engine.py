@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._data.table import MISSING, Table
+from skbn._data.table import ABSENT, MISSING, Table
 from skbn._inference.engine import Engine, Fillers, Situation
 from skbn._inference.forecasts import Forecast
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
-from skbn._inference.sampling.many_rows import complete_rows, find_marginals, weigh_rows
+from skbn._inference.sampling.many_rows import complete_rows, find_marginals, make_pilot, weigh_rows
 from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
 from skbn._scores.moments import group_rows
@@ -19,6 +19,7 @@ from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
 _N_ISLANDS, _ISLAND_DRAWS, _ROUGH_DRAWS = 20, 1000, 100  # an error under 1% of the spread
+_HARDLY_EVER = 0.01  # a number that exists less often has no mean but that of strays
 _FINENESS = 16  # of a sum
 # Draws that are worth less than these shares of the usual number are replaced by guided ones,
 # and those by several times as many.
@@ -68,7 +69,7 @@ class SamplingEngine(Engine):
         if name in self.header.coded_index:
             return super().forecast(rows, name, levels)
         parts, numbers = [], []
-        for _, members, cells, shares in find_marginals(self._layout, rows, [name]):
+        for _, members, cells, shares in find_marginals(self._layout, rows, [name], len(levels) > 0):
             parts.append(Forecast.from_shares(cells, shares, levels))
             numbers.append(members)
         order = np.concatenate(numbers).argsort()
@@ -108,7 +109,7 @@ class SamplingEngine(Engine):
         if (key := frozenset(wanted)) not in situation.memory:
             layout, row, gaps = posed = self._pose(situation, key)
             places = np.flatnonzero(gaps.is_open).tolist()
-            is_sum = len(places) <= 1 and all(layout.lists_outcomes(p, row) for p in places)
+            is_sum = len(places) <= 1 and all(layout.lists_outcomes(p) for p in places)
             if is_sum and not situation.evidence.unbinned_ranges:  # which would cut through slices
                 situation.memory[key] = _sum(*posed)
             else:
@@ -124,7 +125,8 @@ class SamplingEngine(Engine):
             attempts.append((True, max(n_each, _ADDED * _ISLAND_DRAWS), _WORTH_ADDING))
         for is_guided, n_taken, enough in attempts:
             draws = Draws(layout, row, gaps, streams, _N_ISLANDS, n_taken)
-            draws.fill(is_guided)
+            is_led = is_guided and layout.mark_sharply_followed(gaps).any()
+            draws.fill(is_guided, make_pilot(layout, row, gaps) if is_led and all(map(layout.lists_outcomes, np.flatnonzero(gaps.is_open))) else None)
             if (worth := draws.count_worth()[0]) >= enough * _N_ISLANDS * n_each:
                 break
         else:
@@ -160,14 +162,19 @@ class SamplingEngine(Engine):
 
     def find_moments(self, situation: Situation, names: Sequence[Hashable]) -> tuple[Array, Array]:
         draws, shares = self._ask(situation, names)
-        values = np.array([draws[name] for name in names])
+        values, shares = _keep_present(np.array([draws[name] for name in names]), shares)
         return values @ shares, np.atleast_2d(np.cov(values, ddof=0, aweights=shares))
+
+    def find_absence(self, situation: Situation, name: Hashable) -> float:
+        draws, shares = self._ask(situation, [name])
+        return float(shares @ (draws[name] == ABSENT))
 
     def find_quantiles(self, situation: Situation, name: Hashable, levels: Array) -> Array:
         if name in self.header.coded_index:
             return super().find_quantiles(situation, name, levels)
         draws, shares = self._ask(situation, [name])
-        order = np.argsort(values := draws[name])
+        (values,), shares = _keep_present(draws[name][None], shares)
+        order = np.argsort(values)
         return np.interp(levels, shares[order].cumsum() - shares[order] / 2, values[order])
 
     def find_marginals(self, situation: Situation) -> dict[Hashable, Array]:
@@ -177,15 +184,21 @@ class SamplingEngine(Engine):
             if name in self.header.coded_index:
                 found[name] = self._tally(draws, shares, [name])
             else:
-                mean = shares @ draws[name]
-                found[name] = np.array([mean, np.sqrt(shares @ (draws[name] - mean) ** 2)])
+                (values,), among = _keep_present(draws[name][None], shares)
+                mean = among @ values
+                found[name] = np.array([mean, np.sqrt(among @ (values - mean) ** 2)])
+                if self.header.can_be_absent(name):
+                    found[name] = np.append(found[name], shares @ (draws[name] == ABSENT))
         return found
 
     def find_mode(self, situation: Situation) -> Table:
         draws, shares = self._ask(situation, self.definition)
         configurations, groups = group_rows(draws.codes)
         best = np.bincount(groups, shares).argmax()
-        means = np.average(draws.values, axis=1, weights=shares * (groups == best))
+        shares, is_present = shares * (groups == best), draws.values > ABSENT
+        of_present = is_present @ shares
+        means = np.where(is_present, draws.values, 0) @ shares / of_present.clip(1e-300)
+        means[of_present < shares.sum() / 2] = ABSENT
         return Table(self.header, configurations[[best]].T, means[:, None])
 
     def draw(self, situation: Situation, n_rows: int, rng: np.random.Generator) -> Table:
@@ -202,11 +215,20 @@ class SamplingEngine(Engine):
         return rows.take(rng.choice(len(shares), n_rows, p=shares))
 
 
+def _keep_present(values: Array, shares: Array) -> tuple[Array, Array]:
+    """Return the draws (numbers, draws) in which none is absent, and their shares among those."""
+    if (is_present := (values > ABSENT).all(axis=0)).all():
+        return values, shares
+    if shares @ is_present < _HARDLY_EVER:
+        return np.full((len(values), 1), np.nan), np.ones(1)
+    return values[:, is_present], shares[is_present] / (shares @ is_present)
+
+
 def _sum(layout: Layout, row: Table, gaps: Gaps) -> _Answer:
     """Return a completion for each outcome of the one open variable, if there is one."""
     for place, weighed in Draws(layout, row, gaps, Streams(0, False), 1, 1).sum_over(_FINENESS):
         rows = row.take(np.zeros(len(weighed.shares), np.int64))
-        rows[layout.names[place]][:] = weighed.outcomes.cells
+        rows[layout.names[place]][:] = weighed.outcomes.cells[:, 0]
         with np.errstate(divide="ignore"):
             return _Answer(rows, np.log(np.nan_to_num(weighed.shares.T)))
     return _Answer(row, np.zeros((1, 1)))

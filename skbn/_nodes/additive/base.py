@@ -10,9 +10,11 @@ import numpy as np
 
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
+from skbn._limits import MAX_COLUMNS
+from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
-from skbn._nodes.base import Definition, Family, Node
+from skbn._nodes.base import Definition, Family, Node, Outcomes
 from skbn._nodes.fields import Fields
 
 _STRAY_ROWS, _MOST_STRAYS = 3.0, 0.02  # the rule of three: so many may have gone unseen
@@ -32,6 +34,7 @@ class AdditiveNode(Node):
 
     label = "additive"
     format_version = 4
+    max_parents = MAX_COLUMNS
 
     @property
     def parents(self) -> tuple[Hashable, ...]:
@@ -60,9 +63,12 @@ class AdditiveNode(Node):
         """Go on from the curvature of the earlier rows."""
 
     def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
+        return self.absorb_cells(rows[name], rows, counted)
+
+    def absorb_cells(self, cells: Array, rows: Table, counted: Array) -> Self:
         node, curvature = self, self.curvature
         if curvature is not None:
-            node, curvature = self._refit(rows[name], rows, curvature.with_full_ridges())
+            node, curvature = self._refit(cells, rows, curvature.with_full_ridges())
             earlier = _STRAY_ROWS / self.stray_share
             share = (earlier + counted.sum()) / (earlier + rows.total_weight)
             curvature = curvature.for_intervals(share)
@@ -73,6 +79,13 @@ class AdditiveNode(Node):
             stray_share=1 / (1 / self.stray_share + rows.total_weight / _STRAY_ROWS),
         )
 
+    def _make_blocks(self, rows: Table) -> TrainingBlocks:
+        return TrainingBlocks(self.design, [rows[parent] for parent in self.parents], rows.row_weights)
+
+    def _go_beyond(self, parent: Hashable, values: Array) -> Array | float:
+        """Return (scores, *values.shape): what it adds outside the range of its features."""
+        return 0.0
+
     def _predict(self, rows: Table) -> Array:
         """Return (scores, rows), padded to whole vectors."""
         step = 8 * (_CELLS_AT_ONCE // (8 * self.design.width) + 1)
@@ -81,23 +94,47 @@ class AdditiveNode(Node):
             cells = [rows[parent][start : start + step] for parent in self.parents]
             columns = self.design.expand(cells, min(step, rows.n_rows - start))
             parts.append(self.coefficients.T @ columns)
-        return np.hstack(parts)
+        scores = np.hstack(parts)
+        for parent in self.parents:
+            scores[:, : rows.n_rows] += self._go_beyond(parent, rows[parent])
+        return scores
 
     def log_density(self, cells: Array, rows: Table) -> Array:
         return self._weigh(cells, self._predict(rows)[:, None])[0]
 
     @cached_property
     def _slopes_by_parent(self) -> dict[Hashable, Array]:
-        return {p: self.design.gather_slopes(p, self.coefficients) for p in self.parents}
+        return {}
 
-    def weigh_parent(self, parent: Hashable, values: Array, cells: Array, rows: Table) -> Array:
-        """The scores are linear in one parent's features, so the others are expanded only once."""
-        known = [None if other == parent else rows[other] for other in self.parents]
-        columns = self.design.expand(known, rows.n_rows)
-        slopes = self._slopes_by_parent[parent] @ columns[: self.design.n_features]
-        terms = np.concatenate([(self.coefficients.T @ columns)[:, None], slopes], axis=1)
-        features = self.design.bases[self.parents.index(parent)](values)
-        return self._weigh(cells, np.column_stack([np.ones(len(values)), features]) @ terms)
+    def _vary_parent(self, parent: Hashable, values: Array, rows: Table) -> Array:
+        """Return (scores, values, padded rows). `values` have a column for each row, or one for all.
+
+        The scores are linear in one parent's features, so the others are expanded only once.
+        """
+        design, n_rows = self.design, rows.n_rows
+        if parent not in self._slopes_by_parent:
+            self._slopes_by_parent[parent] = design.gather_slopes(parent, self.coefficients)
+        columns = design.expand([None if p == parent else rows[p] for p in self.parents], n_rows)
+        of_others = self.coefficients.T @ columns
+        for other in self.parents:
+            if other != parent:
+                of_others[:, :n_rows] += self._go_beyond(other, rows[other])
+        slopes = self._slopes_by_parent[parent] @ columns[: design.n_features]
+        basis = design.bases[self.parents.index(parent)]
+        if values.shape[1] == 1:
+            scores = basis(values[:, 0]) @ slopes
+        else:
+            padded = np.zeros((len(values), columns.shape[1]))
+            padded[:, :n_rows] = values
+            features = basis(padded.ravel()).T.reshape(basis.width, *padded.shape)
+            scores = np.einsum("fvr,sfr->svr", features, slopes, order="C")
+        scores += of_others[:, None]
+        if np.ndim(beyond := self._go_beyond(parent, values)):
+            scores[..., :n_rows] += beyond
+        return scores
+
+    def weigh_parent(self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table) -> Array:
+        return self._weigh(cells, self._vary_parent(parent, outcomes.cells, rows))
 
     def draw_parameters(self, rng: np.random.Generator) -> Self:
         return self if self.curvature is None else self._shift(self.curvature.draw(rng))

@@ -2,57 +2,85 @@
 
 import copy
 import math
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
 from skbn._kernels.jit import Array
-from skbn._kernels.vectors import pad_to_vectors
+from skbn._kernels.vectors import WIDTH, pad_to_vectors
 from skbn._nodes.additive.design import Design
 
-_BLOCK_CELLS, _KEPT_CELLS = 2**17, 2**22  # of the columns: at once, and from pass to pass
+_BLOCK_CELLS, _KEPT_CELLS = 2**18, 2**22  # of the columns: at once, and from pass to pass
+_FEWEST_ROWS = 256  # in a block, below which a matrix product is slow
 _SAMPLED_ROWS, _SAMPLED_SHARE = 4000, 0.1  # the fewest for a rough curvature, or a first fit
 
 
-class Block(NamedTuple):
-    cells: list[Array]  # of each parent
-    n_rows: int
-    codes: Array  # of the child
-    weights: Array
-
-
 class TrainingBlocks:
-    """Each block is an even sample of the rows, padded with rows of no weight."""
+    """Every array over the rows is padded to whole vectors, with rows of no weight."""
 
-    def __init__(self, design: Design, parents: list[Array], codes: Array, weights: Array) -> None:
-        self._design, n_cells = design, len(codes) * design.width
-        n_blocks = -(-len(codes) // max(_BLOCK_CELLS // design.width, 256))
-        self._blocks, self._kept = [], []
-        for first in range(n_blocks):
-            rows = np.arange(first, len(codes), n_blocks)
-            cells = [column[rows] for column in parents]
-            padded = pad_to_vectors(codes[rows].astype(np.int64))
-            self._blocks.append(Block(cells, len(rows), padded, pad_to_vectors(weights[rows])))
-            if first * n_cells < _KEPT_CELLS * n_blocks:
-                self._kept.append(design.expand(cells, len(rows)))
+    def __init__(
+        self,
+        design: Design,
+        parents: Sequence[Array],
+        weights: Array,
+        held_out: Mapping[int, Array] | None = None,
+    ) -> None:
+        """`held_out` has the columns that were learned from these rows, as each row left out."""
+        self.design, self._parents, self._held_out = design, parents, held_out or {}
+        self._n_rows, self.weights = len(weights), pad_to_vectors(weights)
+        step = max(_BLOCK_CELLS // design.width // WIDTH * WIDTH, _FEWEST_ROWS)
+        size = len(self.weights)
+        self._parts = [slice(start, min(start + step, size)) for start in range(0, size, step)]
+        self._kept: dict[int, Array] = {}
 
     @property
-    def _sample(self) -> list[Block]:
-        enough = math.ceil(_SAMPLED_ROWS / self._blocks[0].n_rows)
-        return self._blocks[: max(enough, math.ceil(_SAMPLED_SHARE * len(self._blocks)))]
+    def _sample(self) -> list[slice]:
+        enough = max(_SAMPLED_ROWS / self._parts[0].stop, _SAMPLED_SHARE * len(self._parts))
+        return self._parts[:: max(len(self._parts) // math.ceil(enough), 1)]
 
     def thin(self) -> Self | None:
         """Return the sample alone, if it is much smaller."""
         thinned = copy.copy(self)
-        thinned._blocks = self._sample
-        return thinned if 3 * len(thinned._blocks) <= len(self._blocks) else None
+        thinned._parts = self._sample
+        return thinned if 3 * len(thinned._parts) <= len(self._parts) else None
 
-    def visit(self, is_all: bool = True) -> Iterator[tuple[Array, Array, Array]]:
-        """Yield columns, codes and weights. Those of only some blocks stand for all the rows."""
-        blocks = self._blocks if is_all else self._sample
-        of_all, of_these = (sum(b.weights.sum() for b in part) for part in (self._blocks, blocks))
-        for place, (cells, n_rows, codes, weights) in enumerate(blocks):
-            is_kept = place < len(self._kept)
-            columns = self._kept[place] if is_kept else self._design.expand(cells, n_rows)
-            yield columns, codes, of_all / of_these * weights
+    def _expand(self, rows: slice) -> Array:
+        if (columns := self._kept.get(rows.start)) is None:
+            cells = [column[rows] for column in self._parents]
+            columns = self.design.expand(cells, min(rows.stop, self._n_rows) - rows.start)
+            for place, values in self._held_out.items():
+                columns[place] = values[rows]
+            if len(self._kept) * columns.size < _KEPT_CELLS:
+                self._kept[rows.start] = columns
+        return columns
+
+    def visit(self, is_all: bool = True) -> Iterator[tuple[Array, slice, Array]]:
+        """Yield columns, their rows and weights. Those of only some blocks stand for all the rows."""
+        parts = self._parts if is_all else self._sample
+        factor = len(self._parts) / len(parts)
+        for rows in parts:
+            yield self._expand(rows), rows, factor * self.weights[rows]
+
+    def predict(self, coefficients: Array, chosen: Array | slice = slice(None)) -> Array:
+        """Return (scores, rows), or a vector for a vector of coefficients of the `chosen` columns."""
+        return np.hstack([coefficients.T @ columns[chosen] for columns, _, _ in self.visit()])
+
+    def correlate(self, targets: Array, chosen: Array | slice = slice(None)) -> Array:
+        """Return (columns, targets): their weighted sums of products."""
+        return sum(
+            columns[chosen] @ (weights * targets[..., rows]).T
+            for columns, rows, weights in self.visit()
+        )
+
+    def sum_squares(self, factors: Array | None = None, chosen: Array | slice = slice(None)) -> Array:
+        """Return the columns' Gram matrix, with each row's weight times its factor."""
+        return sum(
+            sum_squares(columns[chosen], weights if factors is None else weights * factors[rows])
+            for columns, rows, weights in self.visit()
+        )
+
+
+def sum_squares(columns: Array, weights: Array) -> Array:
+    scaled = columns * np.sqrt(weights)
+    return scaled @ scaled.T

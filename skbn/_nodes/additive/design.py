@@ -1,7 +1,7 @@
 """The columns that an additive node regresses on: its parents' features, and products of pairs."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import accumulate, combinations, pairwise, product
@@ -18,10 +18,8 @@ from skbn._nodes.additive.solver import Prior
 from skbn._nodes.base import Definition
 from skbn._nodes.fields import Fields
 
-_MOST_PAIR_COLUMNS, _MOST_PRODUCTS = 64, 100  # of one pair, and of all
-# More products would fit chance on few rows, and the solver takes the cube of the coefficients.
-_ROWS_PER_PRODUCT, _MOST_FACTORS, _MOST_COEFFICIENTS = 5, 8, 600
 _SMOOTHNESS = 3.0  # the power of a feature's number by which its ridge grows
+_ROUGHEST_OF_SPREAD = 2  # the number of a bend; a spread is harder to learn than a mean
 _USUAL_PEAK = 2.0  # a feature that goes further rests on few rows, and is trusted less
 
 
@@ -40,34 +38,12 @@ class Design:
 
     parents: tuple[Hashable, ...]
     bases: tuple[Basis, ...]
-    products: Array  # int64 (products, 2): the columns that each multiplies
-
-    @classmethod
-    def fit(cls, table: Table, parents: Sequence[int], n_contrasts: int = 1) -> Self:
-        """Each product has a coefficient for each of the contrasts."""
-        bases = tuple(find_basis(table, parent) for parent in parents)
-        design = cls(tuple(parents), bases, np.empty((0, 2), np.int64))
-        affordable = max(table.total_weight / _ROWS_PER_PRODUCT, 16)
-        room = min(_MOST_PRODUCTS, _MOST_COEFFICIENTS / max(n_contrasts, 1), affordable)
-        return replace(design, products=design._choose_products(room))
-
-    def _choose_products(self, room: float) -> Array:
-        """Take those of the smoothest features first, and of the pairs that have the fewest."""
-        products: list[tuple[int, int]] = []
-        for depth in range(1, _MOST_FACTORS + 1):
-            factors = [
-                span[:depth] if basis.n_trends else span
-                for span, basis in zip(self._spans, self.bases, strict=True)
-            ]
-            crossed = [set(product(*pair)) for pair in combinations(factors, 2)]
-            for pairs in sorted(crossed, key=len):
-                further = sorted(pairs.difference(products))
-                if len(pairs) <= _MOST_PAIR_COLUMNS and len(products) + len(further) <= room:
-                    products += further
-        return np.array(products, np.int64).reshape(-1, 2)
+    # int64 (products, 2): the columns that each multiplies
+    products: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    spreads_by_all: bool = False  # whether even the roughest features bear on a number's spread
 
     @cached_property
-    def _spans(self) -> list[range]:
+    def spans(self) -> list[range]:
         """The columns of each parent's features."""
         starts = accumulate((basis.width for basis in self.bases), initial=1)
         return [range(start, stop) for start, stop in pairwise(starts)]
@@ -81,27 +57,63 @@ class Design:
     def width(self) -> int:
         return self.n_features + len(self.products)
 
-    def find_prior(self, ridges: Sequence[float]) -> Prior:
-        """`ridges` are by `Role`. A group is of one parent or pair, and of one level."""
-        owners, levels = np.full(self.n_features, -1), np.full(self.width, Role.PRODUCT)
-        levels[0], roughness = Role.INTERCEPT, np.ones(self.n_features)
-        for place, (span, basis) in enumerate(zip(self._spans, self.bases, strict=True)):
-            owners[span], levels[span] = place, Role.MAIN
+    @cached_property
+    def owners(self) -> Array:
+        """The place among the parents of each column before the products; -1 for the constant."""
+        return np.arange(-1, len(self.bases)).repeat([1, *map(len, self.spans)])
+
+    @cached_property
+    def ranks(self) -> Array:
+        """The place of each of those among its parent's features."""
+        return np.concatenate([[0], *(np.arange(len(span)) for span in self.spans)]).astype(int)
+
+    @cached_property
+    def _roles(self) -> tuple[Array, Array]:
+        """For each of those, its `Role`, and its number as a bend: from 2 on, or 1 if it is none."""
+        roles, numbers = np.full(self.n_features, Role.MAIN), np.ones(self.n_features)
+        roles[0] = Role.INTERCEPT
+        for span, basis in zip(self.spans, self.bases, strict=True):
             if basis.n_trends:
-                levels[span[1:]] = Role.BEND
-                roughness[span[1:]] = 2 if basis.knots is None else np.arange(2, len(span) + 1)
+                bends = slice(span.start + basis.n_trends, span.stop - basis.n_details)
+                roles[bends] = Role.BEND
+                numbers[bends] = 2 if basis.knots is None else 2 + np.arange(len(numbers[bends]))
+        return roles, numbers
+
+    @cached_property
+    def roughness(self) -> Array:
+        """By how much more each of those is shrunk than a trend of usual values."""
         peaks = [np.abs(basis.features).max(axis=0) / _USUAL_PEAK for basis in self.bases]
-        factors = roughness**_SMOOTHNESS * np.concatenate([[1], *peaks]).clip(1) ** 2
-        factors = np.append(factors, factors[self.products].prod(axis=1))
-        pairs = np.vstack([np.column_stack([owners, owners]), owners[self.products]])
-        groups = np.unique(np.column_stack([pairs, levels]), axis=0, return_inverse=True)[1]
-        return Prior(groups.ravel() - 1, levels, np.take(ridges, levels) * factors)
+        return self._roles[1] ** _SMOOTHNESS * np.concatenate([[1], *peaks]).clip(1) ** 2
+
+    @cached_property
+    def spread_columns(self) -> Array:
+        """Those that bear on the spread of a number, from the constant on."""
+        return np.flatnonzero((self._roles[1] <= _ROUGHEST_OF_SPREAD) | self.spreads_by_all)
+
+    @cached_property
+    def _groups(self) -> Array:
+        """Each main effect is a group, as are a parent's bends or states, and a pair's products."""
+        n_parents, roles = len(self.bases), self._roles[0]
+        # A trend or a detail is a column of its own kind, where states are many of one kind.
+        are_states = np.array([basis.knots is None and not basis.n_trends for basis in self.bases] + [False])
+        n_plain = np.array([basis.width - basis.n_details for basis in self.bases] + [0])
+        is_shared = (roles == Role.BEND) | are_states[self.owners] & (self.ranks < n_plain[self.owners])
+        of_features = np.where(is_shared, self.n_features + self.owners, np.arange(self.n_features))
+        first, second = self.owners[self.products].T
+        of_products = self.n_features + n_parents * (1 + first) + second
+        return np.unique(np.append(of_features, of_products), return_inverse=True)[1] - 1
+
+    def find_prior(self, ridges: Sequence[float]) -> Prior:
+        """`ridges` are the usual ones, by `Role`."""
+        levels = np.append(self._roles[0], np.full(len(self.products), Role.PRODUCT))
+        factors = np.append(self.roughness, self.roughness[self.products].prod(axis=1))
+        return Prior(self._groups, levels, np.take(ridges, levels) * factors)
 
     def expand(self, cells: Sequence[Array | None], n_rows: int) -> Array:
         """Return (width, rows), padded to whole vectors. A parent without cells has zeros."""
         columns = np.empty((self.width, n_rows + -n_rows % WIDTH))
         columns[0], columns[1 : self.n_features, n_rows:] = 1, 0
-        for span, basis, column in zip(self._spans, self.bases, cells, strict=True):
+        for span, basis, column in zip(self.spans, self.bases, cells, strict=True):
             if column is None:
                 columns[span.start : span.stop] = 0
             else:
@@ -111,11 +123,14 @@ class Design:
 
     def gather_slopes(self, parent: Hashable, coefficients: Array) -> Array:
         """Return (scores, its features, all features): what multiplies each pair of the two."""
-        slopes = np.zeros((self.n_features, self.n_features, coefficients.shape[1]))
-        slopes[:, 0] = coefficients[: self.n_features]
-        for first, second in self.products.T, self.products.T[::-1]:
-            np.add.at(slopes, (first, second), coefficients[self.n_features :])
-        return np.moveaxis(slopes[self._spans[self.parents.index(parent)]], 2, 0).copy()
+        place = self.parents.index(parent)
+        span, of_products = self.spans[place], coefficients[self.n_features :]
+        slopes = np.zeros((coefficients.shape[1], len(span), self.n_features))
+        slopes[..., 0] = coefficients[span].T
+        for own, other in self.products.T, self.products.T[::-1]:
+            is_own = self.owners[own] == place
+            np.add.at(slopes.T, (other[is_own], own[is_own] - span.start), of_products[is_own])
+        return slopes
 
     def publish(self, table: Table) -> Self:
         parents: Any = self.parents
@@ -127,10 +142,11 @@ class Design:
         return {
             "parents": self.parents,
             "bases": [
-                {"features": features, "trend": has_trend}
-                | ({} if knots is None else {"knots": knots[None]})
-                for knots, features, has_trend, _ in self.bases
+                {"features": basis.features, "trends": basis.n_trends, "details": basis.n_details}
+                | ({} if basis.knots is None else {"knots": basis.knots[None]})
+                for basis in self.bases
             ],
+            "spreads_by_all": self.spreads_by_all,
             "products": self.products,
         }
 
@@ -138,13 +154,17 @@ class Design:
     def from_fields(cls, fields: Fields) -> Self:
         bases = []
         for part in fields.parts("bases"):
-            knots, has_trend = part.optional_vector("knots"), part.content.get("trend") is True
-            bases.append(Basis(knots, part.numbers("features"), has_trend))
-        return cls(fields.values("parents"), tuple(bases), fields.indices("products", 2))
+            # Version 3 says only whether there is a trend.
+            counts = part.content.get("trends", part.content.get("trend") is True), part.content.get("details", 0)
+            if not all(isinstance(count, int) for count in counts):
+                raise ValueError(f'The "trends" and "details" of {fields.name!r} must be counts.')
+            bases.append(Basis(part.optional_vector("knots"), part.numbers("features"), *map(int, counts)))
+        spreads_by_all = fields.content.get("spreads_by_all") is not False
+        return cls(fields.values("parents"), tuple(bases), fields.indices("products", 2), spreads_by_all)
 
     def check(self, name: Hashable, definition: Definition) -> None:
         is_sound = len(self.bases) == len(self.parents)
-        for parent, (knots, features, *_) in zip(self.parents, self.bases, strict=False):
+        for parent, (knots, features, *counts) in zip(self.parents, self.bases, strict=False):
             variable = definition[parent].as_variable(parent)
             if knots is None:
                 n_points = len(variable.states) if variable else -1
@@ -153,12 +173,13 @@ class Design:
                 n_points = len(knots) if are_rising and len(knots) > 1 and not variable else -1
             is_sound &= features.ndim == 2 and len(features) == n_points
             is_sound &= bool(np.isfinite(features).all())
+            is_sound &= min(counts) >= 0 and sum(counts) <= features.shape[-1]
         if not is_sound:
             raise ValueError(
                 f"{name!r} needs a basis for each parent: finite features for each of its states, "
                 "or for each of some rising knots."
             )
-        owners = np.searchsorted([span.start for span in self._spans], self.products, "right")
+        owners = np.searchsorted([span.start for span in self.spans], self.products, "right")
         if (
             self.products.shape[1:] != (2,)
             or not np.isin(self.products, range(1, self.n_features)).all()

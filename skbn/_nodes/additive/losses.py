@@ -1,6 +1,7 @@
 """The losses of the two additive kinds, summed over blocks of the training rows."""
 
 import copy
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -9,13 +10,13 @@ from scipy.special import expit
 from skbn._kernels.additive.columns import add_at_ends
 from skbn._kernels.additive.links import apply_softmax, bound_sharpness, differentiate_bins
 from skbn._kernels.jit import Array
-from skbn._kernels.vectors import as_vectors
-from skbn._nodes.additive.blocks import TrainingBlocks
-from skbn._nodes.additive.design import Design, Role
+from skbn._kernels.vectors import as_vectors, pad_to_vectors
+from skbn._nodes.additive.blocks import TrainingBlocks, sum_squares
+from skbn._nodes.additive.design import Role
 from skbn._nodes.additive.solver import Loss, Prior
 
 _MOST_EXACT = 240  # parameters of a softmax whose whole Hessian is computed
-_TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
+TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
 _FLOOR = 1e-9  # added to each probability, so that no row has a boundless loss
 DISTANT = 1e9  # stands for an infinite threshold
 
@@ -26,7 +27,13 @@ _OF_SOFTMAX = 0.02, 2.0, 5.0, 30.0
 
 
 class _LossOfBlocks(Loss):
-    _blocks: TrainingBlocks
+    def __init__(self, blocks: TrainingBlocks, codes: Array) -> None:
+        self._blocks, self._codes = blocks, pad_to_vectors(codes.astype(np.int64))
+
+    def _visit(self, is_all: bool = True) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield columns, the child's codes, and weights."""
+        for columns, rows, weights in self._blocks.visit(is_all):
+            yield columns, self._codes[rows], weights
 
     def thin(self) -> Self | None:
         if (blocks := self._blocks.thin()) is None:
@@ -40,16 +47,18 @@ class OrderedLoss(_LossOfBlocks):
     """A point holds the thresholds, and the slopes of the location and of the sharpness."""
 
     def __init__(
-        self, blocks: TrainingBlocks, design: Design, n_cuts: int, is_first: bool = True
+        self, blocks: TrainingBlocks, codes: Array, n_cuts: int, is_first: bool = True
     ) -> None:
         """It `is_first` unless an earlier loss, which has the trace, is added to it."""
-        self._trace = _TRACE if is_first else 0.0
-        self._blocks, self._n_features, self._n_cuts = blocks, design.n_features, n_cuts
+        self._trace = TRACE if is_first else 0.0
+        super().__init__(blocks, codes)
+        design = blocks.design
+        self._spread_columns, self._n_cuts = design.spread_columns[1:], n_cuts
         self._location = slice(n_cuts, n_cuts + design.width - 1)
         self._sharpness = slice(self._location.stop, None)
         of_cuts = np.full(n_cuts, -1), np.zeros(n_cuts, np.int64), np.full(n_cuts, 1e-6)
         of_location = [field[1:] for field in design.find_prior(_OF_LOCATION)]
-        groups, levels, usual = (f[1 : design.n_features] for f in design.find_prior(_OF_SHARPNESS))
+        groups, levels, usual = (f[self._spread_columns] for f in design.find_prior(_OF_SHARPNESS))
         of_sharpness = groups + design.width, levels + len(Role), usual
         self.prior = Prior(
             *map(np.concatenate, zip(of_cuts, of_location, of_sharpness, strict=True))
@@ -59,7 +68,7 @@ class OrderedLoss(_LossOfBlocks):
         """Return the ends of each row's bin, its location, and the score of its sharpness."""
         ends = np.concatenate([[-DISTANT], point[: self._n_cuts], [DISTANT]])
         location = point[self._location] @ columns[1:]
-        sharpness = point[self._sharpness] @ columns[1 : self._n_features]
+        sharpness = point[self._sharpness] @ columns[self._spread_columns]
         return ends[codes], ends[1:][codes], location, sharpness
 
     def differentiate(self, point: Array) -> tuple[float, Array]:
@@ -68,14 +77,14 @@ class OrderedLoss(_LossOfBlocks):
             return np.inf, gradient
         value = -self._trace * np.log(-np.expm1(-gaps)).sum()
         gradient[cuts] = np.diff(self._trace / np.expm1(gaps.clip(max=100)), prepend=0, append=0)
-        for columns, codes, weights in self._blocks.visit():
+        for columns, codes, weights in self._visit():
             by_low, by_high, _, by_sharpness = arrays = self._predict(point, columns, codes)
             lows, highs, locations, scores = map(as_vectors, arrays)
             value += differentiate_bins(lows, highs, locations, scores, as_vectors(weights), _FLOOR)
             gradient[cuts] += np.bincount(codes, by_low, self._n_cuts + 1)[1:]
             gradient[cuts] += np.bincount(codes, by_high, self._n_cuts + 1)[:-1]
             gradient[self._location] -= columns[1:] @ (by_low + by_high)
-            gradient[self._sharpness] += columns[1 : self._n_features] @ by_sharpness
+            gradient[self._sharpness] += columns[self._spread_columns] @ by_sharpness
         return value, gradient
 
     def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
@@ -84,9 +93,9 @@ class OrderedLoss(_LossOfBlocks):
         location, sharpness = self._location, self._sharpness
         hessian = np.zeros((len(point),) * 2)
         to_location = np.zeros((n_bins + 1, location.stop - location.start))
-        to_sharpness = np.zeros((n_bins + 1, self._n_features - 1))
+        to_sharpness = np.zeros((n_bins + 1, len(self._spread_columns)))
         at_lows, at_highs, between = np.zeros((3, n_bins))
-        for columns, codes, weights in self._blocks.visit(is_final):
+        for columns, codes, weights in self._visit(is_final):
             lows, highs, centres, sharp = self._predict(point, columns, codes)
             bound_sharpness(as_vectors(sharp), as_vectors(slopes := np.empty(len(sharp))))
             low, high = (((end - centres) * sharp).clip(-40, 40) for end in (lows, highs))
@@ -99,9 +108,9 @@ class OrderedLoss(_LossOfBlocks):
             low, high = low * slopes, high * slopes
             wider = of_width * (high - low)
 
-            features = columns[1 : self._n_features]
-            hessian[location, location] += _sum_squares(columns[1:], sharp**2 * (of_low + of_high))
-            hessian[sharpness, sharpness] += _sum_squares(
+            features = columns[self._spread_columns]
+            hessian[location, location] += sum_squares(columns[1:], sharp**2 * (of_low + of_high))
+            hessian[sharpness, sharpness] += sum_squares(
                 features, of_low * low**2 + of_high * high**2 + wider * (high - low)
             )
             crossed = features * (sharp * (of_low * low + of_high * high))
@@ -127,9 +136,10 @@ class SoftmaxLoss(_LossOfBlocks):
     """A point holds a row of slopes for each column, which `contrasts` turn into the states'."""
 
     def __init__(
-        self, blocks: TrainingBlocks, design: Design, contrasts: Array, offsets: Array
+        self, blocks: TrainingBlocks, codes: Array, contrasts: Array, offsets: Array
     ) -> None:
-        self._blocks, self._contrasts, self._offsets = blocks, contrasts, offsets
+        super().__init__(blocks, codes)
+        self._contrasts, self._offsets, design = contrasts, offsets, blocks.design
         self.prior = Prior(*(f.repeat(len(contrasts)) for f in design.find_prior(_OF_SOFTMAX)))
 
     def _predict(self, point: Array, columns: Array, codes: Array) -> tuple[Array, Array]:
@@ -142,7 +152,7 @@ class SoftmaxLoss(_LossOfBlocks):
 
     def differentiate(self, point: Array) -> tuple[float, Array]:
         value, gradient = 0.0, np.zeros(len(point))
-        for columns, codes, weights in self._blocks.visit():
+        for columns, codes, weights in self._visit():
             errors, chances = self._predict(point, columns, codes)
             value -= weights @ np.log(chances + _FLOOR)
             errors[codes, np.arange(len(codes))] -= 1
@@ -155,7 +165,7 @@ class SoftmaxLoss(_LossOfBlocks):
         is_exact = size > 1 and len(point) <= _MOST_EXACT
         of_rows = np.zeros((len(point) if is_exact else len(point) // size,) * 2)
         of_columns = np.zeros((size, size))
-        for columns, codes, weights in self._blocks.visit(is_final):
+        for columns, codes, weights in self._visit(is_final):
             probabilities, chances = self._predict(point, columns, codes)
             weights = weights * chances / (chances + _FLOOR)
             means = contrasts @ probabilities
@@ -163,9 +173,9 @@ class SoftmaxLoss(_LossOfBlocks):
                 of_rows += _sum_exactly(columns, contrasts, probabilities, weights)
                 continue
             variances = (contrasts**2).sum(axis=0) @ probabilities - (means**2).sum(axis=0)
-            of_rows += _sum_squares(columns, weights * variances.clip(0))
-            of_columns += _sum_squares(contrasts, probabilities @ weights)
-            of_columns -= _sum_squares(means, weights)
+            of_rows += sum_squares(columns, weights * variances.clip(0))
+            of_columns += sum_squares(contrasts, probabilities @ weights)
+            of_columns -= sum_squares(means, weights)
         if is_exact:
             return of_rows, np.ones((1, 1))
         return of_rows, of_columns / max(of_columns.trace(), 1e-300)
@@ -181,8 +191,3 @@ def _sum_exactly(columns: Array, contrasts: Array, probabilities: Array, weights
         block = (columns * (weights * covariances)) @ columns.T
         hessian[:, first, :, second] = hessian[:, second, :, first] = block
     return hessian.reshape(len(columns) * size, -1)
-
-
-def _sum_squares(columns: Array, weights: Array) -> Array:
-    scaled = columns * np.sqrt(weights)
-    return scaled @ scaled.T

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import logit, ndtri
 
 from skbn._data.basis import tally_values
 from skbn._data.bins import Bins
@@ -26,84 +26,79 @@ from skbn._nodes.additive.base import AdditiveNode, find_stray_share
 from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
-from skbn._nodes.additive.losses import DISTANT, OrderedLoss
+from skbn._nodes.additive.losses import DISTANT, TRACE, OrderedLoss
+from skbn._nodes.additive.growth import Growth, Regression
+from skbn._nodes.additive.number import SHARP, NumberNode, fit_bins
 from skbn._nodes.additive.solver import minimise, minimise_further
 from skbn._nodes.base import Definition, Family, Node, Outcomes
 from skbn._nodes.definition import amend
 from skbn._nodes.fields import Fields, write_bins
 from skbn._scores.smoothing import Smoothing
 
+_LOGISTIC_PER_NORMAL = 1.75  # the scale at which the two distributions are most alike
+_LOGISTIC_SPAN = 12.0  # from the quantile of the first threshold to that of the last
+_LEAST_VARIANCE = 0.01  # of a start's residuals, since an overconfident one takes long to mend
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OrderedNode(AdditiveNode):
+class OrderedNode(NumberNode):
     """Its two scores are the location, and about the logarithm of the sharpness."""
 
-    bins: Bins = field()
     thresholds: Array  # float64 (bins - 1,), rising
 
     @classmethod
-    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
-        table, node = family.table, start or cls._without_effects(family)
-        if not len(node.thresholds):
+    def without_effects(cls, family: Family) -> Self:
+        blocks = Growth(family).make_blocks()
+        return cls._fit(family, blocks, np.zeros(blocks.design.width), None)
+
+    @classmethod
+    def from_regression(cls, family: Family, fit: Regression) -> Self:
+        """Start from that of the normal score."""
+        return cls._fit(family, fit.blocks, fit.coefficients[:, 0], fit.variance)
+
+    @classmethod
+    def _fit(cls, family: Family, blocks: TrainingBlocks, slopes: Array, variance: float | None) -> Self:
+        table, bins = family.table, fit_bins(family.table, family.child)
+        codes = bins.locate(table.cells(family.child))
+        counts = np.bincount(codes, table.weights) + TRACE
+        levels, coefficients = counts.cumsum()[:-1] / counts.sum(), np.zeros((len(slopes), 2))
+        thresholds = logit(levels)
+        if variance is not None:
+            scale = _LOGISTIC_PER_NORMAL / math.sqrt(max(variance, _LEAST_VARIANCE))
+            thresholds, coefficients[1:, 0] = scale * ndtri(levels), scale * slopes[1:]
+        node = cls(
+            design=blocks.design,
+            coefficients=coefficients,
+            stray_share=find_stray_share(table),
+            bins=bins,
+            thresholds=thresholds,
+        )
+        if not len(thresholds):
             return node
-        codes = node.bins.locate(table.cells(family.child))
-        blocks = TrainingBlocks(node.design, family.parent_cells, codes, table.row_weights)
-        loss = OrderedLoss(blocks, node.design, len(node.thresholds))
-        point, curvature = minimise(loss, node._point, node.curvature)
+        point, curvature = minimise(OrderedLoss(blocks, codes, len(thresholds)), node._point, None)
         return replace(node._at(point), curvature=curvature)
 
     def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:
-        parents = [rows[parent] for parent in self.parents]
-        blocks = TrainingBlocks(self.design, parents, self.bins.locate(cells), rows.row_weights)
-        loss = OrderedLoss(blocks, self.design, len(self.thresholds), is_first=False)
+        codes, n_cuts = self.bins.locate(cells), len(self.thresholds)
+        loss = OrderedLoss(self._make_blocks(rows), codes, n_cuts, is_first=False)
         point, curvature = minimise_further(loss, self._point, known)
         return self._at(point), curvature
 
-    @classmethod
-    def _without_effects(cls, family: Family) -> Self:
-        table = family.table
-        design, bins = Design.fit(table, family.parents), _fit_bins(table, family.child)
-        counts = np.bincount(bins.locate(table.cells(family.child)), table.weights)
-        return cls(
-            design=design,
-            coefficients=np.zeros((design.width, 2)),
-            stray_share=find_stray_share(table),
-            bins=bins,
-            thresholds=logit((counts + 0.1).cumsum()[:-1] / (counts + 0.1).sum()),
-        )
-
     @property
     def _point(self) -> Array:
-        """The thresholds stand in for the intercepts, and the sharpness has no products."""
+        """The thresholds stand in for the intercepts."""
         location, sharpness = self.coefficients.T
-        return np.concatenate(
-            [self.thresholds, location[1:], sharpness[1 : self.design.n_features]]
-        )
+        return np.concatenate([self.thresholds, location[1:], sharpness[self.design.spread_columns[1:]]])
 
     def _at(self, point: Array) -> Self:
         n_cuts, design = len(self.thresholds), self.design
         thresholds, location, sharpness = np.split(point, [n_cuts, n_cuts + design.width - 1])
         coefficients = np.zeros((design.width, 2))
-        coefficients[1:, 0], coefficients[1 : design.n_features, 1] = location, sharpness
+        coefficients[1:, 0], coefficients[design.spread_columns[1:], 1] = location, sharpness
         return replace(self, thresholds=np.sort(thresholds), coefficients=coefficients)
 
     def _shift(self, deviation: Array) -> Self:
         return self._at(self._point + deviation)
-
-    def publish(self, family: Family) -> Node:
-        table = family.table
-        _, mean, deviation, _, whole = table.scales[family.child - len(table.coded)]
-        edges = mean + deviation * self.bins.edges
-        for place in range(1, len(edges)):  # a large mean can round two of them together
-            edges[place] = max(edges[place], np.nextafter(edges[place - 1], np.inf))
-        # With this rounding, a value such as 0.1 is itself again.
-        digits = 0 if whole else 7 - int(np.floor(np.log10(deviation)))
-        values = (mean + deviation * table.cells(family.child)).round(digits)
-        tally = Tally.of(values, table.weights)
-        edges[0] = min(edges[0], tally.values[0])
-        edges[-1] = max(edges[-1], np.nextafter(tally.values[-1], np.inf))
-        bins = Bins.between(edges, tally)
-        return amend(super().publish(family), bins=bins)
 
     @cached_property
     def _ends(self) -> Array:
@@ -117,18 +112,27 @@ class OrderedNode(AdditiveNode):
             weigh_bins(lows, highs, locations, sharpness, *self._mix(len(self.thresholds) + 1))
         return scores[0, :, : len(cells)] + self.bins.log_densities(cells)
 
-    def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
-        scores, n_bins = self._predict(rows), len(self.thresholds) + 1
+    def _weigh_bins(self, scores: Array) -> Array:
+        """Return the log probabilities (bins, padded rows)."""
+        n_bins = len(self.thresholds) + 1
         log_masses = np.empty((n_bins, scores.shape[1]))
         locations, sharpness = map(as_vectors, scores)
         weigh_all_bins(self._ends, locations, sharpness, *self._mix(n_bins), as_vectors(log_masses))
-        log_masses = (log_masses[:, : rows.n_rows] - math.log(fineness)).repeat(fineness, axis=0)
+        return log_masses
 
-        def draw_within(slices: Array, levels: Array) -> Array:
-            codes, places = np.divmod(slices, fineness)
-            return self.bins.values_at(codes, (places + levels) / fineness)
+    def find_means(self, blocks: TrainingBlocks) -> Array:
+        cells = self.bins.average_slices(1)
+        parts = (self._weigh_bins(self.coefficients.T @ columns) for columns, _, _ in blocks.visit())
+        return np.concatenate([cells @ np.exp(log_masses) for log_masses in parts])
 
-        return Outcomes(self.bins.average_slices(fineness), log_masses, draw_within)
+    def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
+        log_masses = self._weigh_bins(self._predict(rows))[:, : rows.n_rows] - math.log(fineness)
+        return self._list_slices(log_masses.repeat(fineness, axis=0), fineness)
+
+    @cached_property
+    def is_sharp(self) -> bool:
+        """Without parents, the thresholds would span about so much as a logistic distribution."""
+        return bool(len(self.thresholds) and SHARP * np.ptp(self.thresholds) > _LOGISTIC_SPAN)
 
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
         location, sharpness = self._predict(rows)
@@ -156,23 +160,9 @@ class OrderedNode(AdditiveNode):
         )
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
-        if fault := self.bins.find_fault():
-            raise ValueError(f"The bins of {name!r} must have {fault}.")
         n_cuts = len(self.bins.edges) - 2
         if len(self.thresholds) != n_cuts or not (np.diff(self._ends) >= 0).all():
             raise ValueError(f"The thresholds of {name!r} must be {n_cuts} rising numbers.")
-        n_slopes = self.design.width + self.design.n_features - 2
+        n_slopes = self.design.width + len(self.design.spread_columns) - 2
         self._check(name, definition, 2, n_cuts + n_slopes if n_cuts else 0)
         return self
-
-
-def _fit_bins(table: Table, variable: int) -> Bins:
-    # These bins only serve the fit, and `publish` hides their values. None needs five rows.
-    tally = tally_values(table, variable)
-    tally = tally._replace(n_rows=tally.n_rows.clip(FEWEST_SHARING))
-    values, starts = tally.values, cut_finely(tally, np.empty(0, np.int64))[1:]
-    # The outer bins reach as far past their ends as the inner ones do.
-    half_gaps = np.diff(values) / 2 if len(values) > 1 else [0.5]
-    cuts = (values[starts - 1] + values[starts]) / 2
-    edges = np.concatenate([[values[0] - half_gaps[0]], cuts, [values[-1] + half_gaps[-1]]])
-    return replace(Bins.between(edges, tally), whole=False)

@@ -12,17 +12,20 @@ from skbn._data.bins import Bins
 from skbn._data.table import OrderedStates, States, Table, Variable
 from skbn._kernels.additive.links import apply_softmax
 from skbn._kernels.jit import Array
-from skbn._kernels.vectors import as_vectors
+from skbn._kernels.vectors import as_vectors, pad_to_vectors
 from skbn._nodes.additive.base import AdditiveNode, find_stray_share
 from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Design
+from skbn._nodes.additive.growth import Growth
 from skbn._nodes.additive.losses import SoftmaxLoss
 from skbn._nodes.additive.solver import minimise, minimise_further
 from skbn._nodes.base import Definition, Family, Outcomes, draw_codes
 from skbn._nodes.categorical import check_states
 from skbn._nodes.fields import Fields, write_bins, write_states
 from skbn._scores.smoothing import Smoothing
+
+_MOST_TARGETS = 40  # the commonest states, whose residuals say which terms all states get
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,33 +38,32 @@ class SoftmaxNode(AdditiveNode):
     is_coded = True
 
     @classmethod
-    def fit(cls, family: Family, smoothing: Smoothing, start: Self | None = None) -> Self:
-        table, (_, states, bins) = family.table, family.table.coded[family.child]
-        counts = table.state_counts[family.child][:-1] + smoothing.sample_size / len(states)
+    def fit(cls, family: Family, smoothing: Smoothing) -> Self:
+        table = family.table
+        return cls.fit_codes(family, table.coded[family.child], table.codes[family.child], smoothing)
+
+    @classmethod
+    def fit_codes(cls, family: Family, variable: Variable, codes: Array, smoothing: Smoothing) -> Self:
+        """Fit any codes of the family's rows, in place of the child's."""
+        table, (_, states, bins) = family.table, variable
+        counts = np.bincount(codes, table.weights, len(states)) + smoothing.sample_size / len(states)
+        blocks = _grow(family, codes, counts / counts.sum())
         offsets = np.log(counts) - np.log(counts).mean()
-        design = start.design if start else Design.fit(table, family.parents, len(states) - 1)
-        coefficients = np.vstack([offsets, np.zeros((design.width - 1, len(states)))])
         node = cls(
-            design=design,
-            coefficients=coefficients,
+            design=blocks.design,
+            coefficients=np.vstack([offsets, np.zeros((blocks.design.width - 1, len(states)))]),
             stray_share=find_stray_share(table),
             states=states,
             bins=bins,
         )
         if len(states) == 1:
             return node
-        point = ((start or node).coefficients - coefficients) @ np.linalg.pinv(node._contrasts)
-        blocks = TrainingBlocks(
-            design, family.parent_cells, table.codes[family.child], table.row_weights
-        )
-        loss = SoftmaxLoss(blocks, design, node._contrasts, offsets)
-        point, curvature = minimise(loss, point.ravel(), start.curvature if start else None)
+        loss = SoftmaxLoss(blocks, codes, node._contrasts, offsets)
+        point, curvature = minimise(loss, np.zeros(len(loss.prior.usual)), None)
         return replace(node._shift(point), curvature=curvature)
 
     def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:
-        parents = [rows[parent] for parent in self.parents]
-        blocks = TrainingBlocks(self.design, parents, cells, rows.row_weights)
-        loss = SoftmaxLoss(blocks, self.design, self._contrasts, self.coefficients[0])
+        loss = SoftmaxLoss(self._make_blocks(rows), cells, self._contrasts, self.coefficients[0])
         fitted = self.coefficients @ np.linalg.pinv(self._contrasts)
         fitted[0] = 0  # the intercepts have become the offsets
         point, curvature = minimise_further(loss, fitted.ravel(), known)
@@ -105,7 +107,7 @@ class SoftmaxNode(AdditiveNode):
         return kept * self._to_probabilities(self._predict(rows))[:, : rows.n_rows] + floor
 
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
-        return Outcomes(np.arange(len(self.states)), np.log(self._find_chances(rows)))
+        return Outcomes(np.arange(len(self.states))[:, None], np.log(self._find_chances(rows)))
 
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
         return draw_codes(self._find_chances(rows).T, rng)
@@ -133,3 +135,14 @@ class SoftmaxNode(AdditiveNode):
         n_states = len(self.states)
         self._check(name, definition, n_states, self.design.width * (n_states - 1))
         return self
+
+
+def _grow(family: Family, codes: Array, shares: Array) -> TrainingBlocks:
+    """Return the rows in the design that the indicators of the states ask for."""
+    growth = Growth(family)
+    if len(shares) == 1:
+        return growth.make_blocks()
+    commonest = np.argsort(-shares, kind="stable")[: _MOST_TARGETS if len(shares) > 2 else 1, None]
+    targets = (pad_to_vectors(codes) == commonest) - shares[commonest]
+    targets /= np.sqrt((shares * (1 - shares))[commonest].mean())
+    return growth.grow(targets, growth.regress(targets), len(shares) - 1).blocks

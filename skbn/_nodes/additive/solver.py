@@ -97,7 +97,7 @@ def minimise(loss: Loss, point: Array, known: Curvature | None) -> tuple[Array, 
         )
         is_final = is_settled or known is not None or n_rounds == _MOST_ROUNDS
         curvature = Curvature(*loss.measure_curvature(point, is_final), curvature.ridges)
-        curvature = _revise_ridges(loss.prior, point, curvature)
+        curvature = revise_ridges(loss.prior, point, curvature)
         if is_final:
             break
     return _descend(loss, point, curvature, _LAST_STEPS)[0], curvature
@@ -107,7 +107,7 @@ def _find_slack(curvature: Curvature) -> float:
     return _PER_PARAMETER * curvature.size if len(curvature.of_columns) > 1 else 0.0
 
 
-def _revise_ridges(prior: Prior, point: Array, curvature: Curvature) -> Curvature:
+def revise_ridges(prior: Prior, point: Array, curvature: Curvature) -> Curvature:
     """Apply MacKay's rule: a ridge is the number of settled parameters over their square sum."""
     n_columns = len(curvature.of_columns)
     groups, levels, usual = (field[::n_columns] for field in prior)

@@ -1,0 +1,171 @@
+"""Growing a node's design from the residuals of least squares, which are cheap to find.
+
+It starts with the smoothest features of each parent. Rougher ones, products and details join where
+the residuals ask for them, so a plain relation stays plain and quick to fit.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from skbn._data.basis import Basis, find_basis
+from skbn._kernels.jit import Array
+from skbn._kernels.vectors import pad_to_vectors
+from skbn._nodes.additive.blocks import TrainingBlocks
+from skbn._nodes.additive.design import Design
+from skbn._nodes.additive.details import Detail, find_detail
+from skbn._nodes.base import Family
+
+K = dict(thr=1.0, pairs=.5, again=.1, keep=.3, most=300, rpp=5, few=8, rounds=4, det=1)
+RIDGES = 0.05, 3.0, 10.0, 100.0  # the usual ones by `Role`, where the noise has unit variance
+_FIRST_BENDS, _FEW_PARENTS = 2, 8  # a few parents get these without asking
+_MOST_ROUNDS, _WORTH_A_ROUND = 4, 0.1  # the share of the residuals that the last one removed
+# More products would fit chance on few rows, and the solver takes the cube of the coefficients.
+_ROWS_PER_PRODUCT, _MOST_PRODUCTS, _MOST_COEFFICIENTS = 5, 300, 600
+_MOST_FACTORS, _MOST_TARGETS = 400, 8  # whose products are screened, which takes their square
+# What a smooth term may be worth, as its variance over that of its estimate.
+_STRENGTHS = 6.0 ** np.arange(8)[:, None]
+_LEAST_STRENGTH = 0.3  # a rougher term would be shrunk to nearly nothing
+_LEAST_VARIANCE = 1e-12  # of residuals, below which they are rounding
+
+
+class Regression(NamedTuple):
+    blocks: TrainingBlocks
+    gram: Array  # float64 (columns, columns)
+    coefficients: Array  # float64 (columns, targets)
+    residuals: Array  # float64 (targets, padded rows)
+    variance: float  # of a residual, on average over the targets
+
+    def keep(self, target: int) -> "Regression":
+        residuals, weights = self.residuals[[target]], self.blocks.weights
+        return self._replace(
+            coefficients=self.coefficients[:, [target]],
+            residuals=residuals,
+            variance=_find_variance(residuals, weights),
+        )
+
+
+def _find_variance(residuals: Array, weights: Array) -> float:
+    return max((residuals**2 @ weights).mean() / weights.sum(), _LEAST_VARIANCE)
+
+
+class Growth:
+    """The features of one family's parents, and which of them its design has so far."""
+
+    def __init__(self, family: Family) -> None:
+        self._table, self._cells = family.table, family.parent_cells
+        bases = tuple(find_basis(self._table, parent) for parent in family.parents)
+        self._whole = Design(family.parents, bases)
+        n_bends = _FIRST_BENDS * (len(bases) <= K['few'])
+        self._depths = np.array(
+            [b.width if b.knots is None else min(b.n_trends + n_bends, b.width) for b in bases], int
+        )
+        self._products = np.empty((0, 2), np.int64)  # by the columns of the whole design
+        self._details: dict[tuple[int, int], Detail] = {}  # by a parent's place and a target
+
+    def regress(self, targets: Array) -> Regression:
+        """`targets` are (targets, padded rows), each of about unit variance."""
+        blocks = self.make_blocks()
+        gram, usual = blocks.sum_squares(), blocks.design.find_prior(RIDGES).usual
+        sums, variance = blocks.correlate(targets), 1.0
+        squares, total = targets**2 @ blocks.weights, self._table.total_weight
+        for _ in range(2):  # the less noise there is, the less the ridges count
+            penalised = gram + np.diag(variance * usual + _LEAST_VARIANCE * gram.diagonal())
+            coefficients = cho_solve(cho_factor(penalised, check_finite=False), sums, check_finite=False)
+            left = squares - (coefficients * (2 * sums - gram @ coefficients)).sum(axis=0)
+            variance = max(left.mean() / total, _LEAST_VARIANCE)
+            if variance > 0.2:
+                break
+        return Regression(blocks, gram, coefficients, targets - blocks.predict(coefficients), variance)
+
+    def grow(self, targets: Array, fit: Regression, n_scores: int = 1) -> Regression:
+        """Go on from the `fit` of the targets. A product has a coefficient for each of the scores."""
+        if not self._whole.parents:
+            return fit
+        affordable = max(self._table.total_weight / K['rpp'], 16)
+        room = int(min(K['most'], _MOST_COEFFICIENTS / n_scores, affordable))
+        for _ in range(K['rounds']):
+            before = fit.variance
+            if self._add_terms(fit, room - len(self._products)):
+                fit = self.regress(targets)
+            if K['det'] and self._add_details(fit):
+                fit = self.regress(targets)
+            if fit.variance > (1 - K['again']) * before:
+                break
+        return fit
+
+    def make_blocks(self) -> TrainingBlocks:
+        whole, bases, held_out = self._whole, list[Basis](), {}
+        columns, n_columns = np.zeros(whole.n_features, np.int64), 1  # the place of each in this
+        for place, (basis, span) in enumerate(zip(whole.bases, whole.spans, strict=True)):
+            basis = basis.with_features(basis.features[:, : self._depths[place]])
+            columns[span[: basis.width]] = n_columns + np.arange(basis.width)
+            for (owner, _), detail in self._details.items():
+                if owner == place:
+                    held_out[n_columns + basis.width] = pad_to_vectors(detail.held_out)
+                    basis = basis.with_detail(detail.basis)
+            bases.append(basis)
+            n_columns += basis.width
+        design = Design(whole.parents, tuple(bases), columns[self._products])
+        return TrainingBlocks(design, self._cells, self._table.row_weights, held_out)
+
+    def _add_terms(self, fit: Regression, room: int) -> bool:
+        """Add the features and products that gain marginal likelihood, a parent or pair at a time."""
+        owners, ranks, roughness = self._whole.owners, self._whole.ranks, self._whole.roughness
+        # A feature alone is its product with the constant, which is the first column.
+        is_factor = ranks < max(_MOST_FACTORS // len(self._depths), 2)
+        factors = np.flatnonzero(is_factor)
+        is_new = owners[factors, None] < owners[factors]
+        is_new[0, 1:] = ranks[factors[1:]] >= self._depths[owners[factors[1:]]]
+        is_new[tuple(factors.searchsorted(self._products.T))] = False
+        if not is_new.any():
+            return False
+        evidence, information = (m[is_new] for m in self._screen(fit, factors))
+        first, second = (factors[places] for places in np.nonzero(is_new))
+        _, pairs = np.unique(owners[first] * len(self._depths) + owners[second], return_inverse=True)
+        strengths = _STRENGTHS * (information / (roughness[first] * roughness[second]))
+        n_targets = min(len(fit.residuals), _MOST_TARGETS)
+        gains = (evidence * strengths / (1 + strengths) - n_targets * np.log1p(strengths)) / 2
+        of_pairs = np.array([np.bincount(pairs, row) for row in gains])
+        best = of_pairs.argmax(axis=0)[pairs], np.arange(len(pairs))
+        least_gain = K['thr'] + K['pairs'] * math.log(of_pairs.shape[1])
+        is_chosen = (of_pairs.max(axis=0) > least_gain)[pairs] & (strengths[best] > K['keep'])
+        products = np.flatnonzero(is_chosen & (first > 0))
+        is_chosen[products[np.argsort(-gains[best][products], kind="stable")[room:]]] = False
+        chosen = np.column_stack([first, second])[is_chosen]
+        self._products = np.vstack([self._products, chosen[chosen[:, 0] > 0]])
+        np.maximum.at(self._depths, owners[chosen[chosen > 0]], ranks[chosen[chosen > 0]] + 1)
+        return bool(len(chosen))
+
+    def _screen(self, fit: Regression, factors: Array) -> tuple[Array, Array]:
+        """Return each product's squared correlation with the residuals, and its sum of squares.
+
+        The first is in standard errors, summed over the targets, and the second as a share.
+        """
+        blocks = TrainingBlocks(self._whole, self._cells, self._table.row_weights)
+        residuals = fit.residuals[:_MOST_TARGETS] / math.sqrt(fit.variance)
+        sums, variances = np.zeros((len(residuals), len(factors), len(factors))), 0.0
+        noises = (residuals**2).mean(axis=0)
+        noises[: self._table.n_rows] *= self._table.own_weights
+        for columns, rows, weights in blocks.visit():
+            columns = columns[factors].astype(np.float32)
+            for of_target, weighted in zip(sums, weights * residuals[:, rows], strict=True):
+                of_target += (columns * weighted.astype(np.float32)) @ columns.T
+            # Each row has its own noise, so that a few wild ones are no evidence.
+            scaled = columns * columns * np.sqrt(weights * noises[rows]).astype(np.float32)
+            variances += (scaled @ scaled.T).astype(float)
+        return (sums**2).sum(axis=0) / (variances + 1), variances / self._table.total_weight
+
+    def _add_details(self, fit: Regression) -> bool:
+        table, has_grown = self._table, False
+        for target, residuals in enumerate(fit.residuals[:, : table.n_rows]):
+            for place, parent in enumerate(self._whole.parents):
+                if (place, target) not in self._details and (detail := find_detail(table, parent, residuals)):
+                    residuals = residuals - detail.held_out  # another parent may say the same
+                    scale = math.sqrt(np.average(detail.held_out**2, weights=table.weights)) + 1e-12
+                    basis = detail.basis.with_features(detail.basis.features / scale)
+                    self._details[place, target] = Detail(basis, detail.held_out / scale)
+                    has_grown = True
+        return has_grown

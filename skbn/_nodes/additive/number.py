@@ -1,0 +1,67 @@
+"""What the additive nodes of a number share."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from skbn._data.basis import tally_values
+from skbn._data.bins import Bins
+from skbn._data.pieces import cut_finely
+from skbn._data.table import Table
+from skbn._data.tally import FEWEST_SHARING, Tally
+from skbn._kernels.jit import Array
+from skbn._nodes.additive.base import AdditiveNode
+from skbn._nodes.base import Definition, Family, Node, Outcomes
+from skbn._nodes.definition import amend
+
+SHARP = 0.3  # of a number's own spread: a parent's slices cannot resolve smaller residuals
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NumberNode(AdditiveNode):
+    """It has two scores: for where the number lies, and for how much it varies."""
+
+    bins: Bins = field()  # about fifty, over all the rows
+
+    def _list_slices(self, log_masses: Array, fineness: int) -> Outcomes:
+        """Return the slices of its bins, which are the same for all rows."""
+
+        def draw_within(slices: Array, levels: Array) -> Array:
+            codes, places = np.divmod(slices, fineness)
+            return self.bins.values_at(codes, (places + levels) / fineness)
+
+        cells, ends = self.bins.average_slices(fineness), self.bins.bound_slices(fineness)
+        return Outcomes(cells[:, None], log_masses, ends[..., None], draw_within)
+
+    def _check(self, name: Hashable, definition: Definition, n_scores: int, size: int) -> None:
+        if fault := self.bins.find_fault():
+            raise ValueError(f"The bins of {name!r} must have {fault}.")
+        super()._check(name, definition, n_scores, size)
+
+    def publish(self, family: Family) -> Node:
+        table = family.table
+        _, mean, deviation, _, whole, _ = table.scales[family.child - len(table.coded)]
+        edges = mean + deviation * self.bins.edges
+        if (np.diff(edges) <= 0).any():  # a large mean can round two of them together
+            for place in range(1, len(edges)):
+                edges[place] = max(edges[place], np.nextafter(edges[place - 1], np.inf))
+        # With this rounding, a value such as 0.1 is itself again.
+        digits = 0 if whole else max(7 - int(np.log10(deviation) // 1), 13 - int(np.log10(np.abs(edges).max() + deviation) // 1))
+        values = (mean + deviation * table.cells(family.child)).round(digits)
+        tally = Tally.of(values, table.weights)
+        edges[0] = min(edges[0], tally.values[0])
+        edges[-1] = max(edges[-1], np.nextafter(tally.values[-1], np.inf))
+        return amend(super().publish(family), bins=Bins.between(edges, tally))
+
+
+def fit_bins(table: Table, variable: int) -> Bins:
+    # These bins only serve the fit, and `publish` hides their values. None needs five rows.
+    tally = tally_values(table, variable)
+    tally = tally._replace(n_rows=tally.n_rows.clip(FEWEST_SHARING))
+    values, starts = tally.values, cut_finely(tally, np.empty(0, np.int64))[1:]
+    # The outer bins reach as far past their ends as the inner ones do.
+    half_gaps = np.diff(values) / 2 if len(values) > 1 else [0.5]
+    cuts = (values[starts - 1] + values[starts]) / 2
+    edges = np.concatenate([[values[0] - half_gaps[0]], cuts, [values[-1] + half_gaps[-1]]])
+    return replace(Bins.between(edges, tally), whole=False)
