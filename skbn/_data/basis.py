@@ -25,7 +25,6 @@ _DEPENDENT = 1e-4  # a feature that adds less spread to those before it is left 
 _LEAST_OF_SCORE, _CHANCE_ROWS = 0.002, 12.0
 _DIGITS = 12  # of a standardised value: rounding errors beyond them must not part equal values
 _FAR_BELOW = -1e300  # the knot of an absent number: any real one is as far as can be from it
-_ROWS_PER_GROUP = 3  # of the finest groups in which a node looks for detail
 _MOST_REMEMBERED_ROWS = 100_000  # a tally is three times as large as its column
 
 _Found = TypeVar("_Found")
@@ -107,16 +106,6 @@ def once_per_variable(
 def tally_values(table: Table, variable: int) -> Tally:
     """Tally the standardised values of a continuous variable."""
     return Tally.of(table.cells(variable).round(_DIGITS), table.weights)
-
-
-@once_per_variable
-def rank_finely(table: Table, variable: int) -> tuple[Array, int]:
-    """Return the rows' groups by rank, and the number of those, which is a power of two."""
-    _, places = np.unique(table.cells(variable).round(_DIGITS), return_inverse=True)
-    masses = np.bincount(places, table.weights)
-    n_groups = 2 ** int(math.log2(max(min(table.total_weight / _ROWS_PER_GROUP, 4 * len(masses)), 1)))
-    of_values = (masses.cumsum() - masses / 2) * (n_groups / masses.sum())
-    return of_values.astype(np.min_scalar_type(n_groups))[places], n_groups
 
 
 @once_per_variable

@@ -114,6 +114,8 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         options = replace(plan.options, linked=frozenset(constraints.linked))
         readings, table = read_training_table(columns, options)
         searched, isolated = arrange(table, constraints.linked)
+        if options.target in searched.names and options.is_additive:
+            searched = replace(searched, target=searched.names.index(options.target))
         model.check_required(searched, constraints.required)
         model.check(searched, plan.criteria)
         if plan.search is not None:

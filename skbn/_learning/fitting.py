@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from skbn._learning.starts import choose_start, list_hidden
 from skbn._limits import check_size
 from skbn._nodes.base import Family, Node
 from skbn._nodes.definition import amend
+from skbn._search.parallel import Threads
 from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
@@ -94,11 +96,12 @@ def fit_nodes(
 
 
 def _fit_each(plan: Plan, kinds: list[type[Node]], families: list[Family]) -> Iterable[Node]:
-    """They are fitted one by one, so that too many probabilities are refused early."""
-    for kind, scored in zip(kinds, families, strict=True):
-        # Where the kinds agree, the fit and the score share the family's statistics.
-        family = scored if kind is scored.kind else replace(scored, kind=kind)
-        yield kind.fit(family, plan.smoothing)
+    """Tables are fitted one by one, so that too many probabilities are refused early."""
+    # Where the kinds agree, the fit and the score share the family's statistics.
+    pairs = zip(kinds, families, strict=True)
+    chosen = [scored if kind is scored.kind else replace(scored, kind=kind) for kind, scored in pairs]
+    with closing(Threads(1 if has_exact_steps(kinds) else plan.n_jobs)) as threads:
+        yield from threads.map(lambda family: family.kind.fit(family, plan.smoothing), chosen)
 
 
 def _fit_slowly(

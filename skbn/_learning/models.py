@@ -42,6 +42,8 @@ class Model:
     # One for codes, and perhaps one for numbers. They are what a search scores.
     kinds: tuple[type[Node], ...] = (CategoricalNode,)
 
+    is_thorough = True  # in its search, as `Problem` says
+
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """Return what the criterion of that name is for each kind."""
         return {CategoricalNode: make_criterion(name, equivalent_sample_size)}
@@ -129,6 +131,7 @@ class LinearGaussianModel(Model):
 
 class AdditiveModel(Model):
     kinds = SoftmaxNode, AnyNumberNode
+    is_thorough = False  # that would take as long as the nodes, for a score that is only a sketch
 
     def choose_kinds(self, table: Table, graph: Graph) -> list[type[Node]]:
         """A category under categories is a table, unless they have too many configurations."""

@@ -117,4 +117,5 @@ def pose(
             plan.arc_penalty is None and may_choose_penalty,
             offset,
             table.total_weight,
+            model.is_thorough,
         )

@@ -21,6 +21,7 @@ from skbn._inference.choice import choose_steps, has_exact_steps
 from skbn._inference.em import ROUGHLY, prepare_rows, run_em
 from skbn._inference.sampling.guessing import guess_missing
 from skbn._kernels.jit import Array
+from skbn._inference.sampling.sampled_steps import NEGLIGIBLE
 from skbn._learning.models import score_families
 from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
@@ -47,6 +48,9 @@ class Completer:
         self._plan, self._table = plan, prepare_rows(table)
         self._kinds, self._rules = plan.model.list_kinds(table), make_rules(plan, self._table)
         self.uses_source = has_exact_steps(self._kinds)
+        self._is_drawn = self._table.has_missing
+        if not self.uses_source:  # a few draws that favour no graph make no edge
+            self._is_drawn = self._table.missing_shares >= NEGLIGIBLE
         self._last: Table | None = None
 
     def find_first_source(self, rng: np.random.Generator, deadline: float) -> Graph:
@@ -108,7 +112,7 @@ class Completer:
             gains = {
                 parent: self._measure_observed_gain(completed, child, parent, kept)
                 for parent in kept
-                if self._table.has_missing[[child, parent]].any()
+                if self._is_drawn[[child, parent]].any()
                 and not self._rules.required[child, parent]
             }
             if min(gains.values(), default=np.inf) > self._rules.arc_penalty:

@@ -54,6 +54,11 @@ class Family:
     parents: tuple[int, ...]
 
     @property
+    def is_target(self) -> bool:
+        """Whether the network is for predicting the child, which is then worth a longer fit."""
+        return self.whole.target == self.child
+
+    @property
     def table(self) -> Table:
         """The rows that count for it, which leaves out those in which the child was set."""
         return self.whole.for_child(self.child)

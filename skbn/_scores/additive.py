@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,12 +20,13 @@ from skbn._kernels.parent_sets import pad
 from skbn._scores.count_scorer import choose_grid, round_to_grid
 from skbn._scores.criteria import Criterion
 from skbn._scores.families import count_family
-from skbn._scores.features import FeatureCovariance, View
+from skbn._scores.features import Costs, FeatureCovariance, Regressions, View
 from skbn._scores.protocol import Scorer
 
 # In nats. An edge costs what BIC charges and a further state what AIC does. A bend costs more, so
 # that a straight line is preferred where it will do.
 _EDGE_COST_PER_LOG_ROW, _STATE_COST, _BEND_COST = 0.5, 1.0, 1.5
+_MEASURED: WeakKeyDictionary[Table, FeatureCovariance] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -41,19 +43,23 @@ class FeatureCriterion:
         table, child, parents = family.table, family.child, family.parents
         if not parents:
             return 0.0
-        regressions = _Regressions(FeatureCovariance(table, [*parents, child]), self.is_lenient)
+        covariance, variables = _MEASURED.get(table), list(range(len(table.names)))
+        if covariance is None:  # no search has needed that of all the variables
+            covariance = FeatureCovariance(table, variables := [*parents, child])
+        regressions = _make_regressions(covariance, self.is_lenient)
 
-        def regress(places: Sequence[int]) -> Array:
-            asked = np.array([len(parents)]), pad([places], len(places)), np.empty((1, 0), bool)
+        def regress(given: Sequence[int]) -> Array:
+            places = pad([list(map(variables.index, given))], len(given))
+            asked = np.array([variables.index(child)]), places, np.empty((1, 0), bool)
             return regressions.score(*asked)[0][0]
 
-        score = regress(range(len(parents)))
+        score = regress(parents)
         if child >= len(table.coded):
             return float(score)
-        coded = [place for place, parent in enumerate(parents) if parent < len(table.coded)]
+        coded = [parent for parent in parents if parent < len(table.coded)]
         counted, alone = (
             self.of_counts.score(count_family(table, child, given))
-            for given in ([parents[place] for place in coded], [])
+            for given in (coded, [])
         )
         return float(_add_numbers(counted, score - regress(coded)) - alone)
 
@@ -66,45 +72,12 @@ def _add_numbers(counted: Any, gain: Array) -> Array:
     return counted + gain / np.hypot(1, np.maximum(gain, 0) / np.maximum(-counted, 1))
 
 
-class _Regressions:
+def _make_regressions(covariance: FeatureCovariance, is_lenient: bool) -> Regressions:
     """Of a child's value or normal score, on its parents' values, normal scores or curves."""
-
-    def __init__(self, covariance: FeatureCovariance, is_lenient: bool) -> None:
-        self._covariance = covariance
-        of_rows = _EDGE_COST_PER_LOG_ROW * math.log(max(covariance.total_weight, 1))
-        self._edge_cost = _STATE_COST if is_lenient else max(of_rows, _STATE_COST)
-        self._views = [View.VALUE, View.CURVE]
-        if covariance.is_skewed.any():
-            self._views.append(View.SCORE)
-
-    def score(self, children: Array, parent_sets: Array, wanted: Array) -> tuple[Array, Array]:
-        """Return the scores of the sets, and of their wanted additions."""
-        covariance = self._covariance
-        scores = self._score_as(View.SCORE, children, parent_sets, wanted)
-        if len(skewed := np.flatnonzero(covariance.is_skewed[children])):
-            # A root has its own shape for nothing, so a value pays for being taken as normal.
-            prices = covariance.total_weight * covariance.negentropies[children[skewed]]
-            asked = children[skewed], parent_sets[skewed], wanted[skewed]
-            for best, other in zip(scores, self._score_as(View.VALUE, *asked), strict=True):
-                best[skewed] = np.maximum(best[skewed], (other.T - prices).T)
-        return scores
-
-    def _score_as(
-        self, own_view: View, children: Array, parent_sets: Array, wanted: Array
-    ) -> tuple[Array, Array]:
-        covariance = self._covariance
-        freedom, is_parent = covariance.freedom, parent_sets >= 0
-        of_child = freedom[View.VALUE, children, None]
-        straight_costs = self._edge_cost + _STATE_COST * (of_child * freedom[View.VALUE] - 1).clip(0)
-        of_sets, of_additions = np.full(len(children), -np.inf), np.full(wanted.shape, -np.inf)
-        for view in self._views:
-            gains = covariance.measure_gains(children, own_view, parent_sets, view, wanted)
-            costs = straight_costs + _BEND_COST * of_child * (freedom[view] - freedom[View.VALUE])
-            paid = (costs[np.arange(len(children))[:, None], parent_sets] * is_parent).sum(axis=1)
-            of_sets = np.maximum(of_sets, gains[0] - paid)
-            further = paid[:, None] + costs[:, : wanted.shape[1]]
-            of_additions = np.maximum(of_additions, gains[1] - further)
-        return of_sets, of_additions
+    of_rows = _EDGE_COST_PER_LOG_ROW * math.log(max(covariance.total_weight, 1))
+    costs = Costs(_STATE_COST if is_lenient else max(of_rows, _STATE_COST), _STATE_COST, _BEND_COST)
+    views = list(View) if covariance.is_skewed.any() else [View.VALUE, View.CURVE]
+    return Regressions(covariance, views, [View.SCORE, View.VALUE], costs)
 
 
 class FeatureScorer:
@@ -114,8 +87,8 @@ class FeatureScorer:
 
     def __init__(self, table: Table, criterion: FeatureCriterion) -> None:
         self._table, self._criterion, self._n_coded = table, criterion, len(table.coded)
-        covariance = FeatureCovariance(table, range(len(table.names)))
-        self._regressions = _Regressions(covariance, criterion.is_lenient)
+        covariance = _MEASURED[table] = FeatureCovariance(table, range(len(table.names)))
+        self._regressions = _make_regressions(covariance, criterion.is_lenient)
         self.grid = max(choose_grid(table), 2.0**-16)
         self.sweep_cost = 1000 + 300.0 * covariance.freedom[View.CURVE].clip(max=24).sum()
 
@@ -132,8 +105,11 @@ class FeatureScorer:
         return np.array(list(map(self._criterion.of_counts.score, roots)))
 
     def _score(self, children: Array, parent_sets: Array, wanted: Array) -> tuple[Array, Array]:
-        of_sets, of_additions = self._regressions.score(children, parent_sets, wanted)
-        if len(coded := np.flatnonzero(children < self._n_coded)):
+        n_coded, is_regressed = self._n_coded, wanted.copy()
+        # Where all the members of a family are categories, its counts alone matter.
+        is_regressed[(children < n_coded) & (parent_sets.max(axis=1) < n_coded), :n_coded] = False
+        of_sets, of_additions = self._regressions.score(children, parent_sets, is_regressed)
+        if len(coded := np.flatnonzero(children < n_coded)):
             asked = children[coded], parent_sets[coded], wanted[coded]
             of_sets[coded], of_additions[coded] = self._recount(*asked, of_sets[coded], of_additions[coded])
         return round_to_grid(of_sets, self.grid), round_to_grid(of_additions, self.grid)
@@ -146,7 +122,10 @@ class FeatureScorer:
         # Sorted as unsigned, the padding comes last.
         coded_sets = np.sort(np.where(parent_sets < n_coded, parent_sets, -1).view(np.uint32)).view(np.int32)
         is_wanted = np.ascontiguousarray(wanted[:, :n_coded])
-        regressed, regressed_more = self._regressions.score(children, coded_sets, is_wanted)
+        mixed = np.flatnonzero(parent_sets.max(axis=1) >= n_coded)
+        regressed, further = of_sets.copy(), np.zeros(is_wanted.shape)
+        regressed[mixed], of_coded = self._regressions.score(children[mixed], coded_sets[mixed], is_wanted[mixed])
+        further[mixed] = of_additions[mixed, :n_coded] - np.where(is_wanted[mixed], of_coded, 0)
         counted = alone
         if coded_sets.max() >= 0:  # a single category is spared compiling the counts
             counted = self._counts.score_families(children, coded_sets)
@@ -154,8 +133,7 @@ class FeatureScorer:
         of_additions[:, n_coded:] = _add_numbers(counted[:, None], gains)
         if is_wanted.any():
             counted_more = self._counts.score_additions(children, coded_sets, is_wanted)[is_wanted]
-            gains = of_additions[:, :n_coded][is_wanted] - regressed_more[is_wanted]
-            of_additions[:, :n_coded][is_wanted] = _add_numbers(counted_more, gains)
+            of_additions[:, :n_coded][is_wanted] = _add_numbers(counted_more, further[is_wanted])
         return _add_numbers(counted, of_sets - regressed) - alone, of_additions - alone[:, None]
 
     def score_families(self, children: Array, parent_sets: Array) -> Array:

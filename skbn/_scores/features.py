@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
 from skbn._data.outline import outline_together
 from skbn._data.table import Table
-from skbn._kernels.additive.blocks import measure_information
+from skbn._kernels.additive.regressions import Choices, score_regressions
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
 
@@ -27,6 +28,14 @@ class View(IntEnum):
     CURVE = 2  # all its features
 
 
+class Costs(NamedTuple):
+    """In nats: of an edge, and of each further coefficient for a state or for a bend."""
+
+    edge: float = 0.0
+    state: float = 0.0
+    bend: float = 0.0
+
+
 class FeatureCovariance:
     """That of some variables of a table, which here are numbered by their places."""
 
@@ -36,15 +45,15 @@ class FeatureCovariance:
         self.negentropies = np.array([outline.negentropy or 0.0 for outline in outlines])
         self.is_skewed = np.array([outline.negentropy is not None for outline in outlines])
         # int64 (views, variables, 2): the first column of each, and the end of its columns
-        self._spans = np.empty((len(View), len(outlines), 2), np.int64)
+        self.spans = np.empty((len(View), len(outlines), 2), np.int64)
         sources, noises = [], list[float]()
         for place, (curved, straight, negentropy, _) in enumerate(outlines):
             first = len(noises) + (straight is not None)
-            self._spans[:, place] = first, first + curved.width
+            self.spans[:, place] = first, first + curved.width
             features = curved.features
             if straight is not None:
-                self._spans[View.VALUE, place] = first - 1, first
-                self._spans[View.SCORE, place] = np.add((first - 1, first), negentropy is not None)
+                self.spans[View.VALUE, place] = first - 1, first
+                self.spans[View.SCORE, place] = np.add((first - 1, first), negentropy is not None)
                 features = np.column_stack([straight.features, features])
                 noises.append(_NOISE_OF_VALUE)
             noises += [_NOISE_OF_CURVE] * curved.width
@@ -57,29 +66,50 @@ class FeatureCovariance:
                 columns *= np.sqrt(table.weights[rows])
             sums += columns @ columns.T
         scales = sums.diagonal() ** -0.5
-        self._matrix = sums * np.outer(scales, scales)
-        widths = self._spans[..., 1] - self._spans[..., 0]
-        self._widest = widths.max()
+        self.matrix = sums * np.outer(scales, scales)
+        widths = self.spans[..., 1] - self.spans[..., 0]
         self.freedom = widths + [outline.n_unseen for outline in outlines]  # (views, variables)
 
-    def measure_gains(
-        self, children: Array, own_view: View, parent_sets: Array, view: View, wanted: Array
-    ) -> tuple[Array, Array]:
-        """Return the nats that each child gains from its set, and with each wanted variable added.
 
-        The children are seen in `own_view`, and the parents in `view`.
-        """
-        of_parents = np.append(self._spans[view], [[0, 0]], axis=0)[parent_sets]
-        spans = np.concatenate([of_parents, self._spans[own_view, children][:, None]], axis=1)
-        firsts, widths = spans[..., 0].ravel(), (spans[..., 1] - spans[..., 0]).ravel()
-        totals = widths.cumsum()
-        members = np.arange(widths.sum()) + (firsts + widths - totals).repeat(widths)
-        ends = totals.reshape(spans.shape[:2])[:, -2:].copy()
-        factor = np.empty((np.diff(ends[:, 1], prepend=0).max(initial=0), len(self._matrix)))
-        block = np.empty((self._widest,) * 2)
-        gains = np.empty(len(children)), np.empty(wanted.shape)
-        measure_information(self._matrix, self._spans[view], members, ends, wanted, factor, block, *gains)
-        return self.total_weight * gains[0], self.total_weight * gains[1]
+class Regressions:
+    """Scores families by the best of some views of their parents, and of some of their child."""
+
+    def __init__(
+        self, covariance: FeatureCovariance, views: list[View], forms: list[View], costs: Costs
+    ) -> None:
+        spans, freedom, matrix = covariance.spans, covariance.freedom.astype(float), covariance.matrix
+        of_child, prices = spans[forms], np.zeros((len(forms), spans.shape[1]))
+        if View.VALUE in forms:
+            # A root has its own shape for nothing, so a value pays for being taken as normal.
+            prices[forms.index(View.VALUE)] = covariance.total_weight * covariance.negentropies
+            of_child[forms.index(View.VALUE), ~covariance.is_skewed] = -1
+        straight = freedom[View.VALUE]
+        self._choices = Choices(
+            matrix,
+            covariance.total_weight,
+            spans[views],
+            of_child,
+            prices,
+            costs.edge - costs.state,
+            straight.clip(1),
+            costs.state * straight.clip(1) + costs.bend * (freedom[views] - straight),
+        )
+        self._widths = np.append(np.diff(spans[View.CURVE])[:, 0].clip(1), 0)  # the last, of padding
+        self._bands = np.array([np.append(matrix.diagonal(lag), np.zeros(lag))[: len(matrix)] for lag in range(self._widths.max())])
+
+    def score(self, children: Array, parent_sets: Array, wanted: Array) -> tuple[Array, Array]:
+        """Return the scores of the sets, and of their wanted additions."""
+        widest, n_columns = self._bands.shape
+        room = self._widths[parent_sets].sum(axis=1).max(initial=0) + widest
+        work = (
+            np.empty((room, n_columns)),
+            np.array([self._bands] * 3),
+            np.empty((widest, widest)),
+            np.empty((2, wanted.shape[1])),
+        )
+        scores = np.empty(len(children)), np.empty(wanted.shape)
+        score_regressions(self._choices, children, parent_sets, wanted, *work, *scores)
+        return scores
 
 
 class FeatureTest:
@@ -92,6 +122,10 @@ class FeatureTest:
     def _covariance(self) -> FeatureCovariance:
         return FeatureCovariance(self._table, range(len(self._table.names)))
 
+    @cached_property
+    def _likelihood(self) -> Regressions:
+        return Regressions(self._covariance, [View.CURVE], [View.CURVE], Costs())
+
     def _count_freedom(self, variable: int) -> Array:
         freedom = self._covariance.freedom[View.CURVE]
         return freedom * freedom[variable]
@@ -99,8 +133,7 @@ class FeatureTest:
     def measure(self, variable: int, given: Sequence[int] = ()) -> Array:
         wanted = np.ones((1, len(self._table.names)), bool)
         wanted[0, [variable, *given]] = False
-        child = np.array([variable]), View.CURVE
-        before, after = self._covariance.measure_gains(*child, pad([given], len(given)), View.CURVE, wanted)
+        before, after = self._likelihood.score(np.array([variable]), pad([given], len(given)), wanted)
         return np.maximum(2 * (after[0] - before), 0)
 
     def find_p_values(self, variable: int, given: Sequence[int], others: Array) -> Array:

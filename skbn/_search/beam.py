@@ -119,7 +119,7 @@ class BeamStep(NamedTuple):
     screens: bool = False  # whether the beam also takes the single parents of `_is_screened`
 
 
-def plan_levels(objective: Objective, is_quick: bool) -> list[BeamStep]:
+def plan_levels(objective: Objective, is_quick: bool, tries_all: bool = True) -> list[BeamStep]:
     """Try every set, or every pair, while that is cheap: only so are pure interactions found.
 
     A quick plan has a narrower beam, and screens the pairs if any variable may be the child.
@@ -136,7 +136,7 @@ def plan_levels(objective: Objective, is_quick: bool) -> list[BeamStep]:
     for size in range(1, max_parents):
         n_sets = math.comb(n_others, size)
         budget = _ALL_PAIRS_BUDGET if size == 1 else _ALL_SETS_BUDGET
-        if n_variables > MAX_EXACT_VARIABLES and n_sets * cost > budget:
+        if n_sets * cost > budget and not (tries_all and n_variables <= MAX_EXACT_VARIABLES):
             if size == 2 and is_quick and is_free:
                 levels[0] = levels[0]._replace(width=widths[0], screens=True)
             return levels

@@ -15,7 +15,7 @@ from skbn._search.parallel import run_in_order
 from skbn._search.problem import Problem
 
 # More of either finds more good sets, and slows the scoring and the local search.
-_GROWTH_PER_BASE = 32
+_GROWTH_PER_BASE, _QUICK_GROWTH = 32, 8
 _RESCORED_SETS = 8
 # The shares of the time limit at which the beam's later levels stop, and then its first.
 _LATER_LEVELS_SHARE, _FIRST_LEVEL_SHARE = 0.4, 0.8
@@ -57,7 +57,7 @@ class Pools:
             monitor.wall_clock_at(_FIRST_LEVEL_SHARE),
         )
         batches = _batches(problem, range(problem.n_variables))
-        levels = beam.plan_levels(objective, is_quick)
+        levels = beam.plan_levels(objective, is_quick, problem.is_thorough)
         shared = objective, levels, deadlines
         monitor.begin("variables", problem.n_variables)
         parts = []
@@ -134,7 +134,8 @@ class Pools:
         old = beam.join([self._pools[task[0][0]] for task in tasks])
         children, sets = zip(*(base for task in tasks for base in task), strict=True)
         bases, deadline = beam.list_families(objective, children, sets), monitor.wall_clock_at(1.0)
-        grown, _ = beam.extend(objective, bases, None, 0.0, _GROWTH_PER_BASE, deadline)
+        n_kept = _GROWTH_PER_BASE if self._problem.is_thorough else _QUICK_GROWTH
+        grown, _ = beam.extend(objective, bases, None, 0.0, n_kept, deadline)
         new = beam.prune([old, bases, grown])
         return None if np.array_equal(new.fitness, old.fitness) else new
 

@@ -60,6 +60,7 @@ class Problem:
     may_choose_penalty: bool = False  # in place of that in the rules
     offset: float = 0.0  # what the scorer leaves out of every graph's score
     total_weight: float = 1.0  # of the rows
+    is_thorough: bool = True  # whether it tries all sets of few variables, and keeps large pools
 
     @cached_property
     def objective(self) -> Objective:

@@ -20,7 +20,7 @@ from skbn._validation import warn
 from skbn.exceptions import ApproximationWarning
 
 _MOST_STEPS = 12  # each refits the nodes; these suffice unless three quarters are missing
-_NEGLIGIBLE, _MOSTLY_MISSING = 0.01, LEFT_OF_ERROR ** (1 / _MOST_STEPS)  # shares of a column
+NEGLIGIBLE, _MOSTLY_MISSING = 0.01, LEFT_OF_ERROR ** (1 / _MOST_STEPS)  # shares of a column
 _DRIFT = 3.0  # standard errors
 _N_SWEEPS = 2  # before each fit
 _FURTHER_ROWS, _MOST_COMPLETIONS = 3000, 4  # that several completions may add for the last fit
@@ -62,7 +62,7 @@ class SampledSteps(FittingSteps):
         self._rows = Table(header, guessed.codes, guessed.values).take(self._incomplete)
         shares = [table.missing_shares[[child, *graph[child]]].max() for child in variables]
         self._n_fits = [
-            count_steps(share, _MOST_STEPS) if share >= _NEGLIGIBLE else 0 for share in shares
+            count_steps(share, _MOST_STEPS) if share >= NEGLIGIBLE else 0 for share in shares
         ]
         self._n_steps, self._steps_left = 0, max(self._n_fits)
 

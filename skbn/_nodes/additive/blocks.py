@@ -82,5 +82,5 @@ class TrainingBlocks:
 
 
 def sum_squares(columns: Array, weights: Array) -> Array:
-    scaled = columns * np.sqrt(weights)
+    scaled = columns * np.sqrt(weights).astype(columns.dtype)
     return scaled @ scaled.T

@@ -18,12 +18,12 @@ from skbn._nodes.additive.shifted import ShiftedNode
 from skbn._nodes.base import Family, Node
 from skbn._scores.smoothing import Smoothing
 
-K = dict(lead=.005, force=0, re=.8, cp=2)
+K = dict(lead=.03, force=0, re=.8, cp=2)
 _VALUE, _SCORE = range(2)  # the forms, by what their regressions are of
 _NEARLY_EXACT = 0.02  # of the variance
 _UNRESOLVED = 0.03  # of the number's spread: fifty bins cannot follow smaller residuals
 # An ordered node must lead by these nats in a row and in all, since it cannot leave the range.
-_LEAD_PER_ROW, _LEAD = 0.005, 5.0
+_LEAD_PER_ROW, _LEAD = 0.03, 20.0
 _FEW_VALUES, _FEW_WHOLE_VALUES = 48, 20  # rounding gives back whole numbers, and no others
 _SPIKE_SHARE, _SPIKE_HEIGHT, _SPIKE_ROWS = 0.02, 2.0, 5.0  # the last two, over its neighbours
 
@@ -92,7 +92,7 @@ def _choose_form(table: Table, child: int, fits: list[Regression]) -> int:
     if (negentropy := find_outline(table, child).negentropy) is None:
         return _VALUE
     lead = _measure_entropy(fits[_VALUE]) - _measure_entropy(fits[_SCORE]) + negentropy
-    K['last'] = lead
+    K['lastlead'] = lead
     return _SCORE if lead > K['lead'] + _LEAD / table.total_weight else _VALUE
 
 

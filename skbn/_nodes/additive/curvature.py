@@ -29,11 +29,16 @@ class Curvature:
     @cached_property
     def _factors(self) -> tuple[Array, Array, Array]:
         """The parameters vary as `left @ noise @ right.T`, where the noise has these variances."""
-        strengths, right = np.linalg.eigh(self.of_columns)
+        strengths, right = self.of_columns[0], np.ones((1, 1))
+        if len(strengths) > 1:
+            strengths, right = np.linalg.eigh(self.of_columns)
         ridges = self.ridges + 1e-11 * strengths[-1] * self.of_rows.diagonal()
         if len(strengths) == 1:
-            root = cholesky(strengths * self.of_rows + np.diag(ridges), check_finite=False)
-            return lapack.dtrtri(root)[0], np.ones((len(ridges), 1)), right
+            penalised = strengths * self.of_rows
+            penalised.flat[:: len(ridges) + 1] += ridges
+            # Transposed, it is laid out as LAPACK wants it, and is not copied.
+            root = cholesky(penalised.T, overwrite_a=True, check_finite=False)
+            return lapack.dtrtri(root, overwrite_c=True)[0], np.ones((len(ridges), 1)), right
         scales = ridges**-0.5
         sizes, left = np.linalg.eigh(self.of_rows * np.outer(scales, scales))
         return scales[:, None] * left, 1 / (1 + np.outer(sizes.clip(0), strengths.clip(0))), right

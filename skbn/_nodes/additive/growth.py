@@ -15,10 +15,10 @@ from skbn._kernels.jit import Array
 from skbn._kernels.vectors import pad_to_vectors
 from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.design import Design
-from skbn._nodes.additive.details import Detail, find_detail
+from skbn._nodes.additive.details import Detail, find_details
 from skbn._nodes.base import Family
 
-K = dict(thr=1.0, pairs=.5, again=.1, keep=.3, most=300, rpp=5, few=8, rounds=4, det=1)
+K = dict(thr=1.0, pairs=.5, again=.1, keep=.3, most=300, rpp=5, fewp=8, col=3, tcol=-99, ev=5, tev=3.5, tagain=.03, tthr=1.0, tmost=300, rounds=4, det=1)
 RIDGES = 0.05, 3.0, 10.0, 100.0  # the usual ones by `Role`, where the noise has unit variance
 _FIRST_BENDS, _FEW_PARENTS = 2, 8  # a few parents get these without asking
 _MOST_ROUNDS, _WORTH_A_ROUND = 4, 0.1  # the share of the residuals that the last one removed
@@ -55,10 +55,10 @@ class Growth:
     """The features of one family's parents, and which of them its design has so far."""
 
     def __init__(self, family: Family) -> None:
-        self._table, self._cells = family.table, family.parent_cells
+        self._table, self._cells, self._is_target = family.table, family.parent_cells, family.is_target
         bases = tuple(find_basis(self._table, parent) for parent in family.parents)
         self._whole = Design(family.parents, bases)
-        n_bends = _FIRST_BENDS * (len(bases) <= K['few'])
+        n_bends = _FIRST_BENDS * (len(bases) <= K['fewp'])
         self._depths = np.array(
             [b.width if b.knots is None else min(b.n_trends + n_bends, b.width) for b in bases], int
         )
@@ -85,14 +85,14 @@ class Growth:
         if not self._whole.parents:
             return fit
         affordable = max(self._table.total_weight / K['rpp'], 16)
-        room = int(min(K['most'], _MOST_COEFFICIENTS / n_scores, affordable))
+        room = int(min(K['tmost' if self._is_target else 'most'], _MOST_COEFFICIENTS / n_scores, affordable))
         for _ in range(K['rounds']):
             before = fit.variance
             if self._add_terms(fit, room - len(self._products)):
                 fit = self.regress(targets)
             if K['det'] and self._add_details(fit):
                 fit = self.regress(targets)
-            if fit.variance > (1 - K['again']) * before:
+            if fit.variance > (1 - K['tagain' if self._is_target else 'again']) * before:
                 break
         return fit
 
@@ -130,8 +130,8 @@ class Growth:
         gains = (evidence * strengths / (1 + strengths) - n_targets * np.log1p(strengths)) / 2
         of_pairs = np.array([np.bincount(pairs, row) for row in gains])
         best = of_pairs.argmax(axis=0)[pairs], np.arange(len(pairs))
-        least_gain = K['thr'] + K['pairs'] * math.log(of_pairs.shape[1])
-        is_chosen = (of_pairs.max(axis=0) > least_gain)[pairs] & (strengths[best] > K['keep'])
+        least_gain = K['tthr' if self._is_target else 'thr'] + K['pairs'] * math.log(of_pairs.shape[1])
+        is_chosen = (of_pairs.max(axis=0) > least_gain)[pairs] & (strengths[best] > K['keep']) & ((gains[best] > (K['tcol'] if self._is_target else K['col'])) | (first == 0))
         products = np.flatnonzero(is_chosen & (first > 0))
         is_chosen[products[np.argsort(-gains[best][products], kind="stable")[room:]]] = False
         chosen = np.column_stack([first, second])[is_chosen]
@@ -160,12 +160,12 @@ class Growth:
 
     def _add_details(self, fit: Regression) -> bool:
         table, has_grown = self._table, False
-        for target, residuals in enumerate(fit.residuals[:, : table.n_rows]):
-            for place, parent in enumerate(self._whole.parents):
-                if (place, target) not in self._details and (detail := find_detail(table, parent, residuals)):
-                    residuals = residuals - detail.held_out  # another parent may say the same
-                    scale = math.sqrt(np.average(detail.held_out**2, weights=table.weights)) + 1e-12
-                    basis = detail.basis.with_features(detail.basis.features / scale)
-                    self._details[place, target] = Detail(basis, detail.held_out / scale)
+        residuals = fit.residuals[:, : table.n_rows].copy()
+        for place, parent in enumerate(self._whole.parents):
+            for target, (basis, held_out) in find_details(table, parent, residuals, K['tev'] if self._is_target else K['ev']).items():
+                if (place, target) not in self._details:
+                    residuals[target] -= held_out  # another parent may say the same
+                    scale = math.sqrt(np.average(held_out**2, weights=table.weights)) + 1e-12
+                    self._details[place, target] = Detail(basis.with_features(basis.features / scale), held_out / scale)
                     has_grown = True
         return has_grown

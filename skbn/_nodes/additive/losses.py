@@ -18,6 +18,7 @@ from skbn._nodes.additive.solver import Loss, Prior
 _MOST_EXACT = 240  # parameters of a softmax whose whole Hessian is computed
 TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
 _FLOOR = 1e-9  # added to each probability, so that no row has a boundless loss
+_ROUNDING = 1e-5  # of a sum of many squares in single precision
 DISTANT = 1e9  # stands for an infinite threshold
 
 # The usual ridges, by `Role`.
@@ -67,8 +68,9 @@ class OrderedLoss(_LossOfBlocks):
     def _predict(self, point: Array, columns: Array, codes: Array) -> tuple[Array, ...]:
         """Return the ends of each row's bin, its location, and the score of its sharpness."""
         ends = np.concatenate([[-DISTANT], point[: self._n_cuts], [DISTANT]])
-        location = point[self._location] @ columns[1:]
-        sharpness = point[self._sharpness] @ columns[self._spread_columns]
+        slopes = np.zeros((2, len(columns)))
+        slopes[0, 1:], slopes[1, self._spread_columns] = point[self._location], point[self._sharpness]
+        location, sharpness = slopes @ columns
         return ends[codes], ends[1:][codes], location, sharpness
 
     def differentiate(self, point: Array) -> tuple[float, Array]:
@@ -83,8 +85,9 @@ class OrderedLoss(_LossOfBlocks):
             value += differentiate_bins(lows, highs, locations, scores, as_vectors(weights), _FLOOR)
             gradient[cuts] += np.bincount(codes, by_low, self._n_cuts + 1)[1:]
             gradient[cuts] += np.bincount(codes, by_high, self._n_cuts + 1)[:-1]
-            gradient[self._location] -= columns[1:] @ (by_low + by_high)
-            gradient[self._sharpness] += columns[self._spread_columns] @ by_sharpness
+            of_location, of_sharpness = np.array([by_low + by_high, by_sharpness]) @ columns.T
+            gradient[self._location] -= of_location[1:]
+            gradient[self._sharpness] += of_sharpness[self._spread_columns]
         return value, gradient
 
     def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
@@ -108,18 +111,20 @@ class OrderedLoss(_LossOfBlocks):
             low, high = low * slopes, high * slopes
             wider = of_width * (high - low)
 
-            features = columns[self._spread_columns]
-            hessian[location, location] += sum_squares(columns[1:], sharp**2 * (of_low + of_high))
+            # Single precision halves the time, and a curvature needs few digits.
+            rough = columns.astype(np.float32)
+            features = rough[self._spread_columns]
+            hessian[location, location] += sum_squares(rough[1:], sharp**2 * (of_low + of_high))
             hessian[sharpness, sharpness] += sum_squares(
                 features, of_low * low**2 + of_high * high**2 + wider * (high - low)
             )
-            crossed = features * (sharp * (of_low * low + of_high * high))
-            hessian[location, sharpness] -= columns[1:] @ crossed.T
+            crossed = features * (sharp * (of_low * low + of_high * high)).astype(np.float32)
+            hessian[location, sharpness] -= rough[1:] @ crossed.T
             add_at_ends(
                 codes, -(sharp**2) * of_low, -(sharp**2) * of_high, columns[1:], to_location
             )
             at_low, at_high = sharp * (of_low * low - wider), sharp * (of_high * high + wider)
-            add_at_ends(codes, at_low, at_high, features, to_sharpness)
+            add_at_ends(codes, at_low, at_high, columns[self._spread_columns], to_sharpness)
             for sums, terms in (at_lows, of_low), (at_highs, of_high), (between, of_width):
                 sums += np.bincount(codes, sharp**2 * terms, n_bins)
 
@@ -129,7 +134,9 @@ class OrderedLoss(_LossOfBlocks):
         hessian[cuts, cuts] = (at_lows + between)[1:] + (at_highs + between)[:-1]
         hessian[cuts[:-1], cuts[1:]] = -between[1:-1]
         hessian[cuts, location], hessian[cuts, sharpness] = to_location[1:-1], to_sharpness[1:-1]
-        return np.triu(hessian) + np.triu(hessian, 1).T, np.ones((1, 1))
+        hessian[location.start :, cuts] = hessian[cuts, location.start :].T
+        hessian[sharpness, location], hessian[cuts[1:], cuts[:-1]] = hessian[location, sharpness].T, -between[1:-1]
+        return _allow_for_rounding(hessian), np.ones((1, 1))
 
 
 class SoftmaxLoss(_LossOfBlocks):
@@ -168,7 +175,7 @@ class SoftmaxLoss(_LossOfBlocks):
         for columns, codes, weights in self._visit(is_final):
             probabilities, chances = self._predict(point, columns, codes)
             weights = weights * chances / (chances + _FLOOR)
-            means = contrasts @ probabilities
+            means, columns = contrasts @ probabilities, columns.astype(np.float32)
             if is_exact:
                 of_rows += _sum_exactly(columns, contrasts, probabilities, weights)
                 continue
@@ -176,9 +183,16 @@ class SoftmaxLoss(_LossOfBlocks):
             of_rows += sum_squares(columns, weights * variances.clip(0))
             of_columns += sum_squares(contrasts, probabilities @ weights)
             of_columns -= sum_squares(means, weights)
+        of_rows = _allow_for_rounding(of_rows)
         if is_exact:
             return of_rows, np.ones((1, 1))
         return of_rows, of_columns / max(of_columns.trace(), 1e-300)
+
+
+def _allow_for_rounding(hessian: Array) -> Array:
+    """Keep it positive, although it was summed in single precision."""
+    hessian.flat[:: len(hessian) + 1] *= 1 + _ROUNDING
+    return hessian
 
 
 def _sum_exactly(columns: Array, contrasts: Array, probabilities: Array, weights: Array) -> Array:
@@ -188,6 +202,6 @@ def _sum_exactly(columns: Array, contrasts: Array, probabilities: Array, weights
     for first, second in zip(*np.triu_indices(size), strict=True):
         covariances = (contrasts[first] * contrasts[second]) @ probabilities
         covariances -= means[first] * means[second]
-        block = (columns * (weights * covariances)) @ columns.T
+        block = (columns * (weights * covariances).astype(columns.dtype)) @ columns.T
         hessian[:, first, :, second] = hessian[:, second, :, first] = block
     return hessian.reshape(len(columns) * size, -1)

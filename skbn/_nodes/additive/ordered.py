@@ -75,7 +75,7 @@ class OrderedNode(NumberNode):
         )
         if not len(thresholds):
             return node
-        point, curvature = minimise(OrderedLoss(blocks, codes, len(thresholds)), node._point, None)
+        point, curvature = minimise(OrderedLoss(blocks, codes, len(thresholds)), node._point, None, family.is_target)
         return replace(node._at(point), curvature=curvature)
 
     def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:

@@ -59,7 +59,7 @@ class SoftmaxNode(AdditiveNode):
         if len(states) == 1:
             return node
         loss = SoftmaxLoss(blocks, codes, node._contrasts, offsets)
-        point, curvature = minimise(loss, np.zeros(len(loss.prior.usual)), None)
+        point, curvature = minimise(loss, np.zeros(len(loss.prior.usual)), None, family.is_target)
         return replace(node._shift(point), curvature=curvature)
 
     def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:

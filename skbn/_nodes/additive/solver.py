@@ -16,7 +16,7 @@ _PER_PARAMETER = 0.01  # what a rough Hessian adds to both; chance alone gains 0
 _N_REVISIONS = 2  # of the ridges, in one round
 # In parameters: how much the usual ridges count for a level, and the level's factor for each group.
 _TRUST_IN_USUAL, _TRUST_IN_LEVEL = 4.0, 0.5
-
+K = dict(tr=3, steps=6, mr=4, rt=.1, nrev=1, st=.1, last=10)
 
 class Prior(NamedTuple):
     """Each group scales its usual ridges by one factor, which is similar within a level."""
@@ -81,26 +81,24 @@ def minimise_further(loss: Loss, fitted: Array, known: Curvature) -> tuple[Array
     return minimise(both, fitted, Curvature(*both.measure_curvature(fitted, False), known.ridges))
 
 
-def minimise(loss: Loss, point: Array, known: Curvature | None) -> tuple[Array, Curvature]:
+def minimise(loss: Loss, point: Array, known: Curvature | None, is_thorough: bool = False) -> tuple[Array, Curvature]:
     """Alternate descents with revisions of the ridges. `known` is from a fit to similar rows."""
-    curvature, fewest_rounds = known, _FEWEST_ROUNDS
+    curvature = known
     if curvature is None and (thinned := loss.thin()):
         point, rough = minimise(thinned, point, None)
-        curvature, fewest_rounds = Curvature(*loss.measure_curvature(point, False), rough.ridges), 2
+        curvature = Curvature(*loss.measure_curvature(point, False), rough.ridges)
     elif curvature is None:
         of_rows, of_columns = loss.measure_curvature(point, False)
         curvature = Curvature(of_rows, of_columns, loss.prior.usual[:: len(of_columns)])
-    for n_rounds in range(1, _MOST_ROUNDS + 1):
-        point, gain = _descend(loss, point, curvature, _STEPS_PER_ROUND)
-        is_settled = n_rounds >= fewest_rounds and gain < _ROUND_TOLERANCE + 3 * _find_slack(
-            curvature
-        )
-        is_final = is_settled or known is not None or n_rounds == _MOST_ROUNDS
+    for n_rounds in range(1, K['mr'] + 1):
+        point, gained_share = _descend(loss, point, curvature, K['steps'])
+        is_settled = gained_share < K['rt'] and (not is_thorough or n_rounds >= K['tr'])
+        is_final = is_settled or known is not None or n_rounds == K['mr']
         curvature = Curvature(*loss.measure_curvature(point, is_final), curvature.ridges)
         curvature = revise_ridges(loss.prior, point, curvature)
         if is_final:
             break
-    return _descend(loss, point, curvature, _LAST_STEPS)[0], curvature
+    return _descend(loss, point, curvature, K['last'])[0], curvature
 
 
 def _find_slack(curvature: Curvature) -> float:
@@ -114,7 +112,7 @@ def revise_ridges(prior: Prior, point: Array, curvature: Curvature) -> Curvature
     if (groups < 0).all():
         return curvature
     pull = np.zeros(len(point))
-    for _ in range(_N_REVISIONS):
+    for _ in range(K['nrev']):
         point = point + curvature.solve(pull)  # where the last revision has moved the minimum
         settled = curvature.count_settled()
         squares = usual * (point.reshape(-1, n_columns) ** 2).sum(axis=1)
@@ -129,7 +127,7 @@ def revise_ridges(prior: Prior, point: Array, curvature: Curvature) -> Curvature
 
 
 def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tuple[Array, float]:
-    """Take steps of L-BFGS, which starts from the `curvature`. Also return what they gained."""
+    """Take steps of L-BFGS, which starts from the `curvature`. Also return the share that they gained."""
     ridges = curvature.ridges.repeat(len(curvature.of_columns))
 
     def penalised(at: Array) -> tuple[float, Array]:
@@ -137,11 +135,11 @@ def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tu
         return value + ridges @ at**2 / 2, gradient + ridges * at
 
     value, gradient = penalised(point)
-    first_value, history = value, list[tuple[Array, Array]]()
+    first_value, history = max(value, 1e-300), list[tuple[Array, Array]]()
     length = 1.0  # a share of the full step, which stays short for a while after one that failed
     for _ in range(n_steps):
         step = -_apply_inverse(gradient, history, curvature)
-        if -step @ gradient / 2 < _STEP_TOLERANCE + _find_slack(curvature):
+        if -step @ gradient / 2 < K['st'] + _find_slack(curvature):
             break
         length = min(3 * length, 1.0)
         step *= length
@@ -151,12 +149,12 @@ def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tu
             if new_value <= value - 0.01 * promised:
                 break
             if not promised > 1e-3 * _STEP_TOLERANCE:
-                return point, first_value - value
+                return point, 1 - value / first_value
             step, length = step / 4, length / 4
         if (change := new_gradient - gradient) @ step > 0:
             history.append((step, change))
         point, value, gradient = point + step, new_value, new_gradient
-    return point, first_value - value
+    return point, 1 - value / first_value
 
 
 def _apply_inverse(
