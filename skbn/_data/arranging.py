@@ -73,7 +73,9 @@ def _standardise(scale: Scale, values: Array, weights: Array | None, has_strata:
         )
     values[~is_missing] = shares / spread
     gap = np.diff(np.unique(shares)).min() / spread if has_strata else 0.0
-    return Scale(name, low + centre * (high - low), deviation, float(gap**2 / 12), whole, scale.can_be_absent)
+    return Scale(
+        name, low + centre * (high - low), deviation, float(gap**2 / 12), whole, scale.can_be_absent
+    )
 
 
 def _split_values(table: Table, others: Table, linked: Collection[Hashable]) -> tuple[Table, Table]:

@@ -78,9 +78,14 @@ class Basis(NamedTuple):
         merged = self
         if self.knots is not None and detail.knots is not None:
             knots = np.union1d(self.knots, detail.knots)
-            merged, detail = (basis._replace(knots=knots, features=basis(knots)) for basis in (self, detail))
+            merged, detail = (
+                basis._replace(knots=knots, features=basis(knots)) for basis in (self, detail)
+            )
         features = np.hstack([merged.features, detail.features])
         return merged._replace(features=features, n_details=self.n_details + 1)
+
+    def take(self, n_features: int) -> "Basis":
+        return self.with_features(self.features[:, :n_features])
 
     def with_features(self, features: Array) -> "Basis":
         return self._replace(features=np.ascontiguousarray(features))
@@ -186,12 +191,19 @@ def _of_numbers(table: Table, variable: int) -> Basis:
     waves = np.cos(np.pi * np.outer(ndtr(scores), _WAVES))
     raw = np.column_stack([knots, scores, np.abs(scores) ** 1.5, np.tanh(2 * scores), waves])
     least = np.full(raw.shape[1], _DEPENDENT**2)
-    least[:2] = 0, (_LEAST_OF_SCORE + _CHANCE_ROWS / weights.sum()) * moments.sum(axis=0) @ scores**2
+    least[:2] = (
+        0,
+        (_LEAST_OF_SCORE + _CHANCE_ROWS / weights.sum()) * moments.sum(axis=0) @ scores**2,
+    )
     features, kept = whiten(raw, moments, least)
     if 1 not in kept:
         return Basis(knots, features, 1)
     # Each of the two is the simpler account of some effects, so neither is made to suit the other.
-    return Basis(knots, np.column_stack([whiten(raw[:, 1:2], moments, 0)[0], features[:, 0], features[:, 2:]]), 2)
+    return Basis(
+        knots,
+        np.column_stack([whiten(raw[:, 1:2], moments, 0)[0], features[:, 0], features[:, 2:]]),
+        2,
+    )
 
 
 def measure_hats(knots: Array, values: Array, shares: Array) -> Array:

@@ -225,7 +225,9 @@ class Bins:
         """Return (2, slices): their ends, which meet, except around a slice of one value."""
         if -n_slices not in self._averages:
             codes, places = np.divmod(np.arange(self.n_bins * n_slices), n_slices)
-            lows, highs = (self.values_at(codes, (places + end) / n_slices) for end in (1e-9, 1 - 1e-9))
+            lows, highs = (
+                self.values_at(codes, (places + end) / n_slices) for end in (1e-9, 1 - 1e-9)
+            )
             meeting = (highs[:-1] + lows[1:]) / 2
             widened = np.append(lows[0], meeting), np.append(meeting, highs[-1])
             self._averages[-n_slices] = np.where(lows < highs, widened, (lows, highs))

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skbn._data.basis import Basis, find_basis, measure_hats, once_per_variable, tally_values, whiten
+from skbn._data.basis import (
+    Basis,
+    find_basis,
+    measure_hats,
+    once_per_variable,
+    tally_values,
+    whiten,
+)
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 

@@ -94,7 +94,9 @@ class Header:
         return name in self.continuous_index or self.get_coded(name).bins is not None
 
     def can_be_absent(self, name: Hashable) -> bool:
-        return name in self.continuous_index and self.scales[self.continuous_index[name]].can_be_absent
+        return (
+            name in self.continuous_index and self.scales[self.continuous_index[name]].can_be_absent
+        )
 
     def select(self, names: Iterable[Hashable]) -> "Header":
         if (key := tuple(names)) not in self._parts:
@@ -350,7 +352,9 @@ class Table:
             add_tokens(column, rng.integers(2**64, size=size + 1, dtype=np.uint64), signatures)
         rng = np.random.default_rng(1)
         for column in self.values:
-            coarse = np.rint(np.nan_to_num(np.abs(column), nan=-1, posinf=-2) * 1000).astype(np.int64)
+            coarse = np.rint(np.nan_to_num(np.abs(column), nan=-1, posinf=-2) * 1000).astype(
+                np.int64
+            )
             signatures += coarse.view(np.uint64) * rng.integers(2**64, dtype=np.uint64)
         for mask in () if self.is_set is None else self.is_set:
             signatures += mask * rng.integers(2**64, dtype=np.uint64)

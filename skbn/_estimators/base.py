@@ -125,7 +125,11 @@ class BaseStructureEstimator(BaseEstimator, ABC):
             searching = replace(plan, max_time=_SHARE_OF_THE_SEARCH * plan.max_time)
             deadline = began + plan.max_time
         outcome = learn(searching, searched, rng, began=began)
-        graph = add_predictors(plan, searched, outcome.graph, rng) if plan.adds_predictors else outcome.graph
+        graph = (
+            add_predictors(plan, searched, outcome.graph, rng)
+            if plan.adds_predictors
+            else outcome.graph
+        )
         joined = fit_nodes(plan, searched, graph, columns.names, rng, deadline)
         apart = fit_nodes(plan, isolated, [()] * len(isolated.names), columns.names, rng)
         warn_of_barred_edges(plan, joined.families)

@@ -58,7 +58,12 @@ class Learner(BaseStructureEstimator):
             columns, self.categories, self.missing, self.continuous, self.n_bins
         )
         return Plan(
-            replace(options, keeps_numbers=model.keeps_numbers, is_additive=isinstance(model, AdditiveModel), weighting=self.weighting),
+            replace(
+                options,
+                keeps_numbers=model.keeps_numbers,
+                is_additive=isinstance(model, AdditiveModel),
+                weighting=self.weighting,
+            ),
             model,
             searched,
             reported,

@@ -112,11 +112,18 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         is_free = isinstance(plan.model, AdditiveModel) and not isinstance(plan.search, TreeSearch)
         if isinstance(is_last, str):
             check_option("target_last", is_last, ["auto", True, False])
-            is_last = is_free and target not in constraints.tiers and target not in constraints.order
+            is_last = (
+                is_free and target not in constraints.tiers and target not in constraints.order
+            )
         check_flag("target_last", is_last)
         if not is_last:
             return plan
-        is_open = is_free and plan.search is not None and constraints.is_usual and plan.arc_penalty is None
+        is_open = (
+            is_free
+            and plan.search is not None
+            and constraints.is_usual
+            and plan.arc_penalty is None
+        )
         return replace(plan, constraints=replace(constraints, sink=target), adds_predictors=is_open)
 
     def _forecast(self, rows: Table, levels: Any = ()) -> Forecast:

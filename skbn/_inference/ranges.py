@@ -27,14 +27,25 @@ class RangeNode(Node):
 
     def log_density(self, cells: Array, rows: Table) -> Array:
         values = rows[self.parents[0]]
-        return np.where((self.low <= values) & (values <= self.high) & (values > ABSENT), 0.0, -np.inf)
+        return np.where(
+            (self.low <= values) & (values <= self.high) & (values > ABSENT), 0.0, -np.inf
+        )
 
-    def weigh_parent(self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table) -> Array:
+    def weigh_parent(
+        self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table
+    ) -> Array:
         """Return the share of each slice that lies in the range."""
         assert outcomes.ends is not None
-        (lows, highs), inside = outcomes.ends, np.diff(outcomes.ends.clip(self.low, self.high), axis=0)[0]
+        (lows, highs), inside = (
+            outcomes.ends,
+            np.diff(outcomes.ends.clip(self.low, self.high), axis=0)[0],
+        )
         with np.errstate(divide="ignore", invalid="ignore"):
-            shares = np.where(lows < highs, inside / (highs - lows), (self.low <= lows) & (lows <= self.high) & (lows > ABSENT))
+            shares = np.where(
+                lows < highs,
+                inside / (highs - lows),
+                (self.low <= lows) & (lows <= self.high) & (lows > ABSENT),
+            )
             return np.broadcast_to(np.log(shares), (len(shares), rows.n_rows))
 
     @property

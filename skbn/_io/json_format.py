@@ -21,7 +21,14 @@ from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._schema.reading import Readings
 
 # Those that a file may hold.
-KINDS: list[type[Node]] = [CategoricalNode, GaussianNode, SoftmaxNode, OrderedNode, ShiftedNode, OptionalNode]
+KINDS: list[type[Node]] = [
+    CategoricalNode,
+    GaussianNode,
+    SoftmaxNode,
+    OrderedNode,
+    ShiftedNode,
+    OptionalNode,
+]
 
 _FORMAT = "skbn-network"
 _READABLE_VERSIONS = 1, 2, 3, 4  # each only adds to the one before

@@ -99,7 +99,9 @@ def _fit_each(plan: Plan, kinds: list[type[Node]], families: list[Family]) -> It
     """Tables are fitted one by one, so that too many probabilities are refused early."""
     # Where the kinds agree, the fit and the score share the family's statistics.
     pairs = zip(kinds, families, strict=True)
-    chosen = [scored if kind is scored.kind else replace(scored, kind=kind) for kind, scored in pairs]
+    chosen = [
+        scored if kind is scored.kind else replace(scored, kind=kind) for kind, scored in pairs
+    ]
     with closing(Threads(1 if has_exact_steps(kinds) else plan.n_jobs)) as threads:
         yield from threads.map(lambda family: family.kind.fit(family, plan.smoothing), chosen)
 

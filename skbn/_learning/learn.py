@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from skbn._data.outline import find_outline
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph
 from skbn._learning.bootstrap import find_consensus
@@ -15,7 +16,6 @@ from skbn._learning.plan import Plan
 from skbn._learning.posing import find_penalty, make_rules, pose, prices_out_edges
 from skbn._learning.structural_em import Completer, search_in_rounds
 from skbn._nodes.linear_gaussian import GaussianNode
-from skbn._data.outline import find_outline
 from skbn._search.exact import MAX_EXACT_VARIABLES
 from skbn._search.problem import Outcome
 from skbn._search.trees import choose_hub
@@ -61,14 +61,14 @@ def _search(
         as_observed = replace(plan, max_time=plan.max_time / 2, title=None)
         start = _search(as_observed, replace(table, is_set=None), rng, None, began).graph
     with pose(plan, table, rng, began, began + plan.max_time) as problem:
-        if start is not None:
-            allowed = problem.rules.allowed
-            start = [tuple(p for p in given if allowed[c, p]) for c, given in enumerate(start)]
         offset = problem.offset  # what the search's fitness leaves out
         if problem.regrowth and plan.search.local_search and problem.blocks.any():
             apart, fitness = _search_first_block(plan, table.discrete, rng, start, began)
             offset += fitness
             problem = problem.without_parents_for(len(apart))
+        if start is not None:
+            allowed = problem.rules.allowed
+            start = [tuple(p for p in given if allowed[c, p]) for c, given in enumerate(start)]
         outcome = plan.search.run(problem, start)
     if prices_out_edges(plan, table):
         offset -= find_penalty(plan, table) * sum(map(len, outcome.graph))
@@ -86,7 +86,9 @@ def _is_dense_and_normal(plan: Plan, table: Table, graph: Graph) -> bool:
     return is_dense and 2 * n_skewed < len(graph)
 
 
-def _search_from_linear(plan: Plan, table: Table, rng: np.random.Generator, began: float) -> Outcome:
+def _search_from_linear(
+    plan: Plan, table: Table, rng: np.random.Generator, began: float
+) -> Outcome:
     """Go on from the graph of the Gaussian model, whose local search reaches such sets."""
     model = LinearGaussianModel()
     linear = replace(plan, model=model, criteria=model.make_criteria("bic", 1.0), title=None)

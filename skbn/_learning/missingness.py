@@ -26,7 +26,9 @@ def find_effective_shares(table: Table) -> dict[int, float]:
     for variable in complete if len(incomplete) else ():
         cells = table.cells(variable)[rows]
         if variable >= len(table.coded):
-            cells = np.quantile(np.nan_to_num(cells, neginf=_FAR_BELOW), _LEVELS).searchsorted(cells)
+            cells = np.quantile(np.nan_to_num(cells, neginf=_FAR_BELOW), _LEVELS).searchsorted(
+                cells
+            )
         groupings.append(cells.astype(np.int64))
     for variable in incomplete.tolist():
         observed = weights * table.is_observed(variable)[rows]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from skbn._data.table import Table
+from skbn._graphs.dag import Edge, Graph
 from skbn._kernels.jit import Array
 from skbn._kernels.parent_sets import pad
-from skbn._graphs.dag import Edge, Graph
 from skbn._nodes.additive.choice import AnyNumberNode
 from skbn._nodes.additive.optional import OptionalNode
 from skbn._nodes.additive.softmax import SoftmaxNode
@@ -18,8 +18,8 @@ from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
 from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._scores.additive import FeatureCriterion
-from skbn._scores.features import FeatureTest
 from skbn._scores.criteria import CRITERIA, Criterion, make_criterion
+from skbn._scores.features import FeatureTest
 from skbn._scores.gaussian import BGe, PenalisedLikelihood
 from skbn._scores.independence import GSquared
 from skbn._scores.partial_correlation import PartialCorrelation
@@ -27,7 +27,7 @@ from skbn._scores.protocol import IndependenceTest, Scorer
 from skbn._validation import check_option
 
 # With fewer, a regression predicts better than a table, since it shares rows between them.
-_ROWS_PER_CONFIGURATION = int(__import__("os").getenv("RPC", 10))
+_ROWS_PER_CONFIGURATION = 10
 
 Criteria = Mapping[type[Node], Criterion]
 
@@ -141,7 +141,9 @@ class AdditiveModel(Model):
                 kinds[child] = OptionalNode
         for child, parents in enumerate(graph[: len(table.coded)]):
             n_configurations = math.prod(table.n_states[list(parents)].tolist())
-            has_rows = len(parents) < 2 or n_configurations * _ROWS_PER_CONFIGURATION <= table.total_weight
+            has_rows = (
+                len(parents) < 2 or n_configurations * _ROWS_PER_CONFIGURATION <= table.total_weight
+            )
             if has_rows and all(parent < len(table.coded) for parent in parents):
                 kinds[child] = CategoricalNode
         return kinds
@@ -159,7 +161,9 @@ class AdditiveModel(Model):
         edge of both its ends, unless these are categories, which may matter only together.
         """
         size = len(table.names)
-        gains = scorer.score_additions(np.arange(size), pad([()] * size, 1), ~np.eye(size, dtype=bool))
+        gains = scorer.score_additions(
+            np.arange(size), pad([()] * size, 1), ~np.eye(size, dtype=bool)
+        )
         is_clear = gains > math.log(max(math.comb(size, 2), 1))
         is_alone = ~(is_clear | is_clear.T).any(axis=0)
         is_number = np.arange(size) >= len(table.coded)

@@ -16,9 +16,8 @@ from skbn._learning.plan import Plan
 from skbn._learning.posing import make_rules
 from skbn._scores.additive import FeatureCriterion
 
-import os
 # With so many rows for each, useless features cost less than those do that only help in pairs.
-_ROWS_PER_FREE_FEATURE = float(25)
+_ROWS_PER_FREE_FEATURE = 25
 _GROWTH = 0.25  # of the parents in one step, which bounds the steps by their logarithm
 _ROWS_PER_PARENT = 4  # with fewer, chance alone would gain from each further one
 
@@ -41,7 +40,9 @@ def add_predictors(plan: Plan, table: Table, graph: Graph, rng: np.random.Genera
         scorer = replace(criterion, is_lenient=True).make_scorer(completed.for_child(target))
         while len(parents) * _ROWS_PER_PARENT < table.total_weight:
             family = np.array([target]), pad([parents], len(parents))
-            gains = scorer.score_additions(*family, is_open[None])[0] - scorer.score_families(*family)
+            gains = scorer.score_additions(*family, is_open[None])[0] - scorer.score_families(
+                *family
+            )
             best = np.argsort(-gains, kind="stable")[: 1 + int(_GROWTH * len(parents))]
             if not len(added := best[gains[best] > 0]):
                 break

@@ -20,8 +20,8 @@ from skbn._graphs.dag import Graph, is_ancestor
 from skbn._inference.choice import choose_steps, has_exact_steps
 from skbn._inference.em import ROUGHLY, prepare_rows, run_em
 from skbn._inference.sampling.guessing import guess_missing
-from skbn._kernels.jit import Array
 from skbn._inference.sampling.sampled_steps import NEGLIGIBLE
+from skbn._kernels.jit import Array
 from skbn._learning.models import score_families
 from skbn._learning.pacing import run_paced
 from skbn._learning.plan import Plan
@@ -112,8 +112,7 @@ class Completer:
             gains = {
                 parent: self._measure_observed_gain(completed, child, parent, kept)
                 for parent in kept
-                if self._is_drawn[[child, parent]].any()
-                and not self._rules.required[child, parent]
+                if self._is_drawn[[child, parent]].any() and not self._rules.required[child, parent]
             }
             if min(gains.values(), default=np.inf) > self._rules.arc_penalty:
                 return tuple(kept)

@@ -90,7 +90,9 @@ class Query:
     def answer(self) -> Any:
         header = self.core.schema.header
         continuous, are_optional = header.continuous_index, map(header.can_be_absent, self.asked)
-        if len({name in continuous for name in self.asked}) > 1 or (any(are_optional) and not self.is_single):
+        if len({name in continuous for name in self.asked}) > 1 or (
+            any(are_optional) and not self.is_single
+        ):
             self.core.pose(self.asked, self.evidence)  # which checks them together
             answers = {}
             for name in self.asked:
@@ -139,7 +141,11 @@ class Query:
         if self._is_joint:
             index = self.core.schema.index_states(self.asked)
             return pd.Series(numbers, index, name="probability", copy=False)
-        index = MOMENTS[: len(numbers) // len(self.asked)].copy() if self.quantiles is None else pd.Index(self.quantiles)
+        index = (
+            MOMENTS[: len(numbers) // len(self.asked)].copy()
+            if self.quantiles is None
+            else pd.Index(self.quantiles)
+        )
         values = self._decode(numbers)
         if self.is_single:
             return pd.Series(values, index, name=self.asked[0])

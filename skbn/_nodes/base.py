@@ -154,7 +154,9 @@ class Node(_Origin, ABC):
         """Return outcomes that cover its whole range, however little of it the parents allow."""
         return self.list_outcomes(rows, fineness)
 
-    def weigh_parent(self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table) -> Array:
+    def weigh_parent(
+        self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table
+    ) -> Array:
         """Return (outcomes, rows): the log density of `cells`, if one parent has each outcome."""
         values = np.broadcast_to(outcomes.cells, (len(outcomes.cells), rows.n_rows))
         copies = np.tile(np.arange(rows.n_rows), len(values))

@@ -63,7 +63,9 @@ def check_definition(definition: Mapping[Hashable, _Kind]) -> dict[Hashable, _Ki
     checked, n_entries = {}, 0
     for name, node in definition.items():
         if len(node.parents) > node.max_parents or len(set(node.parents)) < len(node.parents):
-            raise ValueError(f"{name!r} must have at most {node.max_parents:,} parents, all distinct.")
+            raise ValueError(
+                f"{name!r} must have at most {node.max_parents:,} parents, all distinct."
+            )
         if not {*node.stated, *node.settled} <= set(node.parents):
             raise ValueError(f"The stated parents of {name!r} must be among its parents.")
         for parent in node.parents:

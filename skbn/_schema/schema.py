@@ -213,7 +213,9 @@ class Schema:
                 posterior.index = self.index_states([name])
         for name in marginals.keys() - labelled.keys():
             labelled[name] = pd.Series(
-                self.decode_moments(name, marginals[name]), MOMENTS[: len(marginals[name])].copy(), name=name
+                self.decode_moments(name, marginals[name]),
+                MOMENTS[: len(marginals[name])].copy(),
+                name=name,
             )
         return {name: labelled[name] for name in marginals}
 

@@ -49,7 +49,9 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
     numbers = {name: c.numbers for name, c in used.items() if c.numbers is not None}
     for name, column in found.items():
         if name not in used and column.numbers is not None:
-            warn_if_followed(name, column.numbers, {k: v for k, v in numbers.items() if ABSENT not in v})
+            warn_if_followed(
+                name, column.numbers, {k: v for k, v in numbers.items() if ABSENT not in v}
+            )
 
     coded = {place: c.variable for place, c in enumerate(found.values()) if c.variable}
     for row, place in enumerate(coded):
@@ -90,7 +92,9 @@ def _list_quantities(found: _Found, target: Hashable | None) -> list[int]:
     ]
 
 
-def _treat_missing(name: Hashable, column: TrainingColumn, options: ColumnOptions) -> TrainingColumn:
+def _treat_missing(
+    name: Hashable, column: TrainingColumn, options: ColumnOptions
+) -> TrainingColumn:
     """Refuse missing values, or make them a state, if the option or an empty column asks for it."""
     (reading, variable, codes, numbers, _), option = column, options.missing[name]
     if not reading.n_missing or reading.is_ignored:

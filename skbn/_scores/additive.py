@@ -58,8 +58,7 @@ class FeatureCriterion:
             return float(score)
         coded = [parent for parent in parents if parent < len(table.coded)]
         counted, alone = (
-            self.of_counts.score(count_family(table, child, given))
-            for given in (coded, [])
+            self.of_counts.score(count_family(table, child, given)) for given in (coded, [])
         )
         return float(_add_numbers(counted, score - regress(coded)) - alone)
 
@@ -111,20 +110,31 @@ class FeatureScorer:
         of_sets, of_additions = self._regressions.score(children, parent_sets, is_regressed)
         if len(coded := np.flatnonzero(children < n_coded)):
             asked = children[coded], parent_sets[coded], wanted[coded]
-            of_sets[coded], of_additions[coded] = self._recount(*asked, of_sets[coded], of_additions[coded])
+            of_sets[coded], of_additions[coded] = self._recount(
+                *asked, of_sets[coded], of_additions[coded]
+            )
         return round_to_grid(of_sets, self.grid), round_to_grid(of_additions, self.grid)
 
     def _recount(
-        self, children: Array, parent_sets: Array, wanted: Array, of_sets: Array, of_additions: Array
+        self,
+        children: Array,
+        parent_sets: Array,
+        wanted: Array,
+        of_sets: Array,
+        of_additions: Array,
     ) -> tuple[Array, Array]:
         """Put the counts of some categories in place of their regressions on other categories."""
         n_coded, alone = self._n_coded, self._of_roots[children]
         # Sorted as unsigned, the padding comes last.
-        coded_sets = np.sort(np.where(parent_sets < n_coded, parent_sets, -1).view(np.uint32)).view(np.int32)
+        coded_sets = np.sort(np.where(parent_sets < n_coded, parent_sets, -1).view(np.uint32)).view(
+            np.int32
+        )
         is_wanted = np.ascontiguousarray(wanted[:, :n_coded])
         mixed = np.flatnonzero(parent_sets.max(axis=1) >= n_coded)
         regressed, further = of_sets.copy(), np.zeros(is_wanted.shape)
-        regressed[mixed], of_coded = self._regressions.score(children[mixed], coded_sets[mixed], is_wanted[mixed])
+        regressed[mixed], of_coded = self._regressions.score(
+            children[mixed], coded_sets[mixed], is_wanted[mixed]
+        )
         further[mixed] = of_additions[mixed, :n_coded] - np.where(is_wanted[mixed], of_coded, 0)
         counted = alone
         if coded_sets.max() >= 0:  # a single category is spared compiling the counts

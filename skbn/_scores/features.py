@@ -58,7 +58,10 @@ class FeatureCovariance:
                 noises.append(_NOISE_OF_VALUE)
             noises += [_NOISE_OF_CURVE] * curved.width
             sources.append((curved.with_features(features), table.cells(variables[place])))
-        sums, step = np.diag(table.total_weight * np.array(noises)), _CELLS_AT_ONCE // (len(noises) + 1) + 1
+        sums, step = (
+            np.diag(table.total_weight * np.array(noises)),
+            _CELLS_AT_ONCE // (len(noises) + 1) + 1,
+        )
         for start in range(0, table.n_rows, step):
             rows = slice(start, start + step)
             columns = np.vstack([basis(cells[rows]).T for basis, cells in sources])
@@ -77,7 +80,11 @@ class Regressions:
     def __init__(
         self, covariance: FeatureCovariance, views: list[View], forms: list[View], costs: Costs
     ) -> None:
-        spans, freedom, matrix = covariance.spans, covariance.freedom.astype(float), covariance.matrix
+        spans, freedom, matrix = (
+            covariance.spans,
+            covariance.freedom.astype(float),
+            covariance.matrix,
+        )
         of_child, prices = spans[forms], np.zeros((len(forms), spans.shape[1]))
         if View.VALUE in forms:
             # A root has its own shape for nothing, so a value pays for being taken as normal.
@@ -94,8 +101,15 @@ class Regressions:
             straight.clip(1),
             costs.state * straight.clip(1) + costs.bend * (freedom[views] - straight),
         )
-        self._widths = np.append(np.diff(spans[View.CURVE])[:, 0].clip(1), 0)  # the last, of padding
-        self._bands = np.array([np.append(matrix.diagonal(lag), np.zeros(lag))[: len(matrix)] for lag in range(self._widths.max())])
+        self._widths = np.append(
+            np.diff(spans[View.CURVE])[:, 0].clip(1), 0
+        )  # the last, of padding
+        self._bands = np.array(
+            [
+                np.append(matrix.diagonal(lag), np.zeros(lag))[: len(matrix)]
+                for lag in range(self._widths.max())
+            ]
+        )
 
     def score(self, children: Array, parent_sets: Array, wanted: Array) -> tuple[Array, Array]:
         """Return the scores of the sets, and of their wanted additions."""
@@ -133,7 +147,9 @@ class FeatureTest:
     def measure(self, variable: int, given: Sequence[int] = ()) -> Array:
         wanted = np.ones((1, len(self._table.names)), bool)
         wanted[0, [variable, *given]] = False
-        before, after = self._likelihood.score(np.array([variable]), pad([given], len(given)), wanted)
+        before, after = self._likelihood.score(
+            np.array([variable]), pad([given], len(given)), wanted
+        )
         return np.maximum(2 * (after[0] - before), 0)
 
     def find_p_values(self, variable: int, given: Sequence[int], others: Array) -> Array:

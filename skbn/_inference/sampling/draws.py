@@ -81,7 +81,10 @@ class Draws:
         is_open = self.gaps.is_open[place]
         is_far = is_loose & is_open & self.gaps.is_open[self.layout.parents[place]].any(axis=0)
         node = nodes[place]
-        for is_chosen, list_outcomes in (is_open & ~is_far, node.list_outcomes), (is_far, node.list_far_outcomes):
+        for is_chosen, list_outcomes in (
+            (is_open & ~is_far, node.list_outcomes),
+            (is_far, node.list_far_outcomes),
+        ):
             for draws in split_evenly(self._list_draws(is_chosen), step):
                 outcomes = list_outcomes(self._take_parents(place, draws), fineness)
                 assert outcomes is not None
@@ -98,11 +101,19 @@ class Draws:
         """Yield each child, the places among `draws` at which it counts, its cells and its parents."""
         for child, is_known in children.items():
             if len(members := np.flatnonzero(is_known[draws // self.per_row])):
-                cells, given = self._cells(child)[draws[members]], self._take_parents(child, draws[members])
+                cells, given = (
+                    self._cells(child)[draws[members]],
+                    self._take_parents(child, draws[members]),
+                )
                 yield self.layout.nodes[child], members, cells, given
 
     def _narrow(
-        self, place: int, children: dict[int, Array], weighed: Weighed, picks: Array, levels: Array | float
+        self,
+        place: int,
+        children: dict[int, Array],
+        weighed: Weighed,
+        picks: Array,
+        levels: Array | float,
     ) -> tuple[Array, Array]:
         """Return the places among the draws whose picked slice a sharp child narrows, and values there."""
         sharp = {child: children[child] for child in children if self.layout.nodes[child].is_sharp}
@@ -117,7 +128,11 @@ class Draws:
         values = low + np.broadcast_to(levels, len(picks))[narrowed] * (high - low)
         bins = self.layout.nodes[place].bins
         if bins and bins.whole:  # the nearest whole number within, if there is one
-            values = np.where(np.ceil(low) <= high, np.rint(values).clip(np.ceil(low), np.floor(high)), np.rint(values))
+            values = np.where(
+                np.ceil(low) <= high,
+                np.rint(values).clip(np.ceil(low), np.floor(high)),
+                np.rint(values),
+            )
         return narrowed, values
 
     def _pin(self, place: int, children: dict[int, Array], weighed: Weighed) -> Weighed:
@@ -184,19 +199,29 @@ class Draws:
             if is_guided and children:
                 self._resample(reduce(np.logical_or, children.values()), place, 0.5)
 
-    def _follow(self, place: int, children: dict[int, Array], weighed: Weighed, pilot: "Draws") -> None:
+    def _follow(
+        self, place: int, children: dict[int, Array], weighed: Weighed, pilot: "Draws"
+    ) -> None:
         """Move half of the new draws near to the pilot's, where an open child follows them sharply.
 
         Drawn from their parents alone, they would seldom be what that child's own evidence needs.
         """
         is_led = self.layout.mark_sharply_followed(self.gaps)[place][weighed.draws // self.per_row]
-        draws, cells, log_totals = weighed.draws[is_led], self._cells(place), weighed.log_totals[is_led]
-        low, middle, high = np.quantile(pilot._cells(place).reshape(-1, pilot.per_row), [0.2, 0.5, 0.8], axis=1)[:, draws // self.per_row]
+        draws, cells, log_totals = (
+            weighed.draws[is_led],
+            self._cells(place),
+            weighed.log_totals[is_led],
+        )
+        low, middle, high = np.quantile(
+            pilot._cells(place).reshape(-1, pilot.per_row), [0.2, 0.5, 0.8], axis=1
+        )[:, draws // self.per_row]
         centres, widths = middle, high - low + 1e-12 * np.abs(middle) + 1e-100
         levels = self._streams.spread((_FOLLOWING, place), 1, self._n_islands, self._n_each)
         first, second = levels[:, draws % self.per_row]
         # Cauchy's distribution, so that a pilot which is off does little harm.
-        cells[draws] = np.where(first < 0.5, centres + widths * np.tan(np.pi * (second - 0.5)), cells[draws])
+        cells[draws] = np.where(
+            first < 0.5, centres + widths * np.tan(np.pi * (second - 0.5)), cells[draws]
+        )
         usual = self._weigh(place, draws) - log_totals  # the log density of the draws that stay
         for child, members, own, given in self._list_children(children, draws):
             usual[members] += child.log_density(own, given)

@@ -85,9 +85,16 @@ def weigh_rows(layout: Layout, rows: Table) -> Array:
     for summed in sum_out(layout, rows, gaps, is_summed & ~is_led):
         if summed.log_totals is not None:
             found[summed.rows] += summed.log_totals
-    for is_chosen, n_each in (is_drawn & ~is_led, _LIKELIHOOD_DRAWS), (is_led, _LED_DRAWS), (is_blind, 2 * _BLIND_DRAWS):
+    for is_chosen, n_each in (
+        (is_drawn & ~is_led, _LIKELIHOOD_DRAWS),
+        (is_led, _LED_DRAWS),
+        (is_blind, 2 * _BLIND_DRAWS),
+    ):
         for part, draws in _start(layout, rows, gaps, is_chosen, 1, n_each):
-            draws.fill(True, make_pilot(layout, rows.take(part), draws.gaps) if is_chosen is is_led else None)
+            draws.fill(
+                True,
+                make_pilot(layout, rows.take(part), draws.gaps) if is_chosen is is_led else None,
+            )
             found[part] += normalise(draws.log_weights.T)[1] - np.log(n_each)
             n_unsure += int((draws.count_worth() < _FEWEST_WORTH).sum())
     if n_unsure:
@@ -116,7 +123,9 @@ def complete_rows(layout: Layout, rows: Table, wanted: Sequence[Hashable], seed:
     return completed
 
 
-def find_marginals(layout: Layout, rows: Table, wanted: Sequence[Hashable], is_detailed: bool = False) -> Iterator[Marginal]:
+def find_marginals(
+    layout: Layout, rows: Table, wanted: Sequence[Hashable], is_detailed: bool = False
+) -> Iterator[Marginal]:
     """Yield the distribution of each wanted variable in the rows that lack it, some at a time.
 
     Unless it `is_detailed`, the cells of a number may have no more than its mean and variance.
@@ -163,7 +172,11 @@ def _estimate_twice(
             if place not in places:
                 continue
             if layout.is_number(place):
-                cells, shares = (np.broadcast_to(cells, shares.shape), shares) if is_detailed else condense(cells, shares)
+                cells, shares = (
+                    (np.broadcast_to(cells, shares.shape), shares)
+                    if is_detailed
+                    else condense(cells, shares)
+                )
             found.setdefault(place, [[] for _ in range(_N_SWEEPS)])[sweep].append((cells, shares))
     for place in sorted(places):
         name, members = layout.names[place], np.flatnonzero(draws.gaps.is_open[place])
@@ -178,7 +191,9 @@ def _estimate_twice(
         yield name, members, cells, np.where(is_possible[members], halves, np.nan)
 
 
-def _join_sweeps(sweeps: list[list[tuple[Array, Array]]], n_rows: int, is_number: bool) -> tuple[Array, Array]:
+def _join_sweeps(
+    sweeps: list[list[tuple[Array, Array]]], n_rows: int, is_number: bool
+) -> tuple[Array, Array]:
     """Return the cells, and their shares in each island, from the batches of each sweep."""
 
     def gather(field: int) -> Array:
@@ -187,7 +202,10 @@ def _join_sweeps(sweeps: list[list[tuple[Array, Array]]], n_rows: int, is_number
         return np.concatenate([each.reshape(len(each), n_rows, -1) for each in joined], axis=2)
 
     cells, shares = gather(0) if is_number else sweeps[0][0][0], gather(1)
-    in_first = np.tile(np.arange(shares.shape[2] // len(sweeps)) < shares.shape[2] // (2 * len(sweeps)), len(sweeps))
+    in_first = np.tile(
+        np.arange(shares.shape[2] // len(sweeps)) < shares.shape[2] // (2 * len(sweeps)),
+        len(sweeps),
+    )
     halves = [mix(cells, shares * (is_in / is_in.sum())) for is_in in (in_first, ~in_first)]
     return halves[0][0], np.array([half[1] for half in halves])
 

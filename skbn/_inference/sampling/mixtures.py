@@ -20,4 +20,6 @@ def mix(cells: Array, shares: Array) -> tuple[Array, Array]:
     if cells.ndim == 2:
         return cells, shares.sum(axis=2)
     n_rows = shares.shape[1]
-    return np.moveaxis(cells, 2, 0).reshape(-1, n_rows), np.moveaxis(shares, 2, 0).reshape(-1, n_rows)
+    return np.moveaxis(cells, 2, 0).reshape(-1, n_rows), np.moveaxis(shares, 2, 0).reshape(
+        -1, n_rows
+    )

@@ -69,7 +69,9 @@ class SamplingEngine(Engine):
         if name in self.header.coded_index:
             return super().forecast(rows, name, levels)
         parts, numbers = [], []
-        for _, members, cells, shares in find_marginals(self._layout, rows, [name], len(levels) > 0):
+        for _, members, cells, shares in find_marginals(
+            self._layout, rows, [name], len(levels) > 0
+        ):
             parts.append(Forecast.from_shares(cells, shares, levels))
             numbers.append(members)
         order = np.concatenate(numbers).argsort()
@@ -126,7 +128,12 @@ class SamplingEngine(Engine):
         for is_guided, n_taken, enough in attempts:
             draws = Draws(layout, row, gaps, streams, _N_ISLANDS, n_taken)
             is_led = is_guided and layout.mark_sharply_followed(gaps).any()
-            draws.fill(is_guided, make_pilot(layout, row, gaps) if is_led and all(map(layout.lists_outcomes, np.flatnonzero(gaps.is_open))) else None)
+            draws.fill(
+                is_guided,
+                make_pilot(layout, row, gaps)
+                if is_led and all(map(layout.lists_outcomes, np.flatnonzero(gaps.is_open)))
+                else None,
+            )
             if (worth := draws.count_worth()[0]) >= enough * _N_ISLANDS * n_each:
                 break
         else:

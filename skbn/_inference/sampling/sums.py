@@ -28,7 +28,9 @@ class Sum(NamedTuple):
     log_totals: Array | None
 
 
-def sum_out(layout: Layout, rows: Table, gaps: Gaps, is_chosen: Array, is_detailed: bool = False) -> Iterator[Sum]:
+def sum_out(
+    layout: Layout, rows: Table, gaps: Gaps, is_chosen: Array, is_detailed: bool = False
+) -> Iterator[Sum]:
     """Each of the chosen rows must have one or two open values, whose nodes list outcomes.
 
     Unless it `is_detailed`, the cells of a number may have no more than its mean and variance.
@@ -51,13 +53,17 @@ def _sum_one(layout: Layout, rows: Table, gaps: Gaps, fineness: int) -> Iterator
         yield Sum(place, weighed.draws, weighed.outcomes.cells, weighed.shares, weighed.log_totals)
 
 
-def _sum_two(layout: Layout, rows: Table, gaps: Gaps, first: int, is_detailed: bool) -> Iterator[Sum]:
+def _sum_two(
+    layout: Layout, rows: Table, gaps: Gaps, first: int, is_detailed: bool
+) -> Iterator[Sum]:
     """Copy each row for every outcome of its `first` open variable, and sum over the second."""
     outcomes = layout.nodes[first].list_outcomes(rows, _PAIR_FINENESS)
     assert outcomes is not None
     n_copies, everyone = len(outcomes.cells), np.arange(rows.n_rows)
     copies, left = rows.take(everyone.repeat(n_copies)), gaps.take(everyone.repeat(n_copies))
-    copies[layout.names[first]][:] = np.broadcast_to(outcomes.cells, outcomes.log_masses.shape).T.ravel()
+    copies[layout.names[first]][:] = np.broadcast_to(
+        outcomes.cells, outcomes.log_masses.shape
+    ).T.ravel()
     left.is_observed[first], left.is_open[first] = True, False
     log_weights = outcomes.log_masses.T.flatten()
     log_weights += weigh_whole_families(layout, copies, left.is_observed, layout.children[first])
@@ -67,7 +73,11 @@ def _sum_two(layout: Layout, rows: Table, gaps: Gaps, first: int, is_detailed: b
         log_weights[found.rows] += found.log_totals
         cells, shares = found.cells, np.nan_to_num(found.shares)
         if layout.is_number(found.place):
-            cells, shares = (np.broadcast_to(cells, shares.shape), shares) if is_detailed else condense(cells, shares)
+            cells, shares = (
+                (np.broadcast_to(cells, shares.shape), shares)
+                if is_detailed
+                else condense(cells, shares)
+            )
         parts.setdefault(found.place, []).append(found._replace(cells=cells, shares=shares))
     shares, log_totals = normalise(log_weights.reshape(-1, n_copies).T)
     yield Sum(first, everyone, outcomes.cells, shares, log_totals)

@@ -115,7 +115,9 @@ def score_regressions(
             for other in range(len(added)):
                 widest = max(widest, (spans[other, 1] - spans[other, 0]) * is_wanted[other])
             whole, of_parents, of_family = bands[0, :widest], bands[1, :widest], bands[2, :widest]
-            _find_determinants(whole, factor, np.int64(0), size, spans, is_wanted, of_parents, block, before)
+            _find_determinants(
+                whole, factor, np.int64(0), size, spans, is_wanted, of_parents, block, before
+            )
             for form in range(len(choices.forms)):
                 first, stop = choices.forms[form, child, 0], choices.forms[form, child, 1]
                 if first < 0:
@@ -123,7 +125,17 @@ def score_regressions(
                 score = choices.weight * _eliminate(matrix, first, stop, size, factor)
                 score -= paid + choices.prices[form, child]
                 of_sets[base] = max(of_sets[base], score)
-                _find_determinants(of_parents, factor, size, size + stop - first, spans, is_wanted, of_family, block, after)
+                _find_determinants(
+                    of_parents,
+                    factor,
+                    size,
+                    size + stop - first,
+                    spans,
+                    is_wanted,
+                    of_family,
+                    block,
+                    after,
+                )
                 for other in range(len(added)):
                     if is_wanted[other]:
                         gain = choices.weight / 2 * math.log(before[other] / after[other])

@@ -1,7 +1,7 @@
 """What the two additive kinds share."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -80,7 +80,9 @@ class AdditiveNode(Node):
         )
 
     def _make_blocks(self, rows: Table) -> TrainingBlocks:
-        return TrainingBlocks(self.design, [rows[parent] for parent in self.parents], rows.row_weights)
+        return TrainingBlocks(
+            self.design, [rows[parent] for parent in self.parents], rows.row_weights
+        )
 
     def _go_beyond(self, parent: Hashable, values: Array) -> Array | float:
         """Return (scores, *values.shape): what it adds outside the range of its features."""
@@ -133,7 +135,9 @@ class AdditiveNode(Node):
             scores[..., :n_rows] += beyond
         return scores
 
-    def weigh_parent(self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table) -> Array:
+    def weigh_parent(
+        self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table
+    ) -> Array:
         return self._weigh(cells, self._vary_parent(parent, outcomes.cells, rows))
 
     def draw_parameters(self, rng: np.random.Generator) -> Self:

@@ -73,7 +73,9 @@ class TrainingBlocks:
             for columns, rows, weights in self.visit()
         )
 
-    def sum_squares(self, factors: Array | None = None, chosen: Array | slice = slice(None)) -> Array:
+    def sum_squares(
+        self, factors: Array | None = None, chosen: Array | slice = slice(None)
+    ) -> Array:
         """Return the columns' Gram matrix, with each row's weight times its factor."""
         return sum(
             sum_squares(columns[chosen], weights if factors is None else weights * factors[rows])

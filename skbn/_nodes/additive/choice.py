@@ -1,4 +1,8 @@
-"""Choosing the form of a number's node by its likelihood, and fitting it."""
+"""Choosing the form of a number's node, and fitting it.
+
+An ordered node is nearly a linear regression of the number's normal score, and a shifted node is
+one of its value. So the two regressions, which are cheap, tell which form has the higher likelihood.
+"""
 
 from dataclasses import dataclass
 
@@ -18,12 +22,12 @@ from skbn._nodes.additive.shifted import ShiftedNode
 from skbn._nodes.base import Family, Node
 from skbn._scores.smoothing import Smoothing
 
-K = dict(lead=.03, force=0, re=.8, cp=2)
 _VALUE, _SCORE = range(2)  # the forms, by what their regressions are of
-_NEARLY_EXACT = 0.02  # of the variance
 _UNRESOLVED = 0.03  # of the number's spread: fifty bins cannot follow smaller residuals
 # An ordered node must lead by these nats in a row and in all, since it cannot leave the range.
 _LEAD_PER_ROW, _LEAD = 0.03, 20.0
+# If growth leaves less than this of the residuals, or of all the variance, both forms get to grow.
+_MISFIT, _NEARLY_EXACT = 0.8, 0.02
 _FEW_VALUES, _FEW_WHOLE_VALUES = 48, 20  # rounding gives back whole numbers, and no others
 _SPIKE_SHARE, _SPIKE_HEIGHT, _SPIKE_ROWS = 0.02, 2.0, 5.0  # the last two, over its neighbours
 
@@ -34,66 +38,93 @@ class AnyNumberNode(NumberNode):
 
     @classmethod
     def fit(cls, family: Family, smoothing: Smoothing) -> Node:
-        table, child = family.table, family.child
-        basis, cells = find_basis(table, child), table.cells(child)
-        if not family.parents or not basis.width:
+        if not family.parents or not find_basis(family.table, family.child).width:
             return OrderedNode.without_effects(family)
-        # The value, and the normal score, on which an ordered node is nearly linear.
-        targets = np.array([pad_to_vectors(cells), pad_to_vectors(basis(cells)[:, 0])])
-        both = Growth(family).regress(targets)
-        fits = [both.keep(_VALUE), both.keep(_SCORE)]
-        form = _choose_form(table, child, fits)
-        before, fits[form] = fits[form].variance, Growth(family).grow(targets[[form]], fits[form])
-        # The first choice rested on the smooth features, and may have been one between two misfits.
-        other = _VALUE + _SCORE - form
-        if fits[form].variance < max(K['re'] * before, _NEARLY_EXACT) and _may_win(table, child, other, fits):
-            fits[other] = Growth(family).grow(targets[[other]], fits[other])
-            form = _choose_form(table, child, fits)
-        if form == _SCORE and _has_ties(table, child):
-            return OrderedNode.from_regression(family, fits[_SCORE])
-        spread = fit_spread(fits[_VALUE].blocks, fits[_VALUE].residuals[0])
+        return _Rivals(family).fit()
+
+
+class _Rivals:
+    """The regressions of one number's value and of its normal score."""
+
+    def __init__(self, family: Family) -> None:
+        table, child = family.table, family.child
+        self._family, self._has_ties = family, _has_ties(table, child)
+        self._negentropy = find_outline(table, child).negentropy
+        cells = table.cells(child)
+        scores = find_basis(table, child).take(1)(cells)[:, 0]
+        self._targets = np.array([pad_to_vectors(cells), pad_to_vectors(scores)])
+        both = Growth(family).regress(self._targets)
+        self._fits, self._are_grown = [both.keep(_VALUE), both.keep(_SCORE)], [False, False]
+        self._spreads: dict[int, Part] = {}
+
+    def fit(self) -> Node:
+        form = self._choose()
+        before = self._fits[form].variance
+        after = self._grow(form).variance
+        # That choice rested on the smooth features, and may have been one between two misfits.
+        if after < max(_MISFIT * before, _NEARLY_EXACT) and self._may_lose(form):
+            self._grow(_SCORE if form == _VALUE else _VALUE)
+            form = self._choose()
         if form == _SCORE:
-            node = OrderedNode.from_regression(family, fits[_SCORE])
-            if not _misses_means(node.find_means(fits[_SCORE].blocks) - targets[_VALUE], fits[_VALUE], spread):
+            node = OrderedNode.from_regression(self._family, self._fits[_SCORE])
+            if self._has_ties or not self._misses_means(node.find_means(self._fits[_SCORE].blocks)):
                 return node
-            fits[_VALUE] = Growth(family).grow(targets[[_VALUE]], both.keep(_VALUE))
-            spread = fit_spread(fits[_VALUE].blocks, fits[_VALUE].residuals[0])
-        return ShiftedNode.from_regression(family, fits[_VALUE], spread)
+        return ShiftedNode.from_regression(self._family, self._grow(_VALUE), self._spread(_VALUE))
 
+    def _grow(self, form: int) -> Regression:
+        if not self._are_grown[form]:
+            grown = Growth(self._family).grow(self._targets[[form]], self._fits[form])
+            if grown is not self._fits[form]:
+                self._spreads.pop(form, None)
+            self._fits[form], self._are_grown[form] = grown, True
+        return self._fits[form]
 
-def _misses_means(errors: Array, fit: Regression, spread: Part) -> bool:
-    """Say whether least squares has clearly smaller errors, by Mallows's Cp.
+    def _spread(self, form: int) -> Part:
+        if form not in self._spreads:
+            self._spreads[form] = fit_spread(self._fits[form].blocks, self._fits[form].residuals[0])
+        return self._spreads[form]
 
-    The likelihood of an ordered node hardly depends on a far tail, where much of a mean can lie.
-    """
-    precisions = fit.blocks.weights * np.exp(-2 * spread.fitted)
-    theirs = precisions @ fit.residuals[0] ** 2
-    excess = (precisions @ errors**2 / theirs - 1) * fit.blocks.weights.sum()
-    return bool(excess > K['cp'] * len(fit.gram) + 4)
+    def _is_exact(self) -> bool:
+        fit, weights = self._fits[_VALUE], self._fits[_VALUE].blocks.weights
+        of_all = measure_size(self._targets[_VALUE], weights)
+        return measure_size(fit.residuals[0], weights) < _UNRESOLVED * of_all
 
+    def _may_lose(self, form: int) -> bool:
+        if form == _VALUE:
+            return self._negentropy is not None and not self._is_exact()
+        return not self._has_ties or self._fits[_SCORE].variance < _NEARLY_EXACT
 
-def _may_win(table: Table, child: int, form: int, fits: list[Regression]) -> bool:
-    if form == _SCORE:
-        return find_outline(table, child).negentropy is not None and not _is_exact(table, child, fits[_VALUE])
-    return not _has_ties(table, child) or fits[_SCORE].variance < _NEARLY_EXACT
+    def _choose(self) -> int:
+        if self._is_exact():
+            return _VALUE
+        if self._has_ties:
+            return _SCORE
+        if self._negentropy is None:  # the two regressions are the same
+            return _VALUE
+        lead = self._measure_entropy(_VALUE) - self._measure_entropy(_SCORE) + self._negentropy
+        return _SCORE if lead > _LEAD_PER_ROW + _LEAD / self._family.table.total_weight else _VALUE
 
+    def _measure_entropy(self, form: int) -> float:
+        """Return what a row's target costs in nats, given its mean, its spread and their shape."""
+        table = self._family.table
+        spreads = self._spread(form).fitted[: table.n_rows]
+        scaled = self._fits[form].residuals[0, : table.n_rows] * np.exp(-spreads)
+        shape = Residuals.fit(scaled, table.row_weights, LEAST_SPREAD)
+        # Strays cost both forms alike, but a normal score hides how far they lie.
+        within = scaled.clip(*(shape.quantiles[[0, -1]] + [-1, 1] * shape.reaches))
+        return float(np.average(spreads - shape.log_densities(within), weights=table.weights))
 
-def _is_exact(table: Table, child: int, fit: Regression) -> bool:
-    cells, weights = table.cells(child), fit.blocks.weights
-    return measure_size(fit.residuals[0], weights) < _UNRESOLVED * measure_size(cells, table.row_weights)
+    def _misses_means(self, means: Array) -> bool:
+        """Say whether least squares has clearly smaller errors than these, by Mallows's Cp.
 
-
-def _choose_form(table: Table, child: int, fits: list[Regression]) -> int:
-    if K['force']: return K['force'] - 1
-    if _is_exact(table, child, fits[_VALUE]):
-        return _VALUE
-    if _has_ties(table, child):
-        return _SCORE
-    if (negentropy := find_outline(table, child).negentropy) is None:
-        return _VALUE
-    lead = _measure_entropy(fits[_VALUE]) - _measure_entropy(fits[_SCORE]) + negentropy
-    K['lastlead'] = lead
-    return _SCORE if lead > K['lead'] + _LEAD / table.total_weight else _VALUE
+        The likelihood of an ordered node hardly depends on a far tail, where much of a mean can lie.
+        """
+        fit = self._fits[_VALUE]
+        precisions = fit.blocks.weights * np.exp(-2 * self._spread(_VALUE).fitted)
+        ratio = (
+            precisions @ (self._targets[_VALUE] - means) ** 2 / (precisions @ fit.residuals[0] ** 2)
+        )
+        return bool((ratio - 1) * self._family.table.total_weight > 2 * fit.blocks.design.width)
 
 
 def _has_ties(table: Table, variable: int) -> bool:
@@ -105,13 +136,3 @@ def _has_ties(table: Table, variable: int) -> bool:
     around = np.pad(weights, 1, "reflect")
     usual = _SPIKE_HEIGHT * (around[:-2] + around[2:]) / 2 + _SPIKE_ROWS
     return bool((weights > usual.clip(_SPIKE_SHARE * table.total_weight)).any())
-
-
-def _measure_entropy(fit: Regression) -> float:
-    """Return what a row's target costs in nats, given its mean, its spread and their shape."""
-    weights, spreads = fit.blocks.weights, fit_spread(fit.blocks, fit.residuals[0]).fitted
-    scaled, is_real = fit.residuals[0] * np.exp(-spreads), weights > 0
-    shape = Residuals.fit(scaled[is_real], weights[is_real], LEAST_SPREAD)
-    # Strays cost both forms alike, but a normal score hides how far they lie.
-    within = scaled.clip(*(shape.quantiles[[0, -1]] + [-1, 1] * shape.reaches))
-    return float(np.average(spreads - shape.log_densities(within), weights=weights))

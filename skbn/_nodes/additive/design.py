@@ -4,12 +4,12 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
-from itertools import accumulate, combinations, pairwise, product
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from skbn._data.basis import Basis, find_basis, publish_basis
+from skbn._data.basis import Basis, publish_basis
 from skbn._data.table import Table
 from skbn._kernels.additive.columns import multiply_pairs
 from skbn._kernels.jit import Array
@@ -95,9 +95,13 @@ class Design:
         """Each main effect is a group, as are a parent's bends or states, and a pair's products."""
         n_parents, roles = len(self.bases), self._roles[0]
         # A trend or a detail is a column of its own kind, where states are many of one kind.
-        are_states = np.array([basis.knots is None and not basis.n_trends for basis in self.bases] + [False])
+        are_states = np.array(
+            [basis.knots is None and not basis.n_trends for basis in self.bases] + [False]
+        )
         n_plain = np.array([basis.width - basis.n_details for basis in self.bases] + [0])
-        is_shared = (roles == Role.BEND) | are_states[self.owners] & (self.ranks < n_plain[self.owners])
+        is_shared = (roles == Role.BEND) | are_states[self.owners] & (
+            self.ranks < n_plain[self.owners]
+        )
         of_features = np.where(is_shared, self.n_features + self.owners, np.arange(self.n_features))
         first, second = self.owners[self.products].T
         of_products = self.n_features + n_parents * (1 + first) + second
@@ -155,12 +159,19 @@ class Design:
         bases = []
         for part in fields.parts("bases"):
             # Version 3 says only whether there is a trend.
-            counts = part.content.get("trends", part.content.get("trend") is True), part.content.get("details", 0)
+            counts = (
+                part.content.get("trends", part.content.get("trend") is True),
+                part.content.get("details", 0),
+            )
             if not all(isinstance(count, int) for count in counts):
                 raise ValueError(f'The "trends" and "details" of {fields.name!r} must be counts.')
-            bases.append(Basis(part.optional_vector("knots"), part.numbers("features"), *map(int, counts)))
+            bases.append(
+                Basis(part.optional_vector("knots"), part.numbers("features"), *map(int, counts))
+            )
         spreads_by_all = fields.content.get("spreads_by_all") is not False
-        return cls(fields.values("parents"), tuple(bases), fields.indices("products", 2), spreads_by_all)
+        return cls(
+            fields.values("parents"), tuple(bases), fields.indices("products", 2), spreads_by_all
+        )
 
     def check(self, name: Hashable, definition: Definition) -> None:
         is_sound = len(self.bases) == len(self.parents)

@@ -16,24 +16,24 @@ from skbn._kernels.vectors import pad_to_vectors
 from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.design import Design
 from skbn._nodes.additive.details import Detail, find_details
+from skbn._nodes.additive.effort import choose_effort
 from skbn._nodes.base import Family
 
-K = dict(thr=1.0, pairs=.5, again=.1, keep=.3, most=300, rpp=5, fewp=8, col=3, tcol=-99, ev=5, tev=3.5, tagain=.03, tthr=1.0, tmost=300, rounds=4, det=1)
 RIDGES = 0.05, 3.0, 10.0, 100.0  # the usual ones by `Role`, where the noise has unit variance
 _FIRST_BENDS, _FEW_PARENTS = 2, 8  # a few parents get these without asking
-_MOST_ROUNDS, _WORTH_A_ROUND = 4, 0.1  # the share of the residuals that the last one removed
+_MOST_ROUNDS = 4  # of growth, which seldom finds anything after the second
 # More products would fit chance on few rows, and the solver takes the cube of the coefficients.
 _ROWS_PER_PRODUCT, _MOST_PRODUCTS, _MOST_COEFFICIENTS = 5, 300, 600
 _MOST_FACTORS, _MOST_TARGETS = 400, 8  # whose products are screened, which takes their square
 # What a smooth term may be worth, as its variance over that of its estimate.
 _STRENGTHS = 6.0 ** np.arange(8)[:, None]
 _LEAST_STRENGTH = 0.3  # a rougher term would be shrunk to nearly nothing
+_AMPLE_VARIANCE = 0.2  # of residuals, beside which ridges for unit variance do little harm
 _LEAST_VARIANCE = 1e-12  # of residuals, below which they are rounding
 
 
 class Regression(NamedTuple):
     blocks: TrainingBlocks
-    gram: Array  # float64 (columns, columns)
     coefficients: Array  # float64 (columns, targets)
     residuals: Array  # float64 (targets, padded rows)
     variance: float  # of a residual, on average over the targets
@@ -55,10 +55,14 @@ class Growth:
     """The features of one family's parents, and which of them its design has so far."""
 
     def __init__(self, family: Family) -> None:
-        self._table, self._cells, self._is_target = family.table, family.parent_cells, family.is_target
+        self._table, self._cells, self._effort = (
+            family.table,
+            family.parent_cells,
+            choose_effort(family),
+        )
         bases = tuple(find_basis(self._table, parent) for parent in family.parents)
         self._whole = Design(family.parents, bases)
-        n_bends = _FIRST_BENDS * (len(bases) <= K['fewp'])
+        n_bends = _FIRST_BENDS * (len(bases) <= _FEW_PARENTS)
         self._depths = np.array(
             [b.width if b.knots is None else min(b.n_trends + n_bends, b.width) for b in bases], int
         )
@@ -73,26 +77,28 @@ class Growth:
         squares, total = targets**2 @ blocks.weights, self._table.total_weight
         for _ in range(2):  # the less noise there is, the less the ridges count
             penalised = gram + np.diag(variance * usual + _LEAST_VARIANCE * gram.diagonal())
-            coefficients = cho_solve(cho_factor(penalised, check_finite=False), sums, check_finite=False)
+            coefficients = cho_solve(
+                cho_factor(penalised, check_finite=False), sums, check_finite=False
+            )
             left = squares - (coefficients * (2 * sums - gram @ coefficients)).sum(axis=0)
             variance = max(left.mean() / total, _LEAST_VARIANCE)
-            if variance > 0.2:
+            if variance > _AMPLE_VARIANCE:
                 break
-        return Regression(blocks, gram, coefficients, targets - blocks.predict(coefficients), variance)
+        return Regression(blocks, coefficients, targets - blocks.predict(coefficients), variance)
 
     def grow(self, targets: Array, fit: Regression, n_scores: int = 1) -> Regression:
         """Go on from the `fit` of the targets. A product has a coefficient for each of the scores."""
         if not self._whole.parents:
             return fit
-        affordable = max(self._table.total_weight / K['rpp'], 16)
-        room = int(min(K['tmost' if self._is_target else 'most'], _MOST_COEFFICIENTS / n_scores, affordable))
-        for _ in range(K['rounds']):
+        affordable = max(self._table.total_weight / _ROWS_PER_PRODUCT, 16)
+        room = int(min(_MOST_PRODUCTS, _MOST_COEFFICIENTS / n_scores, affordable))
+        for _ in range(_MOST_ROUNDS):
             before = fit.variance
             if self._add_terms(fit, room - len(self._products)):
                 fit = self.regress(targets)
-            if K['det'] and self._add_details(fit):
+            if self._add_details(fit):
                 fit = self.regress(targets)
-            if fit.variance > (1 - K['tagain' if self._is_target else 'again']) * before:
+            if fit.variance > (1 - self._effort.worth_growing) * before:
                 break
         return fit
 
@@ -100,7 +106,7 @@ class Growth:
         whole, bases, held_out = self._whole, list[Basis](), {}
         columns, n_columns = np.zeros(whole.n_features, np.int64), 1  # the place of each in this
         for place, (basis, span) in enumerate(zip(whole.bases, whole.spans, strict=True)):
-            basis = basis.with_features(basis.features[:, : self._depths[place]])
+            basis = basis.take(self._depths[place])
             columns[span[: basis.width]] = n_columns + np.arange(basis.width)
             for (owner, _), detail in self._details.items():
                 if owner == place:
@@ -124,14 +130,17 @@ class Growth:
             return False
         evidence, information = (m[is_new] for m in self._screen(fit, factors))
         first, second = (factors[places] for places in np.nonzero(is_new))
-        _, pairs = np.unique(owners[first] * len(self._depths) + owners[second], return_inverse=True)
+        _, pairs = np.unique(
+            owners[first] * len(self._depths) + owners[second], return_inverse=True
+        )
         strengths = _STRENGTHS * (information / (roughness[first] * roughness[second]))
         n_targets = min(len(fit.residuals), _MOST_TARGETS)
         gains = (evidence * strengths / (1 + strengths) - n_targets * np.log1p(strengths)) / 2
         of_pairs = np.array([np.bincount(pairs, row) for row in gains])
         best = of_pairs.argmax(axis=0)[pairs], np.arange(len(pairs))
-        least_gain = K['tthr' if self._is_target else 'thr'] + K['pairs'] * math.log(of_pairs.shape[1])
-        is_chosen = (of_pairs.max(axis=0) > least_gain)[pairs] & (strengths[best] > K['keep']) & ((gains[best] > (K['tcol'] if self._is_target else K['col'])) | (first == 0))
+        least_gain = 1 + math.log(of_pairs.shape[1]) / 2  # chance has a try at each pair
+        is_chosen = (of_pairs.max(axis=0) > least_gain)[pairs] & (strengths[best] > _LEAST_STRENGTH)
+        is_chosen &= (first == 0) | (gains[best] > self._effort.least_product_gain)
         products = np.flatnonzero(is_chosen & (first > 0))
         is_chosen[products[np.argsort(-gains[best][products], kind="stable")[room:]]] = False
         chosen = np.column_stack([first, second])[is_chosen]
@@ -162,10 +171,14 @@ class Growth:
         table, has_grown = self._table, False
         residuals = fit.residuals[:, : table.n_rows].copy()
         for place, parent in enumerate(self._whole.parents):
-            for target, (basis, held_out) in find_details(table, parent, residuals, K['tev'] if self._is_target else K['ev']).items():
+            for target, (basis, held_out) in find_details(
+                table, parent, residuals, self._effort.least_detail_evidence
+            ).items():
                 if (place, target) not in self._details:
                     residuals[target] -= held_out  # another parent may say the same
                     scale = math.sqrt(np.average(held_out**2, weights=table.weights)) + 1e-12
-                    self._details[place, target] = Detail(basis.with_features(basis.features / scale), held_out / scale)
+                    self._details[place, target] = Detail(
+                        basis.with_features(basis.features / scale), held_out / scale
+                    )
                     has_grown = True
         return has_grown

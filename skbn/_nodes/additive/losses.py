@@ -23,7 +23,7 @@ DISTANT = 1e9  # stands for an infinite threshold
 
 # The usual ridges, by `Role`.
 _OF_LOCATION = 0.02, 1.0, 3.0, 30.0
-_OF_SHARPNESS = 0.02, 500.0, 500.0, 500.0
+_OF_SHARPNESS = 0.02, 150.0, 40.0, 500.0
 _OF_SOFTMAX = 0.02, 2.0, 5.0, 30.0
 
 
@@ -69,7 +69,10 @@ class OrderedLoss(_LossOfBlocks):
         """Return the ends of each row's bin, its location, and the score of its sharpness."""
         ends = np.concatenate([[-DISTANT], point[: self._n_cuts], [DISTANT]])
         slopes = np.zeros((2, len(columns)))
-        slopes[0, 1:], slopes[1, self._spread_columns] = point[self._location], point[self._sharpness]
+        slopes[0, 1:], slopes[1, self._spread_columns] = (
+            point[self._location],
+            point[self._sharpness],
+        )
         location, sharpness = slopes @ columns
         return ends[codes], ends[1:][codes], location, sharpness
 
@@ -135,7 +138,10 @@ class OrderedLoss(_LossOfBlocks):
         hessian[cuts[:-1], cuts[1:]] = -between[1:-1]
         hessian[cuts, location], hessian[cuts, sharpness] = to_location[1:-1], to_sharpness[1:-1]
         hessian[location.start :, cuts] = hessian[cuts, location.start :].T
-        hessian[sharpness, location], hessian[cuts[1:], cuts[:-1]] = hessian[location, sharpness].T, -between[1:-1]
+        hessian[sharpness, location], hessian[cuts[1:], cuts[:-1]] = (
+            hessian[location, sharpness].T,
+            -between[1:-1],
+        )
         return _allow_for_rounding(hessian), np.ones((1, 1))
 
 

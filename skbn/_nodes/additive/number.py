@@ -47,12 +47,24 @@ class NumberNode(AdditiveNode):
             for place in range(1, len(edges)):
                 edges[place] = max(edges[place], np.nextafter(edges[place - 1], np.inf))
         # With this rounding, a value such as 0.1 is itself again.
-        digits = 0 if whole else max(7 - int(np.log10(deviation) // 1), 13 - int(np.log10(np.abs(edges).max() + deviation) // 1))
+        digits = (
+            0
+            if whole
+            else max(
+                7 - int(np.log10(deviation) // 1),
+                13 - int(np.log10(np.abs(edges).max() + deviation) // 1),
+            )
+        )
         values = (mean + deviation * table.cells(family.child)).round(digits)
         tally = Tally.of(values, table.weights)
         edges[0] = min(edges[0], tally.values[0])
         edges[-1] = max(edges[-1], np.nextafter(tally.values[-1], np.inf))
         return amend(super().publish(family), bins=Bins.between(edges, tally))
+
+
+def find_optimism(n_settled: float, n_rows: float) -> float:
+    """Return the size of the training rows' residuals, as a share of that of new rows'."""
+    return max(1 - n_settled / n_rows, 0.5)
 
 
 def fit_bins(table: Table, variable: int) -> Bins:

@@ -51,8 +51,13 @@ class OptionalNode(Node):
         return cls(absence, AnyNumberNode.fit(_keep_present(family), smoothing))
 
     def publish(self, family: Family) -> Self:
-        absence, number = (amend(part, effective_share=self.effective_share) for part in (self.absence, self.number))
-        return amend(self, absence=absence.publish(family), number=number.publish(_keep_present(family)))
+        absence, number = (
+            amend(part, effective_share=self.effective_share)
+            for part in (self.absence, self.number)
+        )
+        return amend(
+            self, absence=absence.publish(family), number=number.publish(_keep_present(family))
+        )
 
     def _split(self, cells: Array) -> tuple[Array, Array]:
         """Return the codes of absence, and the numbers with any stand-in for an absent one."""
@@ -60,9 +65,13 @@ class OptionalNode(Node):
 
     def log_density(self, cells: Array, rows: Table) -> Array:
         codes, numbers = self._split(cells)
-        return self.absence.log_density(codes, rows) + np.where(codes, 0, self.number.log_density(numbers, rows))
+        return self.absence.log_density(codes, rows) + np.where(
+            codes, 0, self.number.log_density(numbers, rows)
+        )
 
-    def weigh_parent(self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table) -> Array:
+    def weigh_parent(
+        self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table
+    ) -> Array:
         codes, numbers = self._split(cells)
         of_numbers = np.where(codes, 0, self.number.weigh_parent(parent, outcomes, numbers, rows))
         return self.absence.weigh_parent(parent, outcomes, codes, rows) + of_numbers
@@ -95,12 +104,15 @@ class OptionalNode(Node):
         return replace(self, absence=self.absence.absorb_cells(codes, rows, counted), number=number)
 
     def draw_parameters(self, rng: np.random.Generator) -> Self:
-        return replace(self, absence=self.absence.draw_parameters(rng), number=self.number.draw_parameters(rng))
+        return replace(
+            self, absence=self.absence.draw_parameters(rng), number=self.number.draw_parameters(rng)
+        )
 
     def to_fields(self) -> dict[str, Any]:
         parts = {"absence": self.absence, "number": self.number}
         return {"parents": self.parents} | {
-            key: node.to_fields() | {"parents": [], "counts": [[node.n_rows]]} for key, node in parts.items()
+            key: node.to_fields() | {"parents": [], "counts": [[node.n_rows]]}
+            for key, node in parts.items()
         }
 
     @classmethod

@@ -7,33 +7,27 @@ bounds, a spike at zero and counts.
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import logit, ndtri
 
-from skbn._data.basis import tally_values
-from skbn._data.bins import Bins
-from skbn._data.pieces import cut_finely
 from skbn._data.table import Table
-from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.additive.links import bound_sharpness, weigh_all_bins, weigh_bins
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors, pad_to_vectors
-from skbn._nodes.additive.base import AdditiveNode, find_stray_share
+from skbn._nodes.additive.base import find_stray_share
 from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
-from skbn._nodes.additive.design import Design
-from skbn._nodes.additive.losses import DISTANT, TRACE, OrderedLoss
+from skbn._nodes.additive.effort import choose_effort
 from skbn._nodes.additive.growth import Growth, Regression
-from skbn._nodes.additive.number import SHARP, NumberNode, fit_bins
+from skbn._nodes.additive.losses import DISTANT, TRACE, OrderedLoss
+from skbn._nodes.additive.number import SHARP, NumberNode, find_optimism, fit_bins
 from skbn._nodes.additive.solver import minimise, minimise_further
-from skbn._nodes.base import Definition, Family, Node, Outcomes
-from skbn._nodes.definition import amend
+from skbn._nodes.base import Definition, Family, Outcomes
 from skbn._nodes.fields import Fields, write_bins
-from skbn._scores.smoothing import Smoothing
 
 _LOGISTIC_PER_NORMAL = 1.75  # the scale at which the two distributions are most alike
 _LOGISTIC_SPAN = 12.0  # from the quantile of the first threshold to that of the last
@@ -57,7 +51,9 @@ class OrderedNode(NumberNode):
         return cls._fit(family, fit.blocks, fit.coefficients[:, 0], fit.variance)
 
     @classmethod
-    def _fit(cls, family: Family, blocks: TrainingBlocks, slopes: Array, variance: float | None) -> Self:
+    def _fit(
+        cls, family: Family, blocks: TrainingBlocks, slopes: Array, variance: float | None
+    ) -> Self:
         table, bins = family.table, fit_bins(family.table, family.child)
         codes = bins.locate(table.cells(family.child))
         counts = np.bincount(codes, table.weights) + TRACE
@@ -75,25 +71,36 @@ class OrderedNode(NumberNode):
         )
         if not len(thresholds):
             return node
-        point, curvature = minimise(OrderedLoss(blocks, codes, len(thresholds)), node._point, None, family.is_target)
-        return replace(node._at(point), curvature=curvature)
+        point, curvature = minimise(
+            OrderedLoss(blocks, codes, len(thresholds)), node._point, choose_effort(family)
+        )
+        return node._settle(point, curvature, table.total_weight)
+
+    def _settle(self, point: Array, curvature: Curvature, n_rows: float) -> Self:
+        """Return the fitted node, made as much less sharp as new rows will lie further from it."""
+        node = replace(self._at(point), curvature=curvature)
+        n_settled = curvature.count_settled()[len(self.thresholds) :].sum()
+        node.coefficients[0, 1] = math.log(find_optimism(n_settled, n_rows))
+        return node
 
     def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:
         codes, n_cuts = self.bins.locate(cells), len(self.thresholds)
         loss = OrderedLoss(self._make_blocks(rows), codes, n_cuts, is_first=False)
         point, curvature = minimise_further(loss, self._point, known)
-        return self._at(point), curvature
+        return self._settle(point, curvature, self.n_rows + rows.total_weight), curvature
 
     @property
     def _point(self) -> Array:
         """The thresholds stand in for the intercepts."""
         location, sharpness = self.coefficients.T
-        return np.concatenate([self.thresholds, location[1:], sharpness[self.design.spread_columns[1:]]])
+        return np.concatenate(
+            [self.thresholds, location[1:], sharpness[self.design.spread_columns[1:]]]
+        )
 
     def _at(self, point: Array) -> Self:
         n_cuts, design = len(self.thresholds), self.design
         thresholds, location, sharpness = np.split(point, [n_cuts, n_cuts + design.width - 1])
-        coefficients = np.zeros((design.width, 2))
+        coefficients = self.coefficients.copy()
         coefficients[1:, 0], coefficients[design.spread_columns[1:], 1] = location, sharpness
         return replace(self, thresholds=np.sort(thresholds), coefficients=coefficients)
 
@@ -122,7 +129,9 @@ class OrderedNode(NumberNode):
 
     def find_means(self, blocks: TrainingBlocks) -> Array:
         cells = self.bins.average_slices(1)
-        parts = (self._weigh_bins(self.coefficients.T @ columns) for columns, _, _ in blocks.visit())
+        parts = (
+            self._weigh_bins(self.coefficients.T @ columns) for columns, _, _ in blocks.visit()
+        )
         return np.concatenate([cells @ np.exp(log_masses) for log_masses in parts])
 
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:

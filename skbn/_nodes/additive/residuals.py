@@ -14,7 +14,10 @@ _TAIL_ROWS, _MOST_TAIL = 3.0, 0.1  # beyond each outer quantile, as in the rule 
 # Each piece of a tail reaches twice as far as the last, and leaves a tenth of its share beyond it.
 # So far values are unlikely, and none is impossible.
 _N_TAIL_PIECES, _LEFT_BEYOND = 12, 0.1
-_TAIL_ENDS, _TAIL_SHARES = 2.0 ** np.arange(_N_TAIL_PIECES + 1) - 1, _LEFT_BEYOND ** np.arange(_N_TAIL_PIECES + 1)
+_TAIL_ENDS, _TAIL_SHARES = (
+    2.0 ** np.arange(_N_TAIL_PIECES + 1) - 1,
+    _LEFT_BEYOND ** np.arange(_N_TAIL_PIECES + 1),
+)
 _TAIL_MEAN = -np.diff(_TAIL_SHARES) @ (_TAIL_ENDS[:-1] + _TAIL_ENDS[1:]) / 2
 _TAIL_POWER = 1 - np.log2(_LEFT_BEYOND)  # of the density, which goes on so beyond the last piece
 _LEAST_STEP = 0.1  # between quantiles, as a share of a normal distribution's: a tie is no needle
@@ -36,10 +39,21 @@ class Residuals:
         levels, order = ndtr(scores), np.argsort(residuals)
         residuals, weights = residuals[order], weights[order]
         # Means of the rows around each level are steadier than single rows, and show none of them.
-        below, sums = (np.append(0, terms.cumsum()) / total for terms in (weights, weights * residuals))
-        halves = np.gradient(levels).clip(max=levels[0] * 2 + 4 * np.minimum(levels, 1 - levels) - 4 * levels[0]) / 4
-        quantiles = (np.interp(levels + halves, below, sums) - np.interp(levels - halves, below, sums)) / (2 * halves)
-        usual = max(np.median(np.diff(quantiles)), least_spread * (scores[1] - scores[0]) / _LEAST_STEP)
+        below, sums = (
+            np.append(0, terms.cumsum()) / total for terms in (weights, weights * residuals)
+        )
+        halves = (
+            np.gradient(levels).clip(
+                max=levels[0] * 2 + 4 * np.minimum(levels, 1 - levels) - 4 * levels[0]
+            )
+            / 4
+        )
+        quantiles = (
+            np.interp(levels + halves, below, sums) - np.interp(levels - halves, below, sums)
+        ) / (2 * halves)
+        usual = max(
+            np.median(np.diff(quantiles)), least_spread * (scores[1] - scores[0]) / _LEAST_STEP
+        )
         steps = np.diff(quantiles).clip(_LEAST_STEP * usual)
         spaced = np.append(0, steps.cumsum())
         quantiles = spaced + np.median(quantiles - spaced)
@@ -51,7 +65,9 @@ class Residuals:
     def blend(self, other: Self, share: float) -> Self:
         """Return it moved by that share of the way to the `other`."""
         quantiles = self.quantiles + share * (other.values_at(self.levels) - self.quantiles)
-        return type(self)(self.levels, quantiles, self.reaches + share * (other.reaches - self.reaches))
+        return type(self)(
+            self.levels, quantiles, self.reaches + share * (other.reaches - self.reaches)
+        )
 
     def is_sound(self) -> bool:
         levels, quantiles, reaches = self.levels, self.quantiles, self.reaches
@@ -101,8 +117,16 @@ class Residuals:
         ends = self._curve[0]
         found = self._log_densities[ends[1:-1].searchsorted(values)]
         # Within the tails it falls steadily, so that the nearer of two far values is the likelier.
-        for reach, quantile, share, sign in zip(self.reaches, self.quantiles[[0, -1]], (self.levels[0], 1 - self.levels[-1]), (-1, 1), strict=True):
+        for reach, quantile, share, sign in zip(
+            self.reaches,
+            self.quantiles[[0, -1]],
+            (self.levels[0], 1 - self.levels[-1]),
+            (-1, 1),
+            strict=True,
+        ):
             is_beyond, unit = sign * (values - quantile) > 0, reach / _TAIL_MEAN
             distances = sign * (values[is_beyond] - quantile) / unit
-            found[is_beyond] = np.log(share * (_TAIL_POWER - 1) / unit) - _TAIL_POWER * np.log1p(distances)
+            found[is_beyond] = np.log(share * (_TAIL_POWER - 1) / unit) - _TAIL_POWER * np.log1p(
+                distances
+            )
         return found

@@ -16,7 +16,7 @@ from skbn._kernels.vectors import as_vectors, pad_to_vectors
 from skbn._nodes.additive.base import AdditiveNode, find_stray_share
 from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
-from skbn._nodes.additive.design import Design
+from skbn._nodes.additive.effort import choose_effort
 from skbn._nodes.additive.growth import Growth
 from skbn._nodes.additive.losses import SoftmaxLoss
 from skbn._nodes.additive.solver import minimise, minimise_further
@@ -40,13 +40,19 @@ class SoftmaxNode(AdditiveNode):
     @classmethod
     def fit(cls, family: Family, smoothing: Smoothing) -> Self:
         table = family.table
-        return cls.fit_codes(family, table.coded[family.child], table.codes[family.child], smoothing)
+        return cls.fit_codes(
+            family, table.coded[family.child], table.codes[family.child], smoothing
+        )
 
     @classmethod
-    def fit_codes(cls, family: Family, variable: Variable, codes: Array, smoothing: Smoothing) -> Self:
+    def fit_codes(
+        cls, family: Family, variable: Variable, codes: Array, smoothing: Smoothing
+    ) -> Self:
         """Fit any codes of the family's rows, in place of the child's."""
         table, (_, states, bins) = family.table, variable
-        counts = np.bincount(codes, table.weights, len(states)) + smoothing.sample_size / len(states)
+        counts = np.bincount(codes, table.weights, len(states)) + smoothing.sample_size / len(
+            states
+        )
         blocks = _grow(family, codes, counts / counts.sum())
         offsets = np.log(counts) - np.log(counts).mean()
         node = cls(
@@ -59,7 +65,7 @@ class SoftmaxNode(AdditiveNode):
         if len(states) == 1:
             return node
         loss = SoftmaxLoss(blocks, codes, node._contrasts, offsets)
-        point, curvature = minimise(loss, np.zeros(len(loss.prior.usual)), None, family.is_target)
+        point, curvature = minimise(loss, np.zeros(len(loss.prior.usual)), choose_effort(family))
         return replace(node._shift(point), curvature=curvature)
 
     def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:

@@ -8,15 +8,15 @@ import numpy as np
 
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.curvature import Curvature
+from skbn._nodes.additive.effort import THOROUGH, Effort
 
 # Each round revises the ridges, so only the last is worth many steps.
-_FEWEST_ROUNDS, _MOST_ROUNDS, _STEPS_PER_ROUND, _LAST_STEPS = 3, 8, 6, 20
-_ROUND_TOLERANCE, _STEP_TOLERANCE = 2.0, 0.02  # in nats
-_PER_PARAMETER = 0.01  # what a rough Hessian adds to both; chance alone gains 0.5
-_N_REVISIONS = 2  # of the ridges, in one round
+_STEPS_PER_ROUND = 6
+_STEP_TOLERANCE = 0.1  # in nats
+_PER_PARAMETER = 0.01  # what a rough Hessian adds to that; chance alone gains 0.5
 # In parameters: how much the usual ridges count for a level, and the level's factor for each group.
 _TRUST_IN_USUAL, _TRUST_IN_LEVEL = 4.0, 0.5
-K = dict(tr=3, steps=6, mr=4, rt=.1, nrev=1, st=.1, last=10)
+
 
 class Prior(NamedTuple):
     """Each group scales its usual ridges by one factor, which is similar within a level."""
@@ -78,41 +78,46 @@ class _Continued(Loss):
 def minimise_further(loss: Loss, fitted: Array, known: Curvature) -> tuple[Array, Curvature]:
     """Go on from a fit to other rows, which had this minimum and this curvature."""
     both = _Continued(loss, fitted, known)
-    return minimise(both, fitted, Curvature(*both.measure_curvature(fitted, False), known.ridges))
+    curvature = Curvature(*both.measure_curvature(fitted, False), known.ridges)
+    return _alternate(both, fitted, curvature, THOROUGH._replace(most_descents=1))
 
 
-def minimise(loss: Loss, point: Array, known: Curvature | None, is_thorough: bool = False) -> tuple[Array, Curvature]:
-    """Alternate descents with revisions of the ridges. `known` is from a fit to similar rows."""
-    curvature = known
-    if curvature is None and (thinned := loss.thin()):
-        point, rough = minimise(thinned, point, None)
+def minimise(loss: Loss, point: Array, effort: Effort) -> tuple[Array, Curvature]:
+    if thinned := loss.thin():
+        point, rough = minimise(thinned, point, effort)
         curvature = Curvature(*loss.measure_curvature(point, False), rough.ridges)
-    elif curvature is None:
+    else:
         of_rows, of_columns = loss.measure_curvature(point, False)
         curvature = Curvature(of_rows, of_columns, loss.prior.usual[:: len(of_columns)])
-    for n_rounds in range(1, K['mr'] + 1):
-        point, gained_share = _descend(loss, point, curvature, K['steps'])
-        is_settled = gained_share < K['rt'] and (not is_thorough or n_rounds >= K['tr'])
-        is_final = is_settled or known is not None or n_rounds == K['mr']
+    return _alternate(loss, point, curvature, effort)
+
+
+def _alternate(
+    loss: Loss, point: Array, curvature: Curvature, effort: Effort
+) -> tuple[Array, Curvature]:
+    """Take turns at descending and at revising the ridges."""
+    for n_descents in range(1, effort.most_descents + 1):
+        point, gained_share = _descend(loss, point, curvature, _STEPS_PER_ROUND)
+        is_final = gained_share < effort.worth_descending or n_descents == effort.most_descents
         curvature = Curvature(*loss.measure_curvature(point, is_final), curvature.ridges)
-        curvature = revise_ridges(loss.prior, point, curvature)
+        curvature = revise_ridges(loss.prior, point, curvature, effort.n_revisions)
         if is_final:
             break
-    return _descend(loss, point, curvature, K['last'])[0], curvature
+    return _descend(loss, point, curvature, effort.last_steps)[0], curvature
 
 
 def _find_slack(curvature: Curvature) -> float:
     return _PER_PARAMETER * curvature.size if len(curvature.of_columns) > 1 else 0.0
 
 
-def revise_ridges(prior: Prior, point: Array, curvature: Curvature) -> Curvature:
+def revise_ridges(prior: Prior, point: Array, curvature: Curvature, n_revisions: int) -> Curvature:
     """Apply MacKay's rule: a ridge is the number of settled parameters over their square sum."""
     n_columns = len(curvature.of_columns)
     groups, levels, usual = (field[::n_columns] for field in prior)
     if (groups < 0).all():
         return curvature
     pull = np.zeros(len(point))
-    for _ in range(K['nrev']):
+    for _ in range(n_revisions):
         point = point + curvature.solve(pull)  # where the last revision has moved the minimum
         settled = curvature.count_settled()
         squares = usual * (point.reshape(-1, n_columns) ** 2).sum(axis=1)
@@ -139,7 +144,7 @@ def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tu
     length = 1.0  # a share of the full step, which stays short for a while after one that failed
     for _ in range(n_steps):
         step = -_apply_inverse(gradient, history, curvature)
-        if -step @ gradient / 2 < K['st'] + _find_slack(curvature):
+        if -step @ gradient / 2 < _STEP_TOLERANCE + _find_slack(curvature):
             break
         length = min(3 * length, 1.0)
         step *= length
