@@ -66,14 +66,6 @@ class Basis(NamedTuple):
         assert self.knots is not None
         return self.knots[int(self.knots[0] == _FAR_BELOW)], self.knots[-1]
 
-    def at(self, knots: Array) -> "Basis":
-        """Return the same features between other knots. They go straight on past the outer ones."""
-        assert self.knots is not None
-        below = (self.knots[1:-1].searchsorted(knots, "right"),)
-        ways = (knots - self.knots[below]) / np.diff(self.knots)[below]
-        features = self.features[below] + ways[:, None] * np.diff(self.features, axis=0)[below]
-        return self._replace(knots=knots, features=features)
-
     def with_detail(self, detail: "Basis") -> "Basis":
         merged = self
         if self.knots is not None and detail.knots is not None:
@@ -94,7 +86,7 @@ class Basis(NamedTuple):
 def once_per_variable(
     function: Callable[[Table, int], _Found], most_rows: float = math.inf
 ) -> Callable[[Table, int], _Found]:
-    """Remember what it finds for as long as the table lives, if that has no more than these rows."""
+    """Remember what it finds for as long as the table lives, unless that has more rows."""
     known: WeakKeyDictionary[Table, dict[int, _Found]] = WeakKeyDictionary()
 
     @wraps(function)
@@ -136,13 +128,17 @@ def publish_basis(basis: Basis, table: Table, variable: int) -> Basis:
     if basis.knots is None:
         return basis
     n_absent = int(basis.knots[0] == _FAR_BELOW)
-    present = Basis(basis.knots[n_absent:], basis.features[n_absent:])
-    if np.less(*present.ends):  # or else nearly all rows share its one knot
-        present = present.at(_hide_knots(basis.knots[n_absent:], tally_values(table, variable)))
+    knots, features = basis.knots[n_absent:], basis.features[n_absent:]
+    if knots[0] < knots[-1]:  # or else nearly all rows share its one knot
+        moved = _hide_knots(knots, tally_values(table, variable))
+        # The outer ones move outwards, and the features must go straight on to them.
+        below = knots[1:-1].searchsorted(moved, "right")
+        ways = (moved - knots[below]) / np.diff(knots)[below]
+        knots, features = moved, features[below] + ways[:, None] * np.diff(features, axis=0)[below]
     scale = table.scales[variable - len(table.coded)]
     return basis._replace(
-        knots=np.append(basis.knots[:n_absent], scale.mean + scale.deviation * present.knots),
-        features=np.vstack([basis.features[:n_absent], present.features]),
+        knots=np.append(basis.knots[:n_absent], scale.mean + scale.deviation * knots),
+        features=np.vstack([basis.features[:n_absent], features]),
     )
 
 

@@ -223,19 +223,20 @@ class Bins:
 
     def bound_slices(self, n_slices: int) -> Array:
         """Return (2, slices): their ends, which meet, except around a slice of one value."""
-        if -n_slices not in self._averages:
+        if n_slices not in self._bounds:
             codes, places = np.divmod(np.arange(self.n_bins * n_slices), n_slices)
-            lows, highs = (
-                self.values_at(codes, (places + end) / n_slices) for end in (1e-9, 1 - 1e-9)
-            )
+            lows, highs = self.values_at(codes, np.add.outer([1e-9, 1 - 1e-9], places) / n_slices)
             meeting = (highs[:-1] + lows[1:]) / 2
             widened = np.append(lows[0], meeting), np.append(meeting, highs[-1])
-            self._averages[-n_slices] = np.where(lows < highs, widened, (lows, highs))
-        return self._averages[-n_slices]
+            self._bounds[n_slices] = np.where(lows < highs, widened, (lows, highs))
+        return self._bounds[n_slices]
 
     @cached_property
     def _averages(self) -> dict[int, Array]:
-        """What is known of the slices: their means by their number, and their ends by its negative."""
+        return {}
+
+    @cached_property
+    def _bounds(self) -> dict[int, Array]:
         return {}
 
     def _average(self, n_slices: int) -> Array:
@@ -251,10 +252,8 @@ class Bins:
     @cached_property
     def _cells(self) -> Ramps:
         """The pieces, widened until they meet. A single value is spread over its cell."""
-        codes, ranges = (
-            self._layout[0],
-            self.quantiles if self.pieces is None else self.pieces[:, 1:],
-        )
+        codes = self._layout[0]
+        ranges = self.quantiles if self.pieces is None else self.pieces[:, 1:]
         least, means, greatest = ranges.T
         is_first = np.diff(codes, prepend=-1) > 0
         lows = np.where(is_first, self.edges[codes], least / 2 + np.roll(greatest, 1) / 2)

@@ -46,7 +46,7 @@ def outline_together(table: Table, variables: Sequence[int]) -> list[Outline]:
 def _condense(table: Table, variable: int, numbers: list[tuple[Array, Basis]]) -> Outline:
     """The states' means of the numbers' features hold all that the two tell of each other."""
     codes, counts = table.codes[variable], table.state_counts[variable][:-1]
-    n_contrasts = max(np.count_nonzero(counts) - 1, 0)
+    n_contrasts = max(int(np.count_nonzero(counts)) - 1, 0)
     sums = [
         np.bincount(codes, table.row_weights * feature, len(counts))
         for cells, basis in numbers
@@ -54,7 +54,7 @@ def _condense(table: Table, variable: int, numbers: list[tuple[Array, Basis]]) -
     ]
     scales = np.where(counts > 0, counts, np.inf)[:, None] ** -0.5
     directions, sizes, _ = np.linalg.svd(scales * np.reshape(sums, (-1, len(counts))).T, False)
-    n_kept = min(np.count_nonzero(sizes > _LEAST_SIZE), _MOST_CONTRASTS, n_contrasts)
+    n_kept = min(int(np.count_nonzero(sizes > _LEAST_SIZE)), _MOST_CONTRASTS, n_contrasts)
     features = np.sqrt(table.total_weight) * scales * directions[:, :n_kept]
     return Outline(Basis(None, features), n_unseen=n_contrasts - n_kept)
 

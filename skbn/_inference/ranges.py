@@ -36,10 +36,8 @@ class RangeNode(Node):
     ) -> Array:
         """Return the share of each slice that lies in the range."""
         assert outcomes.ends is not None
-        (lows, highs), inside = (
-            outcomes.ends,
-            np.diff(outcomes.ends.clip(self.low, self.high), axis=0)[0],
-        )
+        lows, highs = outcomes.ends
+        inside = np.diff(outcomes.ends.clip(self.low, self.high), axis=0)[0]
         with np.errstate(divide="ignore", invalid="ignore"):
             shares = np.where(
                 lows < highs,

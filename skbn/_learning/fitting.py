@@ -153,10 +153,8 @@ def _warn_of_unobserved_edges(table: Table, graph: Graph) -> None:
             )
             n_expected = unseen_shares.max() * (1 - table.missing_shares[missing]) * table.n_rows
             if unseen_shares.max() >= _COMMON_SHARE and n_expected >= _NO_CHANCE_ROWS:
-                name, state = (
-                    table.names[missing],
-                    table.coded[other].states[unseen_shares.argmax()],
-                )
+                name = table.names[missing]
+                state = table.coded[other].states[unseen_shares.argmax()]
                 remedy = (
                     f", or if its absence means something, pass missing={{{name!r}: 'category'}}"
                 )

@@ -15,7 +15,6 @@ from skbn._limits import FURTHEST_TREND, check_size
 from skbn._network.core import Core
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import parent_shape
-from skbn._nodes.definition import amend
 from skbn._schema.columns import Columns
 from skbn._schema.matching import find_new_states
 from skbn._schema.reading import Readings
@@ -51,7 +50,7 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
         if (bins := nodes[name].bins) and len(chosen):
             added, weights = numbers[chosen], rows.weights_of(chosen)
             shaped = bins.absorb(Tally.of(added, weights), before.definition[name].n_rows)
-            nodes[name] = amend(nodes[name], bins=shaped)
+            nodes[name] = nodes[name].with_bins(shaped)
     return Core(nodes, core.readings)
 
 
@@ -101,8 +100,8 @@ def _check_drift(name: Hashable, bins: Bins, numbers: Array, n_earlier: float) -
     if n_beyond > _FEWEST_BEYOND + usual_share * np.count_nonzero(~np.isnan(numbers)):
         raise ValueError(
             f"{n_beyond:,} new values of {name!r} lie beyond its earlier range, from about "
-            f"{bins.edges[0]:g} to {bins.edges[-1]:g}. An additive node keeps its bins and features, "
-            "and cannot follow them there. Fit the network again, on the old rows and the new."
+            f"{bins.edges[0]:g} to {bins.edges[-1]:g}. An additive node keeps its features, and "
+            "cannot follow them there. Fit the network again, on the old rows and the new."
         )
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -210,6 +210,9 @@ class Node(_Origin, ABC):
         `shape` holds the earlier numbers of states of the discrete parents.
         """
         return None
+
+    def with_bins(self, bins: Bins) -> Self:
+        return replace(self, bins=bins)  # type: ignore[call-arg]
 
     def count_rows(self, rows: Table) -> Array:
         """Return the training rows of each row's configuration, if it has those and its counts."""

@@ -236,10 +236,8 @@ class CategoricalNode(Node):
                 states, parents = fields.states(), fields.values("parents")
                 is_sparse = fields.content.get("configurations") is not None
                 listed = fields.indices("configurations", len(parents)) if is_sparse else None
-                probabilities, counts = (
-                    fields.numbers("probabilities"),
-                    fields.optional_numbers("counts"),
-                )
+                probabilities = fields.numbers("probabilities")
+                counts = fields.optional_numbers("counts")
                 memory = fields.optional_numbers("expected"), _read_smoothing(fields)
                 return cls(states, parents, probabilities, listed, fields.bins(), counts, *memory)
         return None

@@ -156,10 +156,8 @@ class GaussianNode(Node):
             everything = list_configurations(name, shape, n_slopes + 2)
             coefficients = self.coefficients[np.append(self.locate(everything), -1)]
             node = replace(self, coefficients=coefficients, configurations=everything.T)
-        places, n_regressions = (
-            node.locate(imagined.stack_codes(node.given)),
-            len(node.coefficients),
-        )
+        places = node.locate(imagined.stack_codes(node.given))
+        n_regressions = len(node.coefficients)
         values = np.reshape([imagined[p] for p in node.regressors], (n_slopes, imagined.n_rows))
         centre, ones = values.mean(axis=1), np.ones(imagined.n_rows)
         sums = sum_products(values - centre[:, None], ones, places, n_regressions)

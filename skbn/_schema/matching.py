@@ -115,10 +115,8 @@ def match_bins(variable: Variable, reading: Reading, values: Any) -> Matched:
         numbers, others = match_numbers(name, reading, values).cells, np.array(of_missing)
     else:
         cells = drop_placeholders(factorize(name, values))
-        parsed, named = (
-            quantities.parse(cells, reading.clock),
-            np.full(len(cells.distinct), of_missing),
-        )
+        parsed = quantities.parse(cells, reading.clock)
+        named = np.full(len(cells.distinct), of_missing)
         odd, index = [], {state: code for code, state in enumerate(states)}
         for place in parsed.odd:
             value = cells.distinct[place]

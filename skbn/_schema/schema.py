@@ -149,10 +149,8 @@ class Schema:
         """Return a mean and a standard deviation in the variable's own type."""
         if self.readings[name].clock is None:
             return moments
-        mean, std = (
-            self.decode_numbers(name, moments[:1]),
-            self.decode_numbers(name, moments[1:2], True),
-        )
+        mean = self.decode_numbers(name, moments[:1])
+        std = self.decode_numbers(name, moments[1:2], True)
         return np.array([mean[0], std[0], *moments[2:]], object)
 
     def decode_cell(self, name: Hashable, cell: Any) -> Any:

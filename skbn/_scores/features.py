@@ -58,10 +58,8 @@ class FeatureCovariance:
                 noises.append(_NOISE_OF_VALUE)
             noises += [_NOISE_OF_CURVE] * curved.width
             sources.append((curved.with_features(features), table.cells(variables[place])))
-        sums, step = (
-            np.diag(table.total_weight * np.array(noises)),
-            _CELLS_AT_ONCE // (len(noises) + 1) + 1,
-        )
+        sums = np.diag(table.total_weight * np.array(noises))
+        step = _CELLS_AT_ONCE // (len(noises) + 1) + 1
         for start in range(0, table.n_rows, step):
             rows = slice(start, start + step)
             columns = np.vstack([basis(cells[rows]).T for basis, cells in sources])
@@ -80,11 +78,9 @@ class Regressions:
     def __init__(
         self, covariance: FeatureCovariance, views: list[View], forms: list[View], costs: Costs
     ) -> None:
-        spans, freedom, matrix = (
-            covariance.spans,
-            covariance.freedom.astype(float),
-            covariance.matrix,
-        )
+        spans = covariance.spans
+        freedom = covariance.freedom.astype(float)
+        matrix = covariance.matrix
         of_child, prices = spans[forms], np.zeros((len(forms), spans.shape[1]))
         if View.VALUE in forms:
             # A root has its own shape for nothing, so a value pays for being taken as normal.

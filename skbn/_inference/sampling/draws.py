@@ -98,13 +98,11 @@ class Draws:
     def _list_children(
         self, children: dict[int, Array], draws: Array
     ) -> Iterator[tuple[Node, Array, Array, Table]]:
-        """Yield each child, the places among `draws` at which it counts, its cells and its parents."""
+        """Yield each child, the places among `draws` where it counts, its cells and parents."""
         for child, is_known in children.items():
             if len(members := np.flatnonzero(is_known[draws // self.per_row])):
-                cells, given = (
-                    self._cells(child)[draws[members]],
-                    self._take_parents(child, draws[members]),
-                )
+                cells = self._cells(child)[draws[members]]
+                given = self._take_parents(child, draws[members])
                 yield self.layout.nodes[child], members, cells, given
 
     def _narrow(
@@ -115,7 +113,7 @@ class Draws:
         picks: Array,
         levels: Array | float,
     ) -> tuple[Array, Array]:
-        """Return the places among the draws whose picked slice a sharp child narrows, and values there."""
+        """Return which draws have their picked slice narrowed by a sharp child, and a value."""
         sharp = {child: children[child] for child in children if self.layout.nodes[child].is_sharp}
         if (all_ends := weighed.outcomes.ends) is None or not sharp:
             return np.empty(0, np.int64), np.empty(0)
@@ -207,11 +205,9 @@ class Draws:
         Drawn from their parents alone, they would seldom be what that child's own evidence needs.
         """
         is_led = self.layout.mark_sharply_followed(self.gaps)[place][weighed.draws // self.per_row]
-        draws, cells, log_totals = (
-            weighed.draws[is_led],
-            self._cells(place),
-            weighed.log_totals[is_led],
-        )
+        draws = weighed.draws[is_led]
+        cells = self._cells(place)
+        log_totals = weighed.log_totals[is_led]
         low, middle, high = np.quantile(
             pilot._cells(place).reshape(-1, pilot.per_row), [0.2, 0.5, 0.8], axis=1
         )[:, draws // self.per_row]

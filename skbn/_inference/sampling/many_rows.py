@@ -71,6 +71,11 @@ def _settle(draws: Draws) -> Draws:
     return draws
 
 
+def mark_led_rows(layout: Layout, gaps: Gaps) -> Array:
+    """Mark those that need a pilot, since slices miss a value that another follows sharply."""
+    return layout.mark_sharply_followed(gaps).any(axis=0) & ~_sort_rows(layout, gaps)[2]
+
+
 def make_pilot(layout: Layout, rows: Table, gaps: Gaps) -> Draws:
     return _settle(Draws(layout, rows, gaps, _SHARED_STREAMS, 1, 2 * _ISLAND_DRAWS))
 
@@ -80,8 +85,7 @@ def weigh_rows(layout: Layout, rows: Table) -> Array:
     gaps, n_unsure = find_gaps(layout, rows, None), 0
     found = weigh_whole_families(layout, rows, gaps.is_observed)
     is_summed, is_drawn, is_blind = _sort_rows(layout, gaps)
-    # Slices cannot resolve one open value that another follows sharply.
-    is_led = layout.mark_sharply_followed(gaps).any(axis=0) & ~is_blind
+    is_led = mark_led_rows(layout, gaps)
     for summed in sum_out(layout, rows, gaps, is_summed & ~is_led):
         if summed.log_totals is not None:
             found[summed.rows] += summed.log_totals

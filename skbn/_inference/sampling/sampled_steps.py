@@ -109,7 +109,7 @@ class SampledSteps(FittingSteps):
         return point, self._n_steps
 
     def list_nodes(self) -> list[Node]:
-        # A table's counts are of the draws. Without any, it counts the complete rows when published.
+        # A table's counts are of the draws. Without any, `publish` counts the complete rows.
         return [
             node if node.counts is None else amend(node, counts=None, expected=node.counts)
             for node in self._nodes

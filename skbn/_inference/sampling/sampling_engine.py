@@ -11,7 +11,13 @@ from skbn._inference.engine import Engine, Fillers, Situation
 from skbn._inference.forecasts import Forecast
 from skbn._inference.sampling.draws import Draws, normalise, weigh_whole_families
 from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
-from skbn._inference.sampling.many_rows import complete_rows, find_marginals, make_pilot, weigh_rows
+from skbn._inference.sampling.many_rows import (
+    complete_rows,
+    find_marginals,
+    make_pilot,
+    mark_led_rows,
+    weigh_rows,
+)
 from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
 from skbn._scores.moments import group_rows
@@ -109,7 +115,7 @@ class SamplingEngine(Engine):
     def _recall(self, situation: Situation, wanted: Iterable[Hashable]) -> _Answer:
         """Complete the evidence once for a situation, so that an answer and its error agree."""
         if (key := frozenset(wanted)) not in situation.memory:
-            layout, row, gaps = posed = self._pose(situation, key)
+            layout, _, gaps = posed = self._pose(situation, key)
             places = np.flatnonzero(gaps.is_open).tolist()
             is_sum = len(places) <= 1 and all(layout.lists_outcomes(p) for p in places)
             if is_sum and not situation.evidence.unbinned_ranges:  # which would cut through slices
@@ -125,15 +131,10 @@ class SamplingEngine(Engine):
         attempts = [(False, n_each, _WORTH_GUIDING), (True, n_each, _WORTH_ADDING)]
         if not self.is_rough:
             attempts.append((True, max(n_each, _ADDED * _ISLAND_DRAWS), _WORTH_ADDING))
+        is_led = mark_led_rows(layout, gaps)[0]
         for is_guided, n_taken, enough in attempts:
             draws = Draws(layout, row, gaps, streams, _N_ISLANDS, n_taken)
-            is_led = is_guided and layout.mark_sharply_followed(gaps).any()
-            draws.fill(
-                is_guided,
-                make_pilot(layout, row, gaps)
-                if is_led and all(map(layout.lists_outcomes, np.flatnonzero(gaps.is_open)))
-                else None,
-            )
+            draws.fill(is_guided, make_pilot(layout, row, gaps) if is_guided and is_led else None)
             if (worth := draws.count_worth()[0]) >= enough * _N_ISLANDS * n_each:
                 break
         else:
@@ -209,10 +210,8 @@ class SamplingEngine(Engine):
         return Table(self.header, configurations[[best]].T, means[:, None])
 
     def draw(self, situation: Situation, n_rows: int, rng: np.random.Generator) -> Table:
-        posed, streams = (
-            self._pose(situation, self.definition),
-            Streams(int(rng.integers(2**62)), False),
-        )
+        posed = self._pose(situation, self.definition)
+        streams = Streams(int(rng.integers(2**62)), False)
         if not situation.evidence.observes:
             draws = Draws(*posed, streams, 1, max(n_rows, 1))
             draws.fill(is_guided=False)

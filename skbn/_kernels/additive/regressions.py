@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbn._kernels.jit import Array, Out, Work, helper, lean_kernel
+from skbn._kernels.jit import Array, Out, Work, as_int, helper, lean_kernel
 
 _LEAST_PIVOT = 1e-11  # only rounding could give less
 
@@ -30,7 +30,7 @@ def _eliminate(
     first: int,  # of the columns to add
     stop: int,
     size: int,  # the rows of the factor so far
-    factor: Work,  # float64 (room, columns): rows of the Cholesky factor, continued over all columns
+    factor: Work,  # float64 (room, columns): the Cholesky factor, continued over all columns
 ) -> float:
     """Extend the factor. Return what the columns' log densities gain from the earlier ones."""
     gain = 0.0
@@ -52,7 +52,7 @@ def _eliminate(
 
 @helper
 def _find_determinants(
-    given: Array,  # float64 (widest, columns): each column's covariance with those so many further on
+    given: Array,  # float64 (widest, columns): of each column with the one so many further on
     factor: Array,
     first_row: int,  # of the factor, from which on it is to be taken off those covariances
     stop_row: int,
@@ -105,18 +105,18 @@ def score_regressions(
         for other in range(len(added)):
             added[other] = -np.inf
         for view in range(len(choices.views)):
-            spans, costs, size, paid = choices.views[view], choices.costs[view], np.int64(0), 0.0
+            spans, costs, size, paid = choices.views[view], choices.costs[view], as_int(0), 0.0
             for parent in parent_sets[base]:
                 if parent >= 0:
                     _eliminate(matrix, spans[parent, 0], spans[parent, 1], size, factor)
                     size += spans[parent, 1] - spans[parent, 0]
                     paid += choices.edge_cost + choices.freedom[child] * costs[parent]
-            widest = np.int64(0)
+            widest = as_int(0)
             for other in range(len(added)):
                 widest = max(widest, (spans[other, 1] - spans[other, 0]) * is_wanted[other])
             whole, of_parents, of_family = bands[0, :widest], bands[1, :widest], bands[2, :widest]
             _find_determinants(
-                whole, factor, np.int64(0), size, spans, is_wanted, of_parents, block, before
+                whole, factor, as_int(0), size, spans, is_wanted, of_parents, block, before
             )
             for form in range(len(choices.forms)):
                 first, stop = choices.forms[form, child, 0], choices.forms[form, child, 1]
@@ -125,16 +125,9 @@ def score_regressions(
                 score = choices.weight * _eliminate(matrix, first, stop, size, factor)
                 score -= paid + choices.prices[form, child]
                 of_sets[base] = max(of_sets[base], score)
+                end = size + stop - first
                 _find_determinants(
-                    of_parents,
-                    factor,
-                    size,
-                    size + stop - first,
-                    spans,
-                    is_wanted,
-                    of_family,
-                    block,
-                    after,
+                    of_parents, factor, size, end, spans, is_wanted, of_family, block, after
                 )
                 for other in range(len(added)):
                     if is_wanted[other]:

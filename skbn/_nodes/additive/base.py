@@ -109,7 +109,7 @@ class AdditiveNode(Node):
         return {}
 
     def _vary_parent(self, parent: Hashable, values: Array, rows: Table) -> Array:
-        """Return (scores, values, padded rows). `values` have a column for each row, or one for all.
+        """Return (scores, values, padded rows), from a column of `values` for each row or for all.
 
         The scores are linear in one parent's features, so the others are expanded only once.
         """
@@ -163,7 +163,6 @@ class AdditiveNode(Node):
 
     def _check(self, name: Hashable, definition: Definition, n_scores: int, size: int) -> None:
         """`size` is the number of its free parameters."""
-        self.design.check(name, definition)
         if not 0 < self.stray_share < 0.5:
             raise ValueError(f"The stray_share of {name!r} must be between 0 and 0.5.")
         shape = self.design.width, n_scores

@@ -2,7 +2,9 @@
 
 import copy
 import math
+import operator
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -56,19 +58,19 @@ class TrainingBlocks:
         return columns
 
     def visit(self, is_all: bool = True) -> Iterator[tuple[Array, slice, Array]]:
-        """Yield columns, their rows and weights. Those of only some blocks stand for all the rows."""
+        """Yield columns, their rows and weights. Those of a sample stand for all the rows."""
         parts = self._parts if is_all else self._sample
         factor = len(self._parts) / len(parts)
         for rows in parts:
             yield self._expand(rows), rows, factor * self.weights[rows]
 
     def predict(self, coefficients: Array, chosen: Array | slice = slice(None)) -> Array:
-        """Return (scores, rows), or a vector for a vector of coefficients of the `chosen` columns."""
+        """Return (scores, rows) from the coefficients of the `chosen` columns, or one score."""
         return np.hstack([coefficients.T @ columns[chosen] for columns, _, _ in self.visit()])
 
     def correlate(self, targets: Array, chosen: Array | slice = slice(None)) -> Array:
         """Return (columns, targets): their weighted sums of products."""
-        return sum(
+        return _add_up(
             columns[chosen] @ (weights * targets[..., rows]).T
             for columns, rows, weights in self.visit()
         )
@@ -77,10 +79,14 @@ class TrainingBlocks:
         self, factors: Array | None = None, chosen: Array | slice = slice(None)
     ) -> Array:
         """Return the columns' Gram matrix, with each row's weight times its factor."""
-        return sum(
+        return _add_up(
             sum_squares(columns[chosen], weights if factors is None else weights * factors[rows])
             for columns, rows, weights in self.visit()
         )
+
+
+def _add_up(parts: Iterator[Array]) -> Array:
+    return reduce(operator.iadd, parts)
 
 
 def sum_squares(columns: Array, weights: Array) -> Array:

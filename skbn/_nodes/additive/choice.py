@@ -1,10 +1,8 @@
 """Choosing the form of a number's node, and fitting it.
 
 An ordered node is nearly a linear regression of the number's normal score, and a shifted node is
-one of its value. So the two regressions, which are cheap, tell which form has the higher likelihood.
+one of its value. So these two cheap regressions tell which form has the higher likelihood.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +12,6 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import pad_to_vectors
 from skbn._nodes.additive.growth import Growth, Regression
-from skbn._nodes.additive.number import NumberNode
 from skbn._nodes.additive.ordered import OrderedNode
 from skbn._nodes.additive.residuals import Residuals
 from skbn._nodes.additive.scatter import LEAST_SPREAD, Part, fit_spread, measure_size
@@ -32,8 +29,7 @@ _FEW_VALUES, _FEW_WHOLE_VALUES = 48, 20  # rounding gives back whole numbers, an
 _SPIKE_SHARE, _SPIKE_HEIGHT, _SPIKE_ROWS = 0.02, 2.0, 5.0  # the last two, over its neighbours
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class AnyNumberNode(NumberNode):
+class AnyNumberNode(ShiftedNode):
     """The kind that a model names. Its fit is a shifted node or an ordered one."""
 
     @classmethod
@@ -81,7 +77,7 @@ class _Rivals:
 
     def _spread(self, form: int) -> Part:
         if form not in self._spreads:
-            self._spreads[form] = fit_spread(self._fits[form].blocks, self._fits[form].residuals[0])
+            self._spreads[form] = fit_spread(self._fits[form])
         return self._spreads[form]
 
     def _is_exact(self) -> bool:
@@ -117,7 +113,7 @@ class _Rivals:
     def _misses_means(self, means: Array) -> bool:
         """Say whether least squares has clearly smaller errors than these, by Mallows's Cp.
 
-        The likelihood of an ordered node hardly depends on a far tail, where much of a mean can lie.
+        An ordered node's likelihood hardly depends on a far tail, which can hold much of a mean.
         """
         fit = self._fits[_VALUE]
         precisions = fit.blocks.weights * np.exp(-2 * self._spread(_VALUE).fitted)

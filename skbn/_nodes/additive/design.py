@@ -69,7 +69,7 @@ class Design:
 
     @cached_property
     def _roles(self) -> tuple[Array, Array]:
-        """For each of those, its `Role`, and its number as a bend: from 2 on, or 1 if it is none."""
+        """For each of those, its `Role`, and its number as a bend: from 2 on, or else 1."""
         roles, numbers = np.full(self.n_features, Role.MAIN), np.ones(self.n_features)
         roles[0] = Role.INTERCEPT
         for span, basis in zip(self.spans, self.bases, strict=True):

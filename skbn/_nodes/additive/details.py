@@ -70,10 +70,8 @@ def _find_groups(table: Table, parent: int) -> _Groups | None:
             size /= _COARSER
         if not cuts:
             return None
-    ends, sizes = (
-        np.hstack([[each[:-1], each[1:]] for each in cuts]),
-        np.array([len(each) - 1 for each in cuts]),
-    )
+    ends = np.hstack([[each[:-1], each[1:]] for each in cuts])
+    sizes = np.array([len(each) - 1 for each in cuts])
     return _Groups(
         order,
         ends.astype(order.dtype),

@@ -55,11 +55,10 @@ class Growth:
     """The features of one family's parents, and which of them its design has so far."""
 
     def __init__(self, family: Family) -> None:
-        self._table, self._cells, self._effort = (
-            family.table,
-            family.parent_cells,
-            choose_effort(family),
-        )
+        self._table = family.table
+        self._cells = family.parent_cells
+        self._effort = choose_effort(family)
+        self._parents = family.parents
         bases = tuple(find_basis(self._table, parent) for parent in family.parents)
         self._whole = Design(family.parents, bases)
         n_bends = _FIRST_BENDS * (len(bases) <= _FEW_PARENTS)
@@ -87,7 +86,7 @@ class Growth:
         return Regression(blocks, coefficients, targets - blocks.predict(coefficients), variance)
 
     def grow(self, targets: Array, fit: Regression, n_scores: int = 1) -> Regression:
-        """Go on from the `fit` of the targets. A product has a coefficient for each of the scores."""
+        """Go on from the targets' `fit`. A product has a coefficient for each of the scores."""
         if not self._whole.parents:
             return fit
         affordable = max(self._table.total_weight / _ROWS_PER_PRODUCT, 16)
@@ -118,7 +117,7 @@ class Growth:
         return TrainingBlocks(design, self._cells, self._table.row_weights, held_out)
 
     def _add_terms(self, fit: Regression, room: int) -> bool:
-        """Add the features and products that gain marginal likelihood, a parent or pair at a time."""
+        """Add the features and products that gain marginal likelihood, by parent or by pair."""
         owners, ranks, roughness = self._whole.owners, self._whole.ranks, self._whole.roughness
         # A feature alone is its product with the constant, which is the first column.
         is_factor = ranks < max(_MOST_FACTORS // len(self._depths), 2)
@@ -155,7 +154,8 @@ class Growth:
         """
         blocks = TrainingBlocks(self._whole, self._cells, self._table.row_weights)
         residuals = fit.residuals[:_MOST_TARGETS] / math.sqrt(fit.variance)
-        sums, variances = np.zeros((len(residuals), len(factors), len(factors))), 0.0
+        variances = np.zeros((len(factors), len(factors)))
+        sums = np.zeros((len(residuals), *variances.shape))
         noises = (residuals**2).mean(axis=0)
         noises[: self._table.n_rows] *= self._table.own_weights
         for columns, rows, weights in blocks.visit():
@@ -164,13 +164,13 @@ class Growth:
                 of_target += (columns * weighted.astype(np.float32)) @ columns.T
             # Each row has its own noise, so that a few wild ones are no evidence.
             scaled = columns * columns * np.sqrt(weights * noises[rows]).astype(np.float32)
-            variances += (scaled @ scaled.T).astype(float)
+            variances += scaled @ scaled.T
         return (sums**2).sum(axis=0) / (variances + 1), variances / self._table.total_weight
 
     def _add_details(self, fit: Regression) -> bool:
         table, has_grown = self._table, False
         residuals = fit.residuals[:, : table.n_rows].copy()
-        for place, parent in enumerate(self._whole.parents):
+        for place, parent in enumerate(self._parents):
             for target, (basis, held_out) in find_details(
                 table, parent, residuals, self._effort.least_detail_evidence
             ).items():

@@ -69,10 +69,8 @@ class OrderedLoss(_LossOfBlocks):
         """Return the ends of each row's bin, its location, and the score of its sharpness."""
         ends = np.concatenate([[-DISTANT], point[: self._n_cuts], [DISTANT]])
         slopes = np.zeros((2, len(columns)))
-        slopes[0, 1:], slopes[1, self._spread_columns] = (
-            point[self._location],
-            point[self._sharpness],
-        )
+        slopes[0, 1:] = point[self._location]
+        slopes[1, self._spread_columns] = point[self._sharpness]
         location, sharpness = slopes @ columns
         return ends[codes], ends[1:][codes], location, sharpness
 
@@ -138,10 +136,8 @@ class OrderedLoss(_LossOfBlocks):
         hessian[cuts[:-1], cuts[1:]] = -between[1:-1]
         hessian[cuts, location], hessian[cuts, sharpness] = to_location[1:-1], to_sharpness[1:-1]
         hessian[location.start :, cuts] = hessian[cuts, location.start :].T
-        hessian[sharpness, location], hessian[cuts[1:], cuts[:-1]] = (
-            hessian[location, sharpness].T,
-            -between[1:-1],
-        )
+        hessian[sharpness, location] = hessian[location, sharpness].T
+        hessian[cuts[1:], cuts[:-1]] = -between[1:-1]
         return _allow_for_rounding(hessian), np.ones((1, 1))
 
 

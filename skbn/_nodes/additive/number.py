@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from skbn._data.table import Table
 from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.base import AdditiveNode
+from skbn._nodes.additive.reach import find_step
 from skbn._nodes.base import Definition, Family, Node, Outcomes
 from skbn._nodes.definition import amend
+from skbn._nodes.fields import Fields, write_bins
 
 SHARP = 0.3  # of a number's own spread: a parent's slices cannot resolve smaller residuals
 
@@ -23,6 +26,34 @@ class NumberNode(AdditiveNode):
     """It has two scores: for where the number lies, and for how much it varies."""
 
     bins: Bins = field()  # about fifty, over all the rows
+    step: float = 0.0  # a power of ten that all its values are multiples of, if there is one
+
+    def _round(self, values: Array) -> Array:
+        if not self.step:
+            return values
+        # Dividing by a whole number gives the double that the user's text would.
+        return np.rint(values / self.step) / (
+            round(1 / self.step) if self.step < 1 else 1 / self.step
+        )
+
+    def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
+        step = min(self.step, find_step(rows[name], float(np.ptp(self.bins.edges))))
+        return replace(super().absorb(name, rows, counted), step=step)
+
+    def to_fields(self) -> dict[str, Any]:
+        fields = {"slopes": self.coefficients} | ({"step": self.step} if self.step else {})
+        return fields | write_bins(self.bins) | super().to_fields()
+
+    @classmethod
+    def _read_number(cls, fields: Fields) -> dict[str, Any]:
+        step = fields.number("step") if "step" in fields.content else 0.0
+        if (bins := fields.bins()) is None or not (step == 0 or 1e-100 < step < np.inf):
+            raise ValueError(f"{fields.name!r} needs bins, and any step of it must be positive.")
+        return {
+            "bins": bins,
+            "step": step,
+            "coefficients": fields.numbers("slopes"),
+        } | cls._read_shared(fields)
 
     def _list_slices(self, log_masses: Array, fineness: int) -> Outcomes:
         """Return the slices of its bins, which are the same for all rows."""
@@ -59,7 +90,8 @@ class NumberNode(AdditiveNode):
         tally = Tally.of(values, table.weights)
         edges[0] = min(edges[0], tally.values[0])
         edges[-1] = max(edges[-1], np.nextafter(tally.values[-1], np.inf))
-        return amend(super().publish(family), bins=Bins.between(edges, tally))
+        bins, step = Bins.between(edges, tally), find_step(tally.values, deviation)
+        return amend(super().publish(family), bins=bins, step=step)
 
 
 def find_optimism(n_settled: float, n_rows: float) -> float:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skbn._data.bins import Bins
 from skbn._data.table import ABSENT, Table, Variable
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.choice import AnyNumberNode
@@ -39,6 +40,13 @@ class OptionalNode(Node):
     @property
     def counts(self) -> Array | None:
         return self.absence.counts
+
+    @property
+    def bins(self) -> Bins | None:  # type: ignore[override]
+        return self.number.bins
+
+    def with_bins(self, bins: Bins) -> Self:
+        return replace(self, number=self.number.with_bins(bins))
 
     @property
     def is_sharp(self) -> bool:

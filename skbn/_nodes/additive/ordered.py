@@ -27,7 +27,7 @@ from skbn._nodes.additive.losses import DISTANT, TRACE, OrderedLoss
 from skbn._nodes.additive.number import SHARP, NumberNode, find_optimism, fit_bins
 from skbn._nodes.additive.solver import minimise, minimise_further
 from skbn._nodes.base import Definition, Family, Outcomes
-from skbn._nodes.fields import Fields, write_bins
+from skbn._nodes.fields import Fields
 
 _LOGISTIC_PER_NORMAL = 1.75  # the scale at which the two distributions are most alike
 _LOGISTIC_SPAN = 12.0  # from the quantile of the first threshold to that of the last
@@ -151,27 +151,22 @@ class OrderedNode(NumberNode):
         codes = self.thresholds.searchsorted(location[:n_rows] + noise)
         strays = np.flatnonzero(rng.random(n_rows) < self.stray_share)
         codes[strays] = rng.integers(len(self.thresholds) + 1, size=len(strays))
-        return self.bins.values_at(codes, rng.random(n_rows))
+        return self._round(self.bins.values_at(codes, rng.random(n_rows)))
 
     def to_fields(self) -> dict[str, Any]:
-        fields = {"thresholds": self.thresholds[None], "slopes": self.coefficients}
-        return fields | write_bins(self.bins) | super().to_fields()
+        return {"thresholds": self.thresholds[None]} | super().to_fields()
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self | None:
-        if "thresholds" not in fields.content or (bins := fields.bins()) is None:
+        if "thresholds" not in fields.content:
             return None
-        return cls(
-            bins=bins,
-            thresholds=fields.numbers("thresholds").ravel(),
-            coefficients=fields.numbers("slopes"),
-            **cls._read_shared(fields),
-        )
+        return cls(thresholds=fields.numbers("thresholds").ravel(), **cls._read_number(fields))
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
         n_cuts = len(self.bins.edges) - 2
         if len(self.thresholds) != n_cuts or not (np.diff(self._ends) >= 0).all():
             raise ValueError(f"The thresholds of {name!r} must be {n_cuts} rising numbers.")
+        self.design.check(name, definition)
         n_slopes = self.design.width + len(self.design.spread_columns) - 2
         self._check(name, definition, 2, n_cuts + n_slopes if n_cuts else 0)
         return self

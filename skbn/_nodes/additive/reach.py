@@ -27,7 +27,7 @@ def _has_range(basis: Basis) -> bool:
 
 
 def find_end_slopes(design: Design, coefficients: Array) -> Array:
-    """Return (parents, 2): what the score gains over one more range below and above each parent's."""
+    """Return (parents, 2): the score's slope below and above each one's range, per range."""
     slopes = np.zeros((len(design.parents), 2))
     for place, (basis, span) in enumerate(zip(design.bases, design.spans, strict=True)):
         if not _has_range(basis):
@@ -70,7 +70,9 @@ def find_step(values: Array, deviation: float) -> float:
     slack = 1e-14 * (np.abs(values).max() + deviation)  # what standardising has lost
     for step in 10.0 ** -np.arange(_MOST_DECIMALS + 1):
         # The first few nearly always tell.
-        errors = (np.abs(part - np.rint(part / step) * step).max() for part in (values[:20], values))
+        errors = (
+            np.abs(part - np.rint(part / step) * step).max() for part in (values[:20], values)
+        )
         if step > 1000 * slack and all(error <= slack for error in errors):
             return float(step)
     return 0.0

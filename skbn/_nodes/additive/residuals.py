@@ -1,26 +1,24 @@
-"""The distribution of a regression's residuals, learned from them: skewed, peaked or heavy-tailed."""
+"""The learned distribution of a regression's residuals, be it skewed, peaked or heavy-tailed."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from skbn._kernels.jit import Array
+from skbn._nodes.fields import Fields
 
 _PIECES_PER_ROOT, _MOST_PIECES = 1.6, 40  # of the cube root of the rows; finer ones follow chance
 _TAIL_ROWS, _MOST_TAIL = 3.0, 0.1  # beyond each outer quantile, as in the rule of three
+_LEAST_STEP = 0.1  # between quantiles, as a share of the usual one: a tie is no needle
 # Each piece of a tail reaches twice as far as the last, and leaves a tenth of its share beyond it.
 # So far values are unlikely, and none is impossible.
-_N_TAIL_PIECES, _LEFT_BEYOND = 12, 0.1
-_TAIL_ENDS, _TAIL_SHARES = (
-    2.0 ** np.arange(_N_TAIL_PIECES + 1) - 1,
-    _LEFT_BEYOND ** np.arange(_N_TAIL_PIECES + 1),
-)
+_DOUBLINGS, _LEFT_BEYOND = np.arange(13), 0.1
+_TAIL_ENDS, _TAIL_SHARES = 2.0**_DOUBLINGS - 1, _LEFT_BEYOND**_DOUBLINGS
 _TAIL_MEAN = -np.diff(_TAIL_SHARES) @ (_TAIL_ENDS[:-1] + _TAIL_ENDS[1:]) / 2
-_TAIL_POWER = 1 - np.log2(_LEFT_BEYOND)  # of the density, which goes on so beyond the last piece
-_LEAST_STEP = 0.1  # between quantiles, as a share of a normal distribution's: a tie is no needle
+_TAIL_POWER = 1 - np.log2(_LEFT_BEYOND)  # by which its density falls
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,50 +31,53 @@ class Residuals:
 
     @classmethod
     def fit(cls, residuals: Array, weights: Array, least_spread: float) -> Self:
-        total = weights.sum()
+        total, order = weights.sum(), np.argsort(residuals)
         n_pieces = int(min(_PIECES_PER_ROOT * total ** (1 / 3), _MOST_PIECES)) + 1
-        scores = ndtri(min(_TAIL_ROWS / total, _MOST_TAIL)) * np.linspace(1, -1, n_pieces + 1)
-        levels, order = ndtr(scores), np.argsort(residuals)
-        residuals, weights = residuals[order], weights[order]
+        tail = min(_TAIL_ROWS / total, _MOST_TAIL)
+        scores = ndtri(tail) * np.linspace(1, -1, n_pieces + 1)
+        levels = ndtr(scores)
+        shares = np.append(0, weights[order].cumsum()) / total
+        sums = np.append(0, (weights * residuals)[order].cumsum()) / total
+
+        def average(lows: Array, highs: Array) -> Array:
+            """Return the means of the rows between these levels."""
+            return (np.interp(highs, shares, sums) - np.interp(lows, shares, sums)) / (highs - lows)
+
         # Means of the rows around each level are steadier than single rows, and show none of them.
-        below, sums = (
-            np.append(0, terms.cumsum()) / total for terms in (weights, weights * residuals)
-        )
-        halves = (
-            np.gradient(levels).clip(
-                max=levels[0] * 2 + 4 * np.minimum(levels, 1 - levels) - 4 * levels[0]
-            )
-            / 4
-        )
-        quantiles = (
-            np.interp(levels + halves, below, sums) - np.interp(levels - halves, below, sums)
-        ) / (2 * halves)
-        usual = max(
-            np.median(np.diff(quantiles)), least_spread * (scores[1] - scores[0]) / _LEAST_STEP
-        )
-        steps = np.diff(quantiles).clip(_LEAST_STEP * usual)
+        halves = np.minimum(np.gradient(levels) / 4, np.minimum(levels, 1 - levels) / 2)
+        quantiles = average(levels - halves, levels + halves)
+        steps = np.diff(quantiles)
+        steps = steps.clip(max(_LEAST_STEP * np.median(steps), least_spread * np.diff(scores)[0]))
         spaced = np.append(0, steps.cumsum())
         quantiles = spaced + np.median(quantiles - spaced)
-        inner = np.interp(levels[[0, -1]], below, sums)
-        means = np.array([inner[0], sums[-1] - inner[1]]) / levels[0]
-        reaches = np.maximum((means - quantiles[[0, -1]]) * [-1, 1], steps[[0, -1]] / 2)
-        return cls(levels, quantiles, reaches)
+        beyond = average(np.array([0, 1 - tail]), np.array([tail, 1])) - quantiles[[0, -1]]
+        return cls(levels, quantiles, np.maximum(beyond * [-1, 1], steps[[0, -1]] / 2))
 
     def blend(self, other: Self, share: float) -> Self:
         """Return it moved by that share of the way to the `other`."""
         quantiles = self.quantiles + share * (other.values_at(self.levels) - self.quantiles)
-        return type(self)(
-            self.levels, quantiles, self.reaches + share * (other.reaches - self.reaches)
-        )
+        reaches = self.reaches + share * (other.reaches - self.reaches)
+        return type(self)(self.levels, quantiles, reaches)
 
-    def is_sound(self) -> bool:
-        levels, quantiles, reaches = self.levels, self.quantiles, self.reaches
-        return bool(
-            len(levels) == len(quantiles) > 1
-            and len(reaches) == 2
-            and np.isfinite(np.concatenate([quantiles, reaches])).all()
-            and (np.concatenate([np.diff([0, *levels, 1]), np.diff(quantiles), reaches]) > 0).all()
-        )
+    def to_fields(self) -> dict[str, Any]:
+        return {key: getattr(self, key)[None] for key in self.__dataclass_fields__}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        levels, quantiles, reaches = (fields.numbers(k).ravel() for k in cls.__dataclass_fields__)
+        gaps = np.concatenate([np.diff([0, *levels, 1]), np.diff(quantiles), reaches])
+        is_whole = len(levels) == len(quantiles) > 1 and len(reaches) == 2
+        if not (is_whole and (gaps > 0).all() and np.isfinite(gaps).all()):
+            raise ValueError(
+                f"The residuals of {fields.name!r} need rising levels between 0 and 1, a rising "
+                "quantile for each, and two positive reaches."
+            )
+        return cls(levels, quantiles, reaches)
+
+    @cached_property
+    def size(self) -> float:
+        """The mean size of a residual, without the tails."""
+        return float(np.abs(np.interp(np.linspace(0, 1, 101), self.levels, self.quantiles)).mean())
 
     @cached_property
     def _curve(self) -> tuple[Array, Array]:
@@ -86,18 +87,6 @@ class Residuals:
         below = levels[0] * _TAIL_SHARES[:0:-1], levels, 1 - (1 - levels[-1]) * _TAIL_SHARES[1:]
         return np.concatenate(values), np.concatenate(below)
 
-    @cached_property
-    def _log_densities(self) -> Array:
-        """Of each piece. Shares near 1 have too few digits to be taken from `_curve`."""
-        tail, levels = -np.diff(_TAIL_SHARES), self.levels
-        shares = np.concatenate([levels[0] * tail[::-1], np.diff(levels), (1 - levels[-1]) * tail])
-        return np.log(shares / np.diff(self._curve[0]))
-
-    @cached_property
-    def size(self) -> float:
-        """The mean size of a residual, without the tails."""
-        return float(np.abs(np.interp(np.linspace(0, 1, 101), self.levels, self.quantiles)).mean())
-
     def values_at(self, levels: Array) -> Array:
         return np.interp(levels, self._curve[1], self._curve[0])
 
@@ -105,7 +94,7 @@ class Residuals:
         return np.interp(values, *self._curve)
 
     def slice_at(self, levels: Array) -> tuple[Array, Array]:
-        """Return the values at levels that rise along the first axis, and the means between them."""
+        """Return the values at levels that rise down the rows, and the means between them."""
         values, below = self._curve
         totals = np.append(0, (np.diff(below) * (values[:-1] + values[1:]) / 2).cumsum())
         pieces, ends = below[1:-1].searchsorted(levels), self.values_at(levels)
@@ -114,19 +103,11 @@ class Residuals:
         return ends, means.clip(ends[:-1], ends[1:])
 
     def log_densities(self, values: Array) -> Array:
-        ends = self._curve[0]
-        found = self._log_densities[ends[1:-1].searchsorted(values)]
-        # Within the tails it falls steadily, so that the nearer of two far values is the likelier.
-        for reach, quantile, share, sign in zip(
-            self.reaches,
-            self.quantiles[[0, -1]],
-            (self.levels[0], 1 - self.levels[-1]),
-            (-1, 1),
-            strict=True,
-        ):
-            is_beyond, unit = sign * (values - quantile) > 0, reach / _TAIL_MEAN
-            distances = sign * (values[is_beyond] - quantile) / unit
-            found[is_beyond] = np.log(share * (_TAIL_POWER - 1) / unit) - _TAIL_POWER * np.log1p(
-                distances
-            )
+        levels, quantiles = self.levels, self.quantiles
+        found = np.log(np.diff(levels) / np.diff(quantiles))[quantiles[1:-1].searchsorted(values)]
+        # In a tail it falls steadily, so that the nearer of two far values is the likelier.
+        tails = (quantiles[0] - values, levels[0]), (values - quantiles[-1], 1 - levels[-1])
+        for (distances, share), unit in zip(tails, self.reaches / _TAIL_MEAN, strict=True):
+            is_beyond, at_start = distances > 0, np.log(share * (_TAIL_POWER - 1) / unit)
+            found[is_beyond] = at_start - _TAIL_POWER * np.log1p(distances[is_beyond] / unit)
         return found

@@ -5,12 +5,11 @@ constant, and follow a trend beyond the training rows.
 """
 
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import ndtr
 
 from skbn._data.table import Table
@@ -21,18 +20,24 @@ from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.effort import choose_effort
 from skbn._nodes.additive.growth import Regression
 from skbn._nodes.additive.number import SHARP, NumberNode, find_optimism, fit_bins
-from skbn._nodes.additive.residuals import Residuals
-from skbn._nodes.additive.scatter import FURTHEST_SPREAD, LEAST_SPREAD, WILD, Part, fit_mean, trust
 from skbn._nodes.additive.reach import find_bounds, find_end_slopes, find_step, go_beyond
+from skbn._nodes.additive.residuals import Residuals
+from skbn._nodes.additive.scatter import (
+    FURTHEST_SPREAD,
+    LEAST_SPREAD,
+    Part,
+    fit_mean,
+    join_curvatures,
+    step_further,
+)
 from skbn._nodes.base import Definition, Family, Node, Outcomes
 from skbn._nodes.definition import amend
-from skbn._nodes.fields import Fields, write_bins
+from skbn._nodes.fields import Fields
 
 _SLICES, _FURTHEST_SLICE = 20, 4.0  # at a fineness of 1; in normal scores, over which they are even
 _LEFT_OUT = 1e-9  # of each tail, so that the slices have ends
 # A slice is as good as its middle below this width in residuals, or with less than this share.
 _NARROW, _LEAST_SHARE = 0.05, 1e-9
-_SQUARE_PER_SIZE = np.pi / 2  # of normal residuals: their mean square, over their mean size's
 _OF_ROUNDING = 0.15  # a spread at which nearly all draws round to the nearest step
 _FEWEST_FOR_A_SHAPE = 30  # new rows
 _BOUNDS = {"least": -np.inf, "greatest": np.inf}
@@ -47,41 +52,27 @@ class ShiftedNode(NumberNode):
     bounds: Array  # float64 (2,), which may be infinite
     centre: float = 0.0
     unit: float = 1.0
-    step: float = 0.0  # a power of ten that all its values are multiples of, if there is one
 
     @classmethod
     def from_regression(cls, family: Family, fit: Regression, spread: Part) -> Self:
         table, design = family.table, fit.blocks.design
         cells, scale = table.cells(family.child), table.scales[family.child - len(table.coded)]
-        values = cells * scale.deviation + scale.mean
-        step = find_step(values, scale.deviation)
         mean = fit_mean(fit, pad_to_vectors(cells), spread.fitted, choose_effort(family))
         coefficients = np.zeros((design.width, 2))
-        coefficients[:, 0], coefficients[design.spread_columns, 1] = (
-            mean.coefficients,
-            spread.coefficients,
-        )
-        optimism = find_optimism(mean.curvature.count_settled().sum(), table.total_weight)
-        scaled = (
-            (cells - mean.fitted[: len(cells)]) * np.exp(-spread.fitted[: len(cells)]) / optimism
-        )
-        curvatures = mean.curvature, spread.curvature
+        coefficients[:, 0] = mean.coefficients
+        coefficients[design.spread_columns, 1] = spread.coefficients
+        scaled = (cells - mean.fitted[: len(cells)]) * np.exp(-spread.fitted[: len(cells)])
+        scaled /= find_optimism(mean.curvature.count_settled().sum(), table.total_weight)
+        values = scale.mean + scale.deviation * cells
+        least_spread = _find_least_spread(find_step(values, scale.deviation) / scale.deviation)
         return cls(
             design=design,
             coefficients=coefficients,
             stray_share=find_stray_share(table),
-            curvature=Curvature(
-                block_diag(*(part.of_rows for part in curvatures)),
-                np.ones((1, 1)),
-                np.concatenate([part.ridges for part in curvatures]),
-            ),
+            curvature=join_curvatures(mean.curvature, spread.curvature),
             bins=fit_bins(table, family.child),
-            step=step / scale.deviation,
-            residuals=Residuals.fit(
-                scaled, table.row_weights, _find_least_spread(step / scale.deviation)
-            ),
-            bounds=(find_bounds(values, scale.deviation) - scale.mean)
-            / scale.deviation,
+            residuals=Residuals.fit(scaled, table.row_weights, least_spread),
+            bounds=(find_bounds(values, scale.deviation) - scale.mean) / scale.deviation,
         )
 
     def _shift(self, deviation: Array) -> Self:
@@ -92,49 +83,23 @@ class ShiftedNode(NumberNode):
 
     def publish(self, family: Family) -> Node:
         _, mean, deviation, *_ = family.table.scales[family.child - len(family.table.coded)]
-        bounds = (mean + deviation * self.bounds).round(6)
-        return amend(super().publish(family), centre=mean, unit=deviation, bounds=bounds, step=float(f"{self.step * deviation:.1g}"))
+        bounds = np.rint(mean + deviation * self.bounds)  # they are whole, but for rounding
+        return amend(super().publish(family), centre=mean, unit=deviation, bounds=bounds)
 
     def _refit(self, cells: Array, rows: Table, known: Curvature) -> tuple[Self, Curvature]:
-        """Take one step of Newton's for the mean and the spread, which are nearly quadratic."""
-        blocks, chosen, size = (
-            self._make_blocks(rows),
-            self.design.spread_columns,
-            self.residuals.size,
-        )
         centres, spreads = self._locate(self._predict(rows))
-        scaled = (pad_to_vectors(cells) - centres) / spreads
-        precisions = trust(scaled / size) * (self.unit / spreads / size) ** 2 / _SQUARE_PER_SIZE
-        errors = np.minimum(np.abs(scaled) / size, WILD) - 1
-        grams = (
-            blocks.sum_squares(precisions),
-            blocks.sum_squares(None, chosen) / (_SQUARE_PER_SIZE - 1),
-        )
-        of_mean = blocks.correlate(precisions * scaled * spreads / self.unit)
-        of_spread = blocks.correlate(errors, chosen) / (_SQUARE_PER_SIZE - 1)
-        curvature = replace(
-            known,
-            of_rows=known.of_columns * known.of_rows + block_diag(*grams),
-            of_columns=np.ones((1, 1)),
-        )
-        node = self._shift(curvature.solve(np.append(of_mean, of_spread)))
-        is_kept = (cells.min() >= self.bounds[0], cells.max() <= self.bounds[1])
-        bounds, step = np.where(is_kept, self.bounds, [-np.inf, np.inf]), find_step(cells, self.unit)
-        node = replace(node, bounds=bounds, step=min(step, self.step))
-        if rows.total_weight >= _FEWEST_FOR_A_SHAPE:
-            centres, spreads = node._locate(node._predict(rows)[:, : rows.n_rows])
-            shape = Residuals.fit(
-                (cells - centres) / spreads,
-                rows.row_weights,
-                _find_least_spread(self.step / self.unit),
-            )
-            node = replace(
-                node,
-                residuals=self.residuals.blend(
-                    shape, rows.total_weight / (rows.total_weight + self.n_rows)
-                ),
-            )
-        return node, curvature
+        residuals = (pad_to_vectors(cells) - centres) / self.unit
+        sizes = self.residuals.size * spreads / self.unit
+        step, curvature = step_further(self._make_blocks(rows), residuals, sizes, known)
+        is_kept = cells.min() >= self.bounds[0], cells.max() <= self.bounds[1]
+        node = replace(self._shift(step), bounds=np.where(is_kept, self.bounds, [-np.inf, np.inf]))
+        if rows.total_weight < _FEWEST_FOR_A_SHAPE:
+            return node, curvature
+        centres, spreads = node._locate_rows(rows)
+        least_spread = _find_least_spread(self.step / self.unit)
+        shape = Residuals.fit((cells - centres) / spreads, rows.row_weights, least_spread)
+        share = rows.total_weight / (rows.total_weight + self.n_rows)
+        return replace(node, residuals=self.residuals.blend(shape, share)), curvature
 
     @cached_property
     def _end_slopes(self) -> Array:
@@ -149,20 +114,26 @@ class ShiftedNode(NumberNode):
         centres = (self.centre + self.unit * scores[0]).clip(*self.bounds)
         return centres, self.unit * np.exp(scores[1].clip(-FURTHEST_SPREAD, 2 * FURTHEST_SPREAD))
 
+    def _locate_rows(self, rows: Table) -> tuple[Array, Array]:
+        return self._locate(self._predict(rows)[:, : rows.n_rows])
+
     def _find_room(self, centres: Array, spreads: Array) -> tuple[Any, Any]:
-        """Return the share of the residuals that would pass the lower bound, and of those within."""
-        low, high = (
-            float(bound > 0)
-            if np.isinf(bound)
-            else self.residuals.levels_at((bound - centres) / spreads)
-            for bound in self.bounds
-        )
-        return low, high - low
+        """Return the share of the residuals that would fall below the bounds, and within them."""
+        shares: list[Any] = [0.0, 1.0]
+        for side, bound in enumerate(self.bounds):
+            if np.isfinite(bound):
+                shares[side] = self.residuals.levels_at((bound - centres) / spreads)
+        return shares[0], shares[1] - shares[0]
+
+    def _rescale(self, found: Array, cells: Array, centres: Array, spreads: Array) -> Array:
+        """Turn log densities of residuals into those of `cells`. Only strays pass a bound."""
+        found -= np.log(spreads * self._find_room(centres, spreads)[1])
+        return found + np.log(self.stray_share) * (cells != cells.clip(*self.bounds))
 
     def _weigh(self, cells: Array, scores: Array) -> Array:
         centres, spreads = self._locate(scores[..., : len(cells)])
-        room = self._find_room(centres, spreads)[1]
-        return self.residuals.log_densities((cells - centres) / spreads) - np.log(spreads * room)
+        found = self.residuals.log_densities((cells - centres) / spreads)
+        return self._rescale(found, cells, centres, spreads)
 
     @cached_property
     def is_sharp(self) -> bool:
@@ -174,18 +145,14 @@ class ShiftedNode(NumberNode):
         """A sharp node takes the mean density over each slice, whose middle may well miss it."""
         if not self.is_sharp or outcomes.ends is None:
             return super().weigh_parent(parent, outcomes, cells, rows)
-        centres, spreads = self._locate_at_ends(parent, outcomes.ends, rows)
-        middles = (cells - centres.mean(axis=0)) / spreads
-        halves = np.abs(centres[1] - centres[0]) / (2 * spreads)
-        shares = self.residuals.levels_at(middles + halves) - self.residuals.levels_at(
-            middles - halves
-        )
-        found, is_wide = (
-            self.residuals.log_densities(middles),
-            (shares > _LEAST_SHARE) & (halves > _NARROW * self.residuals.size),
-        )
+        (first, last), spreads = self._locate_at_ends(parent, outcomes.ends, rows)
+        centres, shape = (first + last) / 2, self.residuals
+        middles, halves = (cells - centres) / spreads, np.abs(last - first) / (2 * spreads)
+        shares = shape.levels_at(middles + halves) - shape.levels_at(middles - halves)
+        is_wide = (shares > _LEAST_SHARE) & (halves > _NARROW * shape.size)
+        found = shape.log_densities(middles)
         found[is_wide] = np.log(shares[is_wide] / (2 * halves[is_wide]))
-        return found - np.log(spreads * self._find_room(centres.mean(axis=0), spreads)[1])
+        return self._rescale(found, cells, centres, spreads)
 
     def narrow_parent(self, parent: Hashable, ends: Array, cells: Array, rows: Table) -> Array:
         centres, spreads = self._locate_at_ends(parent, ends[:, None], rows)
@@ -196,29 +163,23 @@ class ShiftedNode(NumberNode):
             return np.where(ways[1] - ways[0] < 0.5, narrowed, ends)
 
     def _locate_at_ends(self, parent: Hashable, ends: Array, rows: Table) -> tuple[Array, Array]:
-        """Return the centres (2, slices, rows) at the ends of a parent's slices, and the spreads."""
-        scores = self._vary_parent(parent, ends.reshape(-1, ends.shape[2]), rows)[
-            ..., : rows.n_rows
-        ]
-        centres, spreads = self._locate(scores.reshape(2, 2, ends.shape[1], rows.n_rows))
+        """Return the centres at the ends (2, slices, rows) of a parent's slices, and spreads."""
+        scores = self._vary_parent(parent, ends.reshape(-1, ends.shape[2]), rows)
+        centres, spreads = self._locate(scores[..., : rows.n_rows].reshape(2, 2, -1, rows.n_rows))
         return centres, spreads.mean(axis=0)
 
     def _find_values(self, centres: Array, spreads: Array, levels: Array) -> Array:
         low, room = self._find_room(centres, spreads)
         values = centres + spreads * self.residuals.values_at(low + room * levels)
-        if self.step:  # dividing by a whole number gives the double that the user's text would
-            values = np.rint(values / self.step) / (1 / self.step if self.step >= 1 else round(1 / self.step))
-        return values.clip(*self.bounds)
+        return self._round(values).clip(*self.bounds)
 
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
-        centres, spreads = self._locate(self._predict(rows)[:, : rows.n_rows])
+        centres, spreads = self._locate_rows(rows)
         levels = ndtr(np.linspace(-_FURTHEST_SLICE, _FURTHEST_SLICE, _SLICES * fineness + 1))
         levels[[0, -1]] = _LEFT_OUT, 1 - _LEFT_OUT
         (low, room), masses = self._find_room(centres, spreads), np.diff(levels)
-        cuts, cells = (
-            centres + spreads * part
-            for part in self.residuals.slice_at(low + room * levels[:, None])
-        )
+        cuts, cells = self.residuals.slice_at(low + room * levels[:, None])
+        cuts, cells = centres + spreads * cuts, centres + spreads * cells
 
         def draw_within(slices: Array, places: Array) -> Array:
             return self._find_values(centres, spreads, levels[slices] + places * masses[slices])
@@ -227,64 +188,38 @@ class ShiftedNode(NumberNode):
         return Outcomes(cells, log_masses, np.array([cuts[:-1], cuts[1:]]), draw_within)
 
     def list_far_outcomes(self, rows: Table, fineness: int) -> Outcomes:
-        centres, spreads = self._locate(self._predict(rows)[:, : rows.n_rows])
+        centres, spreads = self._locate_rows(rows)
         cuts = self.bins.bound_slices(fineness)[0, 1:, None]
-        masses = np.diff(
-            self.residuals.levels_at((cuts - centres) / spreads), axis=0, prepend=0, append=1
-        )
+        below = self.residuals.levels_at((cuts - centres) / spreads)
+        masses = np.diff(below, axis=0, prepend=0, append=1)
         return self._list_slices(np.log(masses.clip(1e-300)), fineness)
 
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
-        centres, spreads = self._locate(self._predict(rows)[:, : rows.n_rows])
+        centres, spreads = self._locate_rows(rows)
         return self._find_values(centres, spreads, rng.random(rows.n_rows))
 
     def to_fields(self) -> dict[str, Any]:
-        fields = {
-            "slopes": self.coefficients,
-            "centre": self.centre,
-            "unit": self.unit,
-            "step": self.step,
-            "residuals": {
-                key: np.asarray(value)[None] for key, value in asdict(self.residuals).items()
-            },
-        }
-        bounds = {
-            key: float(end)
-            for key, end in zip(_BOUNDS, self.bounds, strict=True)
-            if np.isfinite(end)
-        }
-        return fields | bounds | write_bins(self.bins) | super().to_fields()
+        fields = {"residuals": self.residuals.to_fields(), "centre": self.centre, "unit": self.unit}
+        bounds = zip(_BOUNDS, self.bounds.tolist(), strict=True)
+        return fields | {key: end for key, end in bounds if np.isfinite(end)} | super().to_fields()
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self | None:
-        if (part := fields.optional_part("residuals")) is None or (bins := fields.bins()) is None:
+        if (part := fields.optional_part("residuals")) is None:
             return None
-        bounds = [
-            fields.number(key) if key in fields.content else end for key, end in _BOUNDS.items()
-        ]
+        bounds = [fields.number(k) if k in fields.content else end for k, end in _BOUNDS.items()]
         return cls(
-            bins=bins,
-            coefficients=fields.numbers("slopes"),
-            residuals=Residuals(
-                *(part.numbers(key).ravel() for key in ("levels", "quantiles", "reaches"))
-            ),
+            residuals=Residuals.from_fields(part),
             bounds=np.array(bounds),
             centre=fields.number("centre"),
             unit=fields.number("unit"),
-            step=fields.number("step"),
-            **cls._read_shared(fields),
+            **cls._read_number(fields),
         )
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
-        if not self.residuals.is_sound():
-            raise ValueError(
-                f"The residuals of {name!r} need rising levels between 0 and 1, a rising quantile "
-                "for each, and two positive reaches."
-            )
-        if not (
-            np.isfinite(self.centre) and 0 < self.unit < np.inf and (self.step == 0 or 1e-300 < self.step < np.inf) and self.bounds[0] < self.bounds[1]
-        ):
-            raise ValueError(f"{name!r} needs a finite centre, a positive unit, a step of 0 or more and rising bounds.")
+        if not (np.isfinite(self.centre) and 0 < self.unit < np.inf and np.less(*self.bounds)):
+            raise ValueError(f"{name!r} needs a finite centre, a positive unit and rising bounds.")
+        self.design.check(name, definition)
         self.design.check(name, definition)
         self._check(name, definition, 2, self.design.width + len(self.design.spread_columns))
         return self

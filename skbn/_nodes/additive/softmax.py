@@ -138,6 +138,7 @@ class SoftmaxNode(AdditiveNode):
 
     def checked(self, name: Hashable, definition: Definition) -> Self:
         check_states(name, self.states, self.bins)
+        self.design.check(name, definition)
         n_states = len(self.states)
         self._check(name, definition, n_states, self.design.width * (n_states - 1))
         return self

@@ -56,11 +56,9 @@ class _Continued(Loss):
         return None
 
     def differentiate(self, point: Array) -> tuple[float, Array]:
-        (value, gradient), change, known = (
-            self._loss.differentiate(point),
-            point - self._fitted,
-            self._known,
-        )
+        value, gradient = self._loss.differentiate(point)
+        change = point - self._fitted
+        known = self._known
         bend = (known.of_rows @ change.reshape(len(known.ridges), -1) @ known.of_columns).ravel()
         return value + (self._pull + bend / 2) @ change, gradient + self._pull + bend
 
@@ -132,7 +130,7 @@ def revise_ridges(prior: Prior, point: Array, curvature: Curvature, n_revisions:
 
 
 def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tuple[Array, float]:
-    """Take steps of L-BFGS, which starts from the `curvature`. Also return the share that they gained."""
+    """Take steps of L-BFGS from the `curvature`. Also return the share of the loss they gain."""
     ridges = curvature.ridges.repeat(len(curvature.of_columns))
 
     def penalised(at: Array) -> tuple[float, Array]:
