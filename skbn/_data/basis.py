@@ -171,7 +171,7 @@ def _of_states(table: Table, variable: int) -> Basis:
 
 
 def _of_numbers(table: Table, variable: int) -> Basis:
-    """Return the normal score and the value, and then two bends and some waves that they lack."""
+    """Return the normal score and the value, and then three bends and some waves that they lack."""
     values, weights, _ = tally_values(table, variable)
     shares = weights / weights.sum()
     ends = shares.cumsum()
@@ -185,7 +185,8 @@ def _of_numbers(table: Table, variable: int) -> Basis:
     scores = PchipInterpolator(inner[anchors], scores[anchors])(knots.clip(inner[0], inner[-1]))
     moments = measure_hats(knots, values, shares)
     waves = np.cos(np.pi * np.outer(ndtr(scores), _WAVES))
-    raw = np.column_stack([knots, scores, np.abs(scores) ** 1.5, np.tanh(2 * scores), waves])
+    bends = np.abs(scores) ** 1.5, np.tanh(2 * scores), knots.clip(inner[0], inner[-1]) ** 2
+    raw = np.column_stack([knots, scores, *bends, waves])
     least = np.full(raw.shape[1], _DEPENDENT**2)
     least[:2] = (
         0,

@@ -19,6 +19,7 @@ from skbn._kernels.jit import Array
 
 _MOST_CONTRASTS = 24  # of a category, since a family's score takes the square of its features
 _LEAST_SIZE = 1e-3  # of a contrast that is more than rounding; chance alone gives 1
+_MOST_INFLATION = 1.25  # of a chance gain, by weights that are no counts
 _N_BENDS = 2  # a search pays for each feature, so it sees no waves
 _LEAST_ROWS = 10  # a feature that fewer rows make up is left out: its chance gains are not normal
 _FURTHEST = 4.0  # deviations: two skewed columns must not be joined by one extreme row
@@ -41,6 +42,14 @@ def outline_together(table: Table, variables: Sequence[int]) -> list[Outline]:
         if table.n_states[variable] > _MOST_CONTRASTS + 1:
             outlines[place] = _condense(table, variable, numbers)
     return outlines
+
+
+def _rests_on_heavy_rows(table: Table, values: Array) -> bool:
+    """Say whether a few rows that have both far values and great weights would decide a slope."""
+    if np.ndim(own := table.own_weights) == 0:
+        return False
+    of_far_rows = np.average(own, weights=table.row_weights * values**2)
+    return bool(of_far_rows > _MOST_INFLATION * np.average(own, weights=table.weights))
 
 
 def _condense(table: Table, variable: int, numbers: list[tuple[Array, Basis]]) -> Outline:
@@ -82,6 +91,8 @@ def find_outline(table: Table, variable: int) -> Outline:
         return Outline(curved)
     if n_trends == 1:
         return Outline(curved, straight)
+    if _rests_on_heavy_rows(table, table.cells(variable)):
+        return Outline(curved, curved.take(1))
     # Both have unit variance, so the likelihoods differ only by the slope of one in the other.
     scores, raw = features[:, :2].T
     is_rising = np.diff(scores) > 0

@@ -81,7 +81,7 @@ class Engine(ABC):
             for name, likelihoods in evidence.likelihoods.items()
         }
         for name, ends in evidence.unbinned_ranges.items():
-            readings[_Reading(name)] = RangeNode((name,), *ends)
+            readings[_Reading(name)] = RangeNode((name,), *ends, self.definition[name].step)
         engine = self
         if evidence.settings or readings:
             changed = intervene(self.definition, evidence)

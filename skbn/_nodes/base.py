@@ -99,6 +99,7 @@ class Node(_Origin, ABC):
     rows_per_parent: ClassVar[float] = 0.0  # that a search must leave it
     has_configurations: ClassVar[bool] = False  # parameters for each one of its discrete parents
     format_version: ClassVar[int] = 2  # the first of the JSON format that holds it
+    step: float = 0.0  # as a field, a power of ten that all its numbers are multiples of
     bins: Bins | None = None  # as a field, if it cuts a continuous variable
     expected: Array | None = (
         None  # as a field: its counts with all that EM inferred, if they differ
@@ -210,6 +211,13 @@ class Node(_Origin, ABC):
         `shape` holds the earlier numbers of states of the discrete parents.
         """
         return None
+
+    def round(self, values: Array) -> Array:
+        """Return numbers on its step."""
+        if not self.step:
+            return values
+        # Dividing by a whole number gives the double that the user's text would.
+        return np.rint(values / self.step) / round(1 / self.step)
 
     def with_bins(self, bins: Bins) -> Self:
         return replace(self, bins=bins)  # type: ignore[call-arg]

@@ -49,7 +49,7 @@ def test_no_salary_is_stored(model, n_rows, share, tmp_path):
 @every_model
 def test_an_update_stores_none_either(model, tmp_path):
     network = FixedStructureEstimator(GRAPH, continuous_model=model).fit(make_staff()).network_
-    later = make_staff(30, seed=1).assign(salary=lambda f: (f["salary"] * 3.01).round(2))
+    later = make_staff(30, seed=1).assign(salary=lambda f: (f["salary"] * 1.51).round(2))
     values = later[["salary", "bonus"]].to_numpy().ravel()
     assert find_stored(values, network.update(later), tmp_path / "staff.json") == []
 

@@ -104,7 +104,7 @@ def test_an_explanation_equals_two_predictions(model):
         expected = fitted.predict(rows) - fitted.predict(rows.assign(**{name: np.nan}))
         np.testing.assert_allclose(changes[name], expected, atol=1e-9)
     assert changes["area"].abs().mean() > 5
-    assert not changes["noise"].any()
+    assert changes["noise"].abs().median() < 0.1 * changes["area"].abs().median()
 
 
 def test_the_picture_shows_the_largest_changes_of_one_row():

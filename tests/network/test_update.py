@@ -102,7 +102,7 @@ def test_new_values_shape_their_bins(suffix, tmp_path):
     later = make_houses(500, seed=1).assign(price=lambda f: f["price"] + 1000)
     drawn = network.update(later, prior_rows=500).sample(5000, 0)["price"]
     assert drawn.mean() == pytest.approx(network.sample(5000, 0)["price"].mean() + 500, rel=0.06)
-    with pytest.warns(ModelWarning, match="'price' lie beyond"):
+    with pytest.raises(ValueError, match="'price' lie beyond"):
         fit(make_houses(500), "additive").update(later)
 
 

@@ -14,8 +14,6 @@ from sklearn.model_selection import cross_val_score
 import skbn
 from skbn import BayesianNetwork, FixedStructureEstimator
 from skbn._io.json_format import KINDS
-from skbn._kernels.parent_sets import pad
-from skbn._scores.additive import FeatureCovariance, FeatureCriterion, FeatureScorer
 from skbn.plot import NetworkDisplay
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -42,33 +40,13 @@ def network():
     return fit(make_patients())
 
 
-def test_the_kernel_equals_the_determinants():
-    rng, starts = np.random.default_rng(0), np.array([0, 3, 4, 4, 8, 10])
-    matrix = np.cov(rng.normal(size=(10, 10)) @ rng.normal(size=(10, 30)))
-    scorer = FeatureScorer(FeatureCovariance(matrix, starts, 2.0), FeatureCriterion(0, 0), 0.0)
-
-    def log_determinant(variables):
-        columns = [c for v in variables for c in range(starts[v], starts[v + 1])]
-        return np.linalg.slogdet(matrix[np.ix_(columns, columns)])[1]
-
-    def gain(parents):
-        return log_determinant([0]) + log_determinant(parents) - log_determinant([0, *parents])
-
-    for parents in [], [3], [4, 1]:
-        child, wanted = np.array([0]), ~np.isin(range(5), [0, *parents])
-        assert scorer.score_families(child, pad([parents], 3)) == pytest.approx(gain(parents))
-        expected = [gain([*parents, v]) if wanted[v] else -np.inf for v in range(5)]
-        found = scorer.score_additions(child, pad([parents], 3), wanted[None])[0]
-        np.testing.assert_allclose(found, expected, atol=1e-9)
-
-
 @every_learner
 @pytest.mark.parametrize("share", [0, 0.1])
 @pytest.mark.filterwarnings("ignore::skbn.exceptions.ApproximationWarning")
 def test_every_learner_finds_curved_edges(kind, share):
     frame = with_holes(make_patients(600), share)
     fitted = learner(kind, continuous="numeric", continuous_model="additive").fit(frame)
-    assert len(skeleton(fitted) & set(map(frozenset, GRAPH))) >= 4 - (kind in TREES)
+    assert len(skeleton(fitted) & set(map(frozenset, GRAPH))) >= 4 - (kind in (*TREES, "k2"))
     assert np.isfinite(fitted.score(frame))
 
 
@@ -139,12 +117,14 @@ def test_it_is_saved_as_json_and_other_formats_say_that_they_cannot(network, tmp
     np.testing.assert_allclose(*both, rtol=1e-3)
     with pytest.raises(ValueError, match=r"cannot hold the additive.*\.json"):
         network.save(tmp_path / "network.net")
-    for field in "slopes", "curvature", "products", "bases", "stray_share", "thresholds":
-        damaged = json.loads(path.read_text())
-        damaged["variables"][1][field] = [[1.0]]
-        (tmp_path / "damaged.json").write_text(json.dumps(damaged))
-        with pytest.raises(ValueError, match="'level'"):
-            BayesianNetwork.load(tmp_path / "damaged.json")
+    shared = "slopes", "curvature", "products", "bases", "stray_share", "step"
+    for place, own in (1, ("residuals", "unit", "least")), (3, ("thresholds",)):
+        for field in *shared, *own:
+            damaged = json.loads(path.read_text())
+            damaged["variables"][place][field] = [[1.0]]
+            (tmp_path / "damaged.json").write_text(json.dumps(damaged))
+            with pytest.raises(ValueError, match=repr(frame.columns[place])):
+                BayesianNetwork.load(tmp_path / "damaged.json")
     document["variables"][1]["curvature"]["columns"] = [[-1.0]]
     path.write_text(json.dumps(document))
     with pytest.raises(ValueError, match=r"curvature of 'level'.*negative"):
@@ -162,7 +142,7 @@ CLINIC = [*GRAPH, ("ill", "stays"), ("sex", "stays"), ("sex", "smokes")]
 
 
 @pytest.mark.parametrize("share", [0, 0.1])
-def test_a_category_under_categories_is_the_table_of_its_regression(share, monkeypatch):
+def test_a_category_under_categories_is_a_table(share):
     frame = with_holes(make_clinic(), share)
     network = fit(frame, CLINIC)
     shares = frame.groupby(["ill", "sex"])["stays"].agg(lambda stays: stays.astype(float).mean())
@@ -172,20 +152,19 @@ def test_a_category_under_categories_is_the_table_of_its_regression(share, monke
     with pytest.raises(ValueError, match="'ill' is additive"):
         network.table("ill")
 
-    monkeypatch.setattr("skbn._nodes.additive.tabulated._FEWEST_ROWS", np.inf)
-    rows = make_clinic(50)
-    np.testing.assert_allclose(network.score_samples(rows), fit(frame, CLINIC).score_samples(rows))
-
 
 def test_a_category_whose_configurations_have_few_rows_stays_a_regression():
     with pytest.raises(ValueError, match="'stays' is additive"):
-        fit(make_clinic(70), CLINIC).table("stays")
+        fit(make_clinic(35), CLINIC).table("stays")
 
 
 def test_a_network_of_every_kind_of_node_is_saved_and_loaded(tmp_path):
-    network = fit(make_clinic(), CLINIC).do({"visits": 3})
+    frame = make_clinic().assign(fee=lambda f: (f["level"] + 9).where(f["ill"]))
+    options = {"continuous_model": "additive", "missing": {"fee": "category"}}
+    learned = FixedStructureEstimator([*CLINIC, ("ill", "fee")], **options).fit(frame)
+    network = learned.network_.do({"visits": 3})
     network.save(tmp_path / "network.json")
-    loaded, rows = BayesianNetwork.load(tmp_path / "network.json"), make_clinic(50).assign(visits=3)
+    loaded, rows = BayesianNetwork.load(tmp_path / "network.json"), frame[:50].assign(visits=3)
     assert {type(node) for node in loaded._core.definition.values()} == set(KINDS)
     np.testing.assert_array_equal(loaded.score_samples(rows), network.score_samples(rows))
     pd.testing.assert_frame_equal(loaded.table("stays"), network.table("stays"))

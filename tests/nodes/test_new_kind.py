@@ -31,7 +31,7 @@ class LaplaceNode(Node):
     label = "Laplace"
 
     @classmethod
-    def fit(cls, family, smoothing=None, start=None):
+    def fit(cls, family, smoothing=None):
         table = family.table
         weights, cells = table.weights_of(np.arange(table.n_rows)), table.cells(family.child)
         design = np.column_stack([np.ones(table.n_rows), *map(table.cells, family.parents)])
@@ -110,15 +110,17 @@ def test_it_is_learned(kind, share, frame):
     assert not fitted.dag_.degree("noise")
 
 
-class StraightNode(GaussianNode):
-    @classmethod
-    def suits(cls, table, child, parents):
-        return all(parent >= len(table.coded) for parent in parents)
+def choose_by_parents(model, table, graph):
+    kinds, n_coded = model.list_kinds(table), len(table.coded)
+    is_straight = [
+        c >= n_coded and min(given, default=-1) >= n_coded for c, given in enumerate(graph)
+    ]
+    return [GaussianNode if is_so else kind for is_so, kind in zip(is_straight, kinds, strict=True)]
 
 
 @pytest.mark.parametrize("share", [0, 0.1])
-def test_each_variable_gets_the_first_kind_that_suits_its_parents(frame, share, monkeypatch):
-    monkeypatch.setattr(LaplaceModel, "kinds", (CategoricalNode, StraightNode, LaplaceNode))
+def test_each_variable_gets_the_kind_that_suits_its_parents(frame, share, monkeypatch):
+    monkeypatch.setattr(LaplaceModel, "choose_kinds", choose_by_parents)
     network = fit(with_holes(frame, share))
     slope = np.polyfit(frame["dose"], frame["response"], 1)[0]
     assert network.coefficients("response")["dose"].item() == pytest.approx(slope, abs=0.05)

@@ -124,14 +124,7 @@ class Draws:
         narrowed = np.flatnonzero((ends != before).any(axis=0) & (before[0] < before[1]))
         low, high = ends[:, narrowed]
         values = low + np.broadcast_to(levels, len(picks))[narrowed] * (high - low)
-        bins = self.layout.nodes[place].bins
-        if bins and bins.whole:  # the nearest whole number within, if there is one
-            values = np.where(
-                np.ceil(low) <= high,
-                np.rint(values).clip(np.ceil(low), np.floor(high)),
-                np.rint(values),
-            )
-        return narrowed, values
+        return narrowed, self.layout.nodes[place].round(values)
 
     def _pin(self, place: int, children: dict[int, Array], weighed: Weighed) -> Weighed:
         """Move the cell of each draw's likeliest slice to where a sharp child puts it."""

@@ -19,6 +19,7 @@ from skbn.exceptions import ApproximationWarning
 _SHARED_STREAMS = Streams(0, shared=True)
 _LIKELIHOOD_DRAWS, _FEWEST_WORTH = 128, 2.0  # below that worth, one draw has most of the weight
 _ISLAND_DRAWS, _N_SWEEPS = 8, 2  # each row has two islands, whose difference shows the error
+_DETAILED_DRAWS = 32  # in an island, since a quantile takes more than a mean
 _LED_DRAWS = 512  # since each value that follows a pilot wastes half of them
 _BLIND_DRAWS = 256  # in an island, if a node lists no outcomes to steer by
 _LARGE_ERROR = 0.25  # of the variance that the answer itself has
@@ -141,7 +142,8 @@ def find_marginals(
             yield Marginal(layout.names[place], numbers, cells, shares)
 
     doubts = {name: np.zeros(2) for name in wanted}
-    for is_chosen, n_each in (is_drawn, _ISLAND_DRAWS), (is_blind, _BLIND_DRAWS):
+    n_guided = _DETAILED_DRAWS if is_detailed else _ISLAND_DRAWS
+    for is_chosen, n_each in (is_drawn, n_guided), (is_blind, _BLIND_DRAWS):
         for part, draws in _start(layout, rows, gaps, is_chosen, 2, n_each):
             for name, members, cells, halves in _estimate_twice(draws, wanted, is_detailed):
                 doubts[name] += _measure_doubt(cells, halves, name in rows.header.coded_index)

@@ -14,6 +14,7 @@ from skbn._kernels.vectors import WIDTH, pad_to_vectors
 from skbn._nodes.additive.design import Design
 
 _BLOCK_CELLS, _KEPT_CELLS = 2**18, 2**22  # of the columns: at once, and from pass to pass
+_FEW_CELLS = 2**15  # whose products take no time
 _FEWEST_ROWS = 256  # in a block, below which a matrix product is slow
 _SAMPLED_ROWS, _SAMPLED_SHARE = 4000, 0.1  # the fewest for a rough curvature, or a first fit
 
@@ -83,6 +84,11 @@ class TrainingBlocks:
             sum_squares(columns[chosen], weights if factors is None else weights * factors[rows])
             for columns, rows, weights in self.visit()
         )
+
+
+def roughen(columns: Array) -> Array:
+    """Return many columns in single precision, which halves the time of their products."""
+    return columns.astype(np.float32) if columns.size > _FEW_CELLS else columns
 
 
 def _add_up(parts: Iterator[Array]) -> Array:

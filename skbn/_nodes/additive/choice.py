@@ -21,6 +21,7 @@ from skbn._scores.smoothing import Smoothing
 
 _VALUE, _SCORE = range(2)  # the forms, by what their regressions are of
 _UNRESOLVED = 0.03  # of the number's spread: fifty bins cannot follow smaller residuals
+_ROWS_PER_COLUMN = 4  # of a fit whose small residuals mean something
 # An ordered node must lead by these nats in a row and in all, since it cannot leave the range.
 _LEAD_PER_ROW, _LEAD = 0.03, 20.0
 # If growth leaves less than this of the residuals, or of all the variance, both forms get to grow.
@@ -82,6 +83,8 @@ class _Rivals:
 
     def _is_exact(self) -> bool:
         fit, weights = self._fits[_VALUE], self._fits[_VALUE].blocks.weights
+        if fit.blocks.design.width * _ROWS_PER_COLUMN > weights.sum():  # it could fit anything
+            return False
         of_all = measure_size(self._targets[_VALUE], weights)
         return measure_size(fit.residuals[0], weights) < _UNRESOLVED * of_all
 

@@ -13,14 +13,15 @@ from scipy.linalg import cho_factor, cho_solve
 from skbn._data.basis import Basis, find_basis
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import pad_to_vectors
-from skbn._nodes.additive.blocks import TrainingBlocks
+from skbn._nodes.additive.blocks import TrainingBlocks, roughen
 from skbn._nodes.additive.design import Design
 from skbn._nodes.additive.details import Detail, find_details
 from skbn._nodes.additive.effort import choose_effort
 from skbn._nodes.base import Family
 
 RIDGES = 0.05, 3.0, 10.0, 100.0  # the usual ones by `Role`, where the noise has unit variance
-_FIRST_BENDS, _FEW_PARENTS = 2, 8  # a few parents get these without asking
+# Each parent gets two bends without asking, or more, while that makes no more than these in all.
+_FREE_BENDS, _FEWEST_BENDS = 16, 2
 _MOST_ROUNDS = 4  # of growth, which seldom finds anything after the second
 # More products would fit chance on few rows, and the solver takes the cube of the coefficients.
 _ROWS_PER_PRODUCT, _MOST_PRODUCTS, _MOST_COEFFICIENTS = 5, 300, 600
@@ -61,7 +62,8 @@ class Growth:
         self._parents = family.parents
         bases = tuple(find_basis(self._table, parent) for parent in family.parents)
         self._whole = Design(family.parents, bases)
-        n_bends = _FIRST_BENDS * (len(bases) <= _FEW_PARENTS)
+        n_bends = _FREE_BENDS // max(len(bases), 1)
+        n_bends *= n_bends >= _FEWEST_BENDS
         self._depths = np.array(
             [b.width if b.knots is None else min(b.n_trends + n_bends, b.width) for b in bases], int
         )
@@ -159,11 +161,11 @@ class Growth:
         noises = (residuals**2).mean(axis=0)
         noises[: self._table.n_rows] *= self._table.own_weights
         for columns, rows, weights in blocks.visit():
-            columns = columns[factors].astype(np.float32)
+            columns = roughen(columns[factors])
             for of_target, weighted in zip(sums, weights * residuals[:, rows], strict=True):
-                of_target += (columns * weighted.astype(np.float32)) @ columns.T
+                of_target += (columns * weighted.astype(columns.dtype)) @ columns.T
             # Each row has its own noise, so that a few wild ones are no evidence.
-            scaled = columns * columns * np.sqrt(weights * noises[rows]).astype(np.float32)
+            scaled = columns * columns * np.sqrt(weights * noises[rows]).astype(columns.dtype)
             variances += scaled @ scaled.T
         return (sums**2).sum(axis=0) / (variances + 1), variances / self._table.total_weight
 

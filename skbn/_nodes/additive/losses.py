@@ -11,7 +11,7 @@ from skbn._kernels.additive.columns import add_at_ends
 from skbn._kernels.additive.links import apply_softmax, bound_sharpness, differentiate_bins
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import as_vectors, pad_to_vectors
-from skbn._nodes.additive.blocks import TrainingBlocks, sum_squares
+from skbn._nodes.additive.blocks import TrainingBlocks, roughen, sum_squares
 from skbn._nodes.additive.design import Role
 from skbn._nodes.additive.solver import Loss, Prior
 
@@ -112,14 +112,13 @@ class OrderedLoss(_LossOfBlocks):
             low, high = low * slopes, high * slopes
             wider = of_width * (high - low)
 
-            # Single precision halves the time, and a curvature needs few digits.
-            rough = columns.astype(np.float32)
+            rough = roughen(columns)  # a curvature needs few digits
             features = rough[self._spread_columns]
             hessian[location, location] += sum_squares(rough[1:], sharp**2 * (of_low + of_high))
             hessian[sharpness, sharpness] += sum_squares(
                 features, of_low * low**2 + of_high * high**2 + wider * (high - low)
             )
-            crossed = features * (sharp * (of_low * low + of_high * high)).astype(np.float32)
+            crossed = features * (sharp * (of_low * low + of_high * high)).astype(rough.dtype)
             hessian[location, sharpness] -= rough[1:] @ crossed.T
             add_at_ends(
                 codes, -(sharp**2) * of_low, -(sharp**2) * of_high, columns[1:], to_location
@@ -177,7 +176,7 @@ class SoftmaxLoss(_LossOfBlocks):
         for columns, codes, weights in self._visit(is_final):
             probabilities, chances = self._predict(point, columns, codes)
             weights = weights * chances / (chances + _FLOOR)
-            means, columns = contrasts @ probabilities, columns.astype(np.float32)
+            means, columns = contrasts @ probabilities, roughen(columns)
             if is_exact:
                 of_rows += _sum_exactly(columns, contrasts, probabilities, weights)
                 continue

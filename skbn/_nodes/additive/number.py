@@ -26,15 +26,7 @@ class NumberNode(AdditiveNode):
     """It has two scores: for where the number lies, and for how much it varies."""
 
     bins: Bins = field()  # about fifty, over all the rows
-    step: float = 0.0  # a power of ten that all its values are multiples of, if there is one
-
-    def _round(self, values: Array) -> Array:
-        if not self.step:
-            return values
-        # Dividing by a whole number gives the double that the user's text would.
-        return np.rint(values / self.step) / (
-            round(1 / self.step) if self.step < 1 else 1 / self.step
-        )
+    step: float = 0.0
 
     def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
         step = min(self.step, find_step(rows[name], float(np.ptp(self.bins.edges))))
@@ -47,20 +39,18 @@ class NumberNode(AdditiveNode):
     @classmethod
     def _read_number(cls, fields: Fields) -> dict[str, Any]:
         step = fields.number("step") if "step" in fields.content else 0.0
-        if (bins := fields.bins()) is None or not (step == 0 or 1e-100 < step < np.inf):
-            raise ValueError(f"{fields.name!r} needs bins, and any step of it must be positive.")
-        return {
-            "bins": bins,
-            "step": step,
-            "coefficients": fields.numbers("slopes"),
-        } | cls._read_shared(fields)
+        if (bins := fields.bins()) is None or not (step == 0 or 1e-100 < step <= 1):
+            raise ValueError(f"{fields.name!r} needs bins, and any step of it must be in (0, 1].")
+        step = step or float(bins.whole)  # version 3 has no step
+        own = {"bins": bins, "step": step, "coefficients": fields.numbers("slopes")}
+        return own | cls._read_shared(fields)
 
     def _list_slices(self, log_masses: Array, fineness: int) -> Outcomes:
         """Return the slices of its bins, which are the same for all rows."""
 
         def draw_within(slices: Array, levels: Array) -> Array:
             codes, places = np.divmod(slices, fineness)
-            return self.bins.values_at(codes, (places + levels) / fineness)
+            return self.round(self.bins.values_at(codes, (places + levels) / fineness))
 
         cells, ends = self.bins.average_slices(fineness), self.bins.bound_slices(fineness)
         return Outcomes(cells[:, None], log_masses, ends[..., None], draw_within)

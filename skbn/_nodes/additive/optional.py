@@ -45,6 +45,10 @@ class OptionalNode(Node):
     def bins(self) -> Bins | None:  # type: ignore[override]
         return self.number.bins
 
+    @property
+    def step(self) -> float:  # type: ignore[override]
+        return self.number.step
+
     def with_bins(self, bins: Bins) -> Self:
         return replace(self, number=self.number.with_bins(bins))
 

@@ -151,7 +151,7 @@ class OrderedNode(NumberNode):
         codes = self.thresholds.searchsorted(location[:n_rows] + noise)
         strays = np.flatnonzero(rng.random(n_rows) < self.stray_share)
         codes[strays] = rng.integers(len(self.thresholds) + 1, size=len(strays))
-        return self._round(self.bins.values_at(codes, rng.random(n_rows)))
+        return self.round(self.bins.values_at(codes, rng.random(n_rows)))
 
     def to_fields(self) -> dict[str, Any]:
         return {"thresholds": self.thresholds[None]} | super().to_fields()

@@ -14,14 +14,14 @@ from skbn._nodes.additive.effort import Effort
 from skbn._nodes.additive.growth import RIDGES, Regression
 from skbn._nodes.additive.solver import Prior, revise_ridges
 
-FURTHEST_SPREAD = 3.0  # of a row's logarithm, from the usual one
+FURTHEST_SPREAD = 9.0  # of a row's logarithm from the usual one, which keeps the weights finite
 LEAST_SPREAD = 1e-7  # standardised, below which residuals are rounding
 _OF_SPREAD = 0.02, 150.0, 40.0, 300.0  # the usual ridges, by `Role`
 _WILD = 6.0  # mean sizes of a residual, beyond which its row counts for less
 _TRUST_IN_SPREAD = 0.75  # in full, it would leave the mean of the noisiest rows to the others
 _LEAST_NOISE = 0.3  # the variance of a residual's relative size, which is 1/3 even if it is uniform
 _SQUARE_PER_SIZE = math.pi / 2  # of normal residuals: their mean square over their mean size's
-_SPREAD_STEPS = 3  # of scoring, after which a spread hardly moves
+_MOST_STEPS, _SETTLED = 12, 0.2  # of scoring; the most that the last one moves a log spread
 _MOST_TURNS, _WORTH_A_TURN = 8, 0.7  # the second is what a turn must leave of the residuals' size
 
 
@@ -51,14 +51,19 @@ def fit_spread(fit: Regression) -> Part:
     sizes = np.abs(residuals) / measure_size(residuals, weights)
     gram, fitted = blocks.sum_squares(None, chosen), np.zeros(len(weights))
     coefficients, ridges = np.zeros(len(chosen)), prior.usual
-    for step in range(_SPREAD_STEPS):
+    for step in range(_MOST_STEPS):
         errors = np.minimum(sizes * np.exp(-fitted), _WILD) - 1
         noise = max(weights @ errors**2 / weights.sum(), _LEAST_NOISE)
         sums = gram @ coefficients + blocks.correlate(errors, chosen)
         n_revisions = 2 if step == 0 else 0
         coefficients, curvature = _solve(gram / noise, sums / noise, prior, ridges, n_revisions)
         ridges = curvature.ridges
-        fitted = blocks.predict(coefficients, chosen).clip(-FURTHEST_SPREAD, FURTHEST_SPREAD)
+        before, fitted = (
+            fitted,
+            blocks.predict(coefficients, chosen).clip(-FURTHEST_SPREAD, FURTHEST_SPREAD),
+        )
+        if np.abs(fitted - before).max() < _SETTLED:
+            break
     return Part(coefficients, curvature, fitted)
 
 

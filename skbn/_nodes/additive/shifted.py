@@ -112,7 +112,7 @@ class ShiftedNode(NumberNode):
     def _locate(self, scores: Array) -> tuple[Array, Array]:
         """Return where the number lies, and what its residual is multiplied by."""
         centres = (self.centre + self.unit * scores[0]).clip(*self.bounds)
-        return centres, self.unit * np.exp(scores[1].clip(-FURTHEST_SPREAD, 2 * FURTHEST_SPREAD))
+        return centres, self.unit * np.exp(scores[1].clip(-FURTHEST_SPREAD, FURTHEST_SPREAD))
 
     def _locate_rows(self, rows: Table) -> tuple[Array, Array]:
         return self._locate(self._predict(rows)[:, : rows.n_rows])
@@ -171,7 +171,7 @@ class ShiftedNode(NumberNode):
     def _find_values(self, centres: Array, spreads: Array, levels: Array) -> Array:
         low, room = self._find_room(centres, spreads)
         values = centres + spreads * self.residuals.values_at(low + room * levels)
-        return self._round(values).clip(*self.bounds)
+        return self.round(values).clip(*self.bounds)
 
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
         centres, spreads = self._locate_rows(rows)
