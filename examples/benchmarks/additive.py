@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from gaussian import list_mixed, list_published
+from gaussian import draw, list_mixed, list_published
 from sklearn.datasets import load_iris
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import r2_score
@@ -139,19 +139,48 @@ def structure(options: Namespace) -> Iterator[dict]:
         yield {"table": name} | {model: np.mean(values) for model, values in scores.items()}
 
 
+def compare_graphs(name: str, samples: list) -> dict:
+    return {"table": name} | {
+        model: np.mean([metrics.cpdag_f1(truth, learner(model).fit(X)) for truth, X in samples])
+        for model in ("gaussian", "additive")
+    }
+
+
 def published(options: Namespace) -> Iterator[dict]:
     """CPDAG F1 on the published Gaussian and mixed networks, where the simpler model is true"""
     warnings.simplefilter("ignore")
     cases = [] if options.quick else [*list_published([500, 5000], 3), *list_mixed(options.data)]
-    rows = (
-        {"table": name}
-        | {
-            model: np.mean([metrics.cpdag_f1(truth, learner(model).fit(X)) for truth, X in samples])
-            for model in ("gaussian", "additive")
-        }
-        for name, samples in cases
-    )
-    return with_mean(rows)
+    return with_mean(compare_graphs(name, samples) for name, samples in cases)
+
+
+def graphs(options: Namespace) -> Iterator[dict]:
+    """CPDAG F1 on a real device, and on linear, warped, mixed and curved tables"""
+    if options.quick:
+        return
+    warnings.simplefilter("ignore")
+
+    def read(rows: str, edges: str) -> tuple[list, pd.DataFrame]:
+        truth = pd.read_csv(options.data / f"{edges}.csv").to_numpy().tolist()
+        return truth, pd.read_csv(options.data / f"{rows}.csv.gz")
+
+    def draw_five(name: str, n_rows: int) -> list:
+        truth = datasets.load_network(name)
+        return [(truth, draw(truth, n_rows, seed)) for seed in range(5)]
+
+    wiring, tunnel = read("light_tunnel", "light_tunnel.truth")
+    cases = {
+        "light tunnel, first 1,000": [(wiring, tunnel[:1000])],
+        "light tunnel, second 1,000": [(wiring, tunnel[1000:2000])],
+        "light tunnel, 3,000": [(wiring, tunnel)],
+        "ecoli70, 500": draw_five("ecoli70", 500),
+        "ecoli70, 5,000": draw_five("ecoli70", 5000),
+        "ecoli70, 500 warped": [(truth, np.exp(X)) for truth, X in draw_five("ecoli70", 500)],
+        "magic-niab, 500": draw_five("magic-niab", 500),
+        "sangiovese, 500": [read("sangiovese-500-0", "sangiovese-arcs")],
+        "curved, 1,000": [read("curved0-1000", "curved0-arcs")],
+        "curved, another 1,000": [read("curved1-1000", "curved1-arcs")],
+    }
+    yield from with_mean(compare_graphs(name, samples) for name, samples in cases.items())
 
 
 def studies(options: Namespace) -> Iterator[dict]:
@@ -216,6 +245,17 @@ def speed(options: Namespace) -> Iterator[dict]:
         }
 
 
+def fits(options: Namespace) -> Iterator[dict]:
+    """Seconds for the first 2,000 rows, with every number continuous: the best of three fits"""
+    names = "bank credit_g churn hr spambase segment satellite magic credit_default diamonds"
+    for name, frame in load(names, options, 2000).items():
+        row = {"table": name}
+        for n_jobs in 1, 2:
+            fit = learner("additive").set_params(continuous="numeric", n_jobs=n_jobs).fit
+            row[f"n_jobs={n_jobs}"] = min(measure(fit, frame).seconds for _ in range(3))
+        yield row
+
+
 def growth(options: Namespace) -> Iterator[dict]:
     """Fitting ever more rows of 20 continuous variables"""
     truth = datasets.make_gaussian_network(20, 3, 0)
@@ -226,5 +266,6 @@ def growth(options: Namespace) -> Iterator[dict]:
 
 
 if __name__ == "__main__":
-    parts = regression, synthetic, classification, structure, published, studies, tiers
-    run_parts(__doc__, {part.__name__: part for part in (*parts, speed, growth)}, FOLDER_HELP)
+    parts = regression, synthetic, classification, structure, graphs, published, studies, tiers
+    timed = fits, speed, growth
+    run_parts(__doc__, {part.__name__: part for part in (*parts, *timed)}, FOLDER_HELP)

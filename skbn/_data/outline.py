@@ -44,12 +44,11 @@ def outline_together(table: Table, variables: Sequence[int]) -> list[Outline]:
     return outlines
 
 
-def _rests_on_heavy_rows(table: Table, values: Array) -> bool:
-    """Say whether a few rows that have both far values and great weights would decide a slope."""
-    if np.ndim(own := table.own_weights) == 0:
-        return False
-    of_far_rows = np.average(own, weights=table.row_weights * values**2)
-    return bool(of_far_rows > _MOST_INFLATION * np.average(own, weights=table.weights))
+def _rests_on_heavy_rows(table: Table, features: Array) -> Array:
+    """Mark those whose slopes a few rows would decide, with both far values and great weights."""
+    weights, squares = table.row_weights, features**2
+    usual = np.average(table.own_weights, weights=weights)
+    return squares @ (weights * table.own_weights) > _MOST_INFLATION * usual * (squares @ weights)
 
 
 def _condense(table: Table, variable: int, numbers: list[tuple[Array, Basis]]) -> Outline:
@@ -89,9 +88,14 @@ def find_outline(table: Table, variable: int) -> Outline:
     straight = Basis(knots, features[:, [n_trends - 1]])
     if not curved.width:
         return Outline(curved)
+    if np.ndim(table.own_weights):
+        is_heavy = _rests_on_heavy_rows(table, curved(table.cells(variable)).T)
+        curved = curved.with_features(
+            curved.features[:, ~is_heavy | (np.arange(curved.width) == 0)]
+        )
     if n_trends == 1:
         return Outline(curved, straight)
-    if _rests_on_heavy_rows(table, table.cells(variable)):
+    if np.ndim(table.own_weights) and _rests_on_heavy_rows(table, table.cells(variable)):
         return Outline(curved, curved.take(1))
     # Both have unit variance, so the likelihoods differ only by the slope of one in the other.
     scores, raw = features[:, :2].T

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +48,10 @@ class Draws:
         self._founders = np.arange(self.rows.n_rows)  # the first draw that each descends from
         self._open = np.flatnonzero(gaps.is_open.any(axis=1)).tolist()
         self._n_sweeps = 0
+
+    @cached_property
+    def _led(self) -> Array:
+        return self.layout.mark_sharply_followed(self.gaps)
 
     def _list_draws(self, is_chosen: Array) -> Array:
         return np.flatnonzero(is_chosen.repeat(self.per_row))
@@ -173,11 +177,12 @@ class Draws:
                 is_known = is_open[place] & is_observed[child] & ~is_open[later].any(axis=0)
                 if is_known.any():
                     children[child] = is_known
-            needs_outcomes = self._streams.shared or pilot or (is_guided and children)
+            is_led = pilot is not None and self.layout.is_number(place) and self._led[place].any()
+            needs_outcomes = self._streams.shared or is_led or (is_guided and children)
             if needs_outcomes and self.layout.lists_outcomes(place):
                 for weighed in self._redraw(place, children, _FILLING):
                     log_weights[weighed.draws] += weighed.log_totals
-                    if pilot is not None and self.layout.is_number(place):
+                    if pilot is not None and is_led:
                         self._follow(place, children, weighed, pilot)
             else:
                 draws = self._list_draws(is_open[place])
@@ -197,7 +202,7 @@ class Draws:
 
         Drawn from their parents alone, they would seldom be what that child's own evidence needs.
         """
-        is_led = self.layout.mark_sharply_followed(self.gaps)[place][weighed.draws // self.per_row]
+        is_led = self._led[place][weighed.draws // self.per_row]
         draws = weighed.draws[is_led]
         cells = self._cells(place)
         log_totals = weighed.log_totals[is_led]

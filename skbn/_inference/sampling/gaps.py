@@ -35,11 +35,13 @@ class Layout:
         return not (self.nodes[place].is_coded or self.nodes[place].can_be_absent)
 
     def mark_sharply_followed(self, gaps: "Gaps") -> Array:
-        """Mark (variables, rows) the open values that have an open child which is sharp."""
-        marks = np.zeros_like(gaps.is_open)
-        for child, node in enumerate(self.nodes):
-            if node.is_sharp:
-                marks[self.parents[child]] |= gaps.is_open[child]
+        """Mark (variables, rows) the open values with a sharp, open child above some evidence."""
+        marks, is_above = np.zeros_like(gaps.is_open), np.zeros_like(gaps.is_open)
+        for child in reversed(range(len(self.nodes))):
+            is_between = gaps.is_open[child] & is_above[child]
+            is_above[self.parents[child]] |= gaps.is_observed[child] | is_between
+            if self.nodes[child].is_sharp:
+                marks[self.parents[child]] |= is_between
         return marks & gaps.is_open
 
     @cached_property
