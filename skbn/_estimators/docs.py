@@ -29,7 +29,7 @@ _PARAMETERS = {
     "max_parents": (
         'int, "auto" or None',
         'The most parents of one variable. None means the limit, 32. "auto" is 4 for a discrete '
-        "child, and that limit for a Gaussian one.",
+        "child, and that limit for a Gaussian or an additive one.",
     ),
     "required_edges": ("list of (parent, child)", "Edges that the graph must have."),
     "forbidden_edges": ("list of (parent, child)", "Edges that the graph must not have."),

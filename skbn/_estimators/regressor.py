@@ -32,8 +32,8 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         ``continuous_model="additive"``. Its constraints may name `y` by its name, or as "target".
     target_last : bool or "auto", default="auto"
         Whether the target is barred from having children other than required ones, so that it is
-        one regression on the features that the search chooses. "auto" does so for an additive
-        network, where it predicts better, unless that is a tree or an order names the target.
+        one regression on all the features that help. "auto" does so for an additive network,
+        where it predicts better, unless that is a tree or an order names the target.
     random_state : int, RandomState, Generator or None, default=None
         Replaces the learner's own, unless None.
 

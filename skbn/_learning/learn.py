@@ -20,7 +20,8 @@ from skbn._search.exact import MAX_EXACT_VARIABLES
 from skbn._search.problem import Outcome
 from skbn._search.trees import choose_hub
 
-_MOST_POOLED_PARENTS = 6  # among larger sets, pools often hold a search at a poor order
+# Beyond either, pools often hold the search of a linear graph at a poor order.
+_MOST_POOLED_PARENTS, _MOST_POOLED_VARIABLES = 6, 60
 
 
 def learn(
@@ -44,7 +45,7 @@ def learn(
         outcome = Outcome([tuple(np.flatnonzero(row).tolist()) for row in required])
     elif not table.has_missing.any():
         outcome = _search(plan, table, rng, start, began)
-        if _is_dense_and_normal(plan, table, outcome.graph):
+        if _may_be_stuck(plan, table, outcome.graph):
             outcome = max(outcome, _search_from_linear(plan, table, rng, began), key=_get_fitness)
     else:
         outcome = search_in_rounds(learn, plan, table, rng, start, began)
@@ -76,20 +77,20 @@ def _search(
     return replace(outcome, graph=apart + outcome.graph[len(apart) :], history=history)
 
 
-def _is_dense_and_normal(plan: Plan, table: Table, graph: Graph) -> bool:
-    """Say whether an additive search may have missed the large parent sets of a linear graph."""
+def _may_be_stuck(plan: Plan, table: Table, graph: Graph) -> bool:
+    """Say whether an additive search may have missed the best order of a linear graph."""
     assert plan.search is not None
     if not (isinstance(plan.model, AdditiveModel) and plan.search.local_search) or table.coded:
         return False
     n_skewed = sum(find_outline(table, v).negentropy is not None for v in range(len(graph)))
     is_dense = len(graph) > MAX_EXACT_VARIABLES and max(map(len, graph)) > _MOST_POOLED_PARENTS
-    return is_dense and 2 * n_skewed < len(graph)
+    return (is_dense or len(graph) > _MOST_POOLED_VARIABLES) and 2 * n_skewed < len(graph)
 
 
 def _search_from_linear(
     plan: Plan, table: Table, rng: np.random.Generator, began: float
 ) -> Outcome:
-    """Go on from the graph of the Gaussian model, whose local search reaches such sets."""
+    """Go on from the graph of the Gaussian model, whose local search needs no pools."""
     model = LinearGaussianModel()
     linear = replace(plan, model=model, criteria=model.make_criteria("bic", 1.0), title=None)
     return _search(plan, table, rng, _search(linear, table, rng, None, began).graph, began)

@@ -237,7 +237,8 @@ class BayesianNetwork:
         -------
         pandas.Series, pandas.DataFrame or dict
             For discrete variables, the joint probabilities, indexed by state or by tuple of
-            states. For a continuous variable, its ``mean`` and ``std``, and for a list of them a
+            states. For a continuous variable, its ``mean`` and ``std``, with the probability that
+            it is ``missing`` if that is a state. For a list of such variables, a
             frame with those columns. The distribution need not be normal; `sample` shows its shape.
             A list of both types gives a dict with each variable's answer. With `interval`, each
             number becomes a row with the columns ``probability`` or ``estimate``, ``lower`` and

@@ -206,16 +206,14 @@ class Draws:
         draws = weighed.draws[is_led]
         cells = self._cells(place)
         log_totals = weighed.log_totals[is_led]
-        low, middle, high = np.quantile(
-            pilot._cells(place).reshape(-1, pilot.per_row), [0.2, 0.5, 0.8], axis=1
-        )[:, draws // self.per_row]
-        centres, widths = middle, high - low + 1e-12 * np.abs(middle) + 1e-100
+        theirs, node = pilot._cells(place).reshape(-1, pilot.per_row), self.layout.nodes[place]
+        low, centres, high = np.quantile(theirs, [0.2, 0.5, 0.8], axis=1)[:, draws // self.per_row]
+        widths = high - low + node.step + 1e-12 * np.abs(centres) + 1e-100
         levels = self._streams.spread((_FOLLOWING, place), 1, self._n_islands, self._n_each)
         first, second = levels[:, draws % self.per_row]
         # Cauchy's distribution, so that a pilot which is off does little harm.
-        cells[draws] = np.where(
-            first < 0.5, centres + widths * np.tan(np.pi * (second - 0.5)), cells[draws]
-        )
+        proposed = node.round(centres + widths * np.tan(np.pi * (second - 0.5)))
+        cells[draws] = np.where(first < 0.5, proposed, cells[draws])
         usual = self._weigh(place, draws) - log_totals  # the log density of the draws that stay
         for child, members, own, given in self._list_children(children, draws):
             usual[members] += child.log_density(own, given)
