@@ -227,14 +227,15 @@ def sum_hats(knots: Array, values: Array, weights: Array) -> tuple[Array, Array]
 def whiten(features: Array, moments: Array, least: Array | float) -> tuple[Array, list[int]]:
     """Make each feature orthonormal to a constant and to those before it, and say which are kept.
 
-    `moments` are the mean products of the indicators of the points. A feature is left out if no
+    `moments` are those of `measure_hats`, or the shares of states. A feature is left out if no
     more than the `least` variance remains of it.
     """
-    rests, kept = (features - moments.sum(axis=0) @ features).T.copy(), []
+    shares = moments if moments.ndim == 1 else moments.sum(axis=0)
+    rests, kept = (features - shares @ features).T.copy(), []
     for place, floor in enumerate(np.broadcast_to(least, len(rests)).tolist()):
-        weighted = moments @ rests[place]
+        weighted = moments * rests[place] if moments.ndim == 1 else moments @ rests[place]
         if (variance := weighted @ rests[place]) > floor:
-            rests[place + 1 :] -= np.outer(rests[place + 1 :] @ weighted, rests[place] / variance)
+            rests[place + 1 :] -= (rests[place + 1 :] @ weighted / variance)[:, None] * rests[place]
             rests[place] /= np.sqrt(variance)
             kept.append(place)
     return rests[kept].T.copy(), kept

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from skbn._data.basis import (
     Basis,
@@ -73,8 +72,8 @@ def find_outline(table: Table, variable: int) -> Outline:
     basis, least = find_basis(table, variable), min(_LEAST_ROWS / table.total_weight, 0.1)
     knots, features, n_trends = basis.knots, basis.features, basis.n_trends
     if knots is None:  # a trend adds nothing to the indicators
-        moments = sparse.diags_array(table.state_counts[variable][:-1] / table.total_weight)
-        return Outline(Basis(None, whiten(features[:, n_trends:], moments, least)[0]))
+        shares = table.state_counts[variable][:-1] / table.total_weight
+        return Outline(Basis(None, whiten(features[:, n_trends:], shares, least)[0]))
     if not basis.width:
         return Outline(basis)
     if table.header.can_be_absent(table.names[variable]):  # it is seen whole, as a category is

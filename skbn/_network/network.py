@@ -238,11 +238,10 @@ class BayesianNetwork:
         pandas.Series, pandas.DataFrame or dict
             For discrete variables, the joint probabilities, indexed by state or by tuple of
             states. For a continuous variable, its ``mean`` and ``std``, with the probability that
-            it is ``missing`` if that is a state. For a list of such variables, a
-            frame with those columns. The distribution need not be normal; `sample` shows its shape.
-            A list of both types gives a dict with each variable's answer. With `interval`, each
-            number becomes a row with the columns ``probability`` or ``estimate``, ``lower`` and
-            ``upper``.
+            it is ``missing`` if that is a state, and for a list of them a frame with those columns.
+            The distribution need not be normal; `sample` shows its shape. A list of both types
+            gives a dict with each variable's answer. With `interval`, each number becomes a row
+            with the columns ``probability`` or ``estimate``, ``lower`` and ``upper``.
         """
         asked, is_single = self._read_variables(variables)
         self._core.check_interval(interval)

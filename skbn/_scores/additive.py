@@ -26,7 +26,7 @@ from skbn._scores.protocol import Scorer
 # In nats. An edge costs what BIC charges and a further state what AIC does. A bend costs more, so
 # that a straight line is preferred where it will do.
 _EDGE_COST_PER_LOG_ROW, _STATE_COST, _BEND_COST = 0.5, 1.0, 1.5
-_MEASURED: WeakKeyDictionary[Table, FeatureCovariance] = WeakKeyDictionary()
+_OF_SEARCHES: WeakKeyDictionary[Table, dict[bool, Regressions]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,11 @@ class FeatureCriterion:
         table, child, parents = family.table, family.child, family.parents
         if not parents:
             return 0.0
-        covariance, variables = _MEASURED.get(table), list(range(len(table.names)))
-        if covariance is None:  # no search has needed that of all the variables
-            covariance = FeatureCovariance(table, variables := [*parents, child])
-        regressions = _make_regressions(covariance, self.is_lenient)
+        regressions = _OF_SEARCHES.get(table, {}).get(self.is_lenient)
+        variables = list(range(len(table.names)))
+        if regressions is None:  # no search has needed those of all the variables
+            variables = [*parents, child]
+            regressions = _make_regressions(FeatureCovariance(table, variables), self.is_lenient)
 
         def regress(given: Sequence[int]) -> Array:
             places = pad([list(map(variables.index, given))], len(given))
@@ -86,8 +87,9 @@ class FeatureScorer:
 
     def __init__(self, table: Table, criterion: FeatureCriterion) -> None:
         self._table, self._criterion, self._n_coded = table, criterion, len(table.coded)
-        covariance = _MEASURED[table] = FeatureCovariance(table, range(len(table.names)))
+        covariance = FeatureCovariance(table, range(len(table.names)))
         self._regressions = _make_regressions(covariance, criterion.is_lenient)
+        _OF_SEARCHES.setdefault(table, {})[criterion.is_lenient] = self._regressions
         self.grid = max(choose_grid(table), 2.0**-16)
         self.sweep_cost = 1000 + 300.0 * covariance.freedom[View.CURVE].clip(max=24).sum()
 

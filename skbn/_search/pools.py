@@ -15,7 +15,7 @@ from skbn._search.parallel import run_in_order
 from skbn._search.problem import Problem
 
 # More of either finds more good sets, and slows the scoring and the local search.
-_GROWTH_PER_BASE, _QUICK_GROWTH = 32, 14
+_GROWTH_PER_BASE, _QUICK_GROWTH = 32, 10
 _RESCORED_SETS = 8
 # The shares of the time limit at which the beam's later levels stop, and then its first.
 _LATER_LEVELS_SHARE, _FIRST_LEVEL_SHARE = 0.4, 0.8

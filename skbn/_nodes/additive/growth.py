@@ -23,8 +23,8 @@ RIDGES = 0.05, 3.0, 10.0, 100.0  # the usual ones by `Role`, where the noise has
 # Each parent gets two bends without asking, or more, while that makes no more than these in all.
 _FREE_BENDS, _FEWEST_BENDS = 16, 2
 _MOST_ROUNDS = 4  # of growth, which seldom finds anything after the second
-# More products would fit chance on few rows, and the solver takes the cube of the coefficients.
-_ROWS_PER_PRODUCT, _MOST_PRODUCTS, _MOST_COEFFICIENTS = 5, 300, 600
+# More products would fit chance on few rows, or take too long for a category of many states.
+_ROWS_PER_PRODUCT, _MOST_COEFFICIENTS = 5, 600
 _MOST_FACTORS, _MOST_TARGETS = 400, 8  # whose products are screened, which takes their square
 # What a smooth term may be worth, as its variance over that of its estimate.
 _STRENGTHS = 6.0 ** np.arange(8)[:, None]
@@ -55,7 +55,9 @@ def _find_variance(residuals: Array, weights: Array) -> float:
 class Growth:
     """The features of one family's parents, and which of them its design has so far."""
 
-    def __init__(self, family: Family) -> None:
+    def __init__(self, family: Family, n_scores: int = 1) -> None:
+        """Each column will have a coefficient for each of the scores."""
+        self._n_scores = n_scores
         self._table = family.table
         self._cells = family.parent_cells
         self._effort = choose_effort(family)
@@ -63,7 +65,7 @@ class Growth:
         bases = tuple(find_basis(self._table, parent) for parent in family.parents)
         self._whole = Design(family.parents, bases)
         n_bends = _FREE_BENDS // max(len(bases), 1)
-        n_bends *= n_bends >= _FEWEST_BENDS
+        n_bends = max(n_bends // n_scores, _FEWEST_BENDS) if n_bends >= _FEWEST_BENDS else 0
         self._depths = np.array(
             [b.width if b.knots is None else min(b.n_trends + n_bends, b.width) for b in bases], int
         )
@@ -87,17 +89,26 @@ class Growth:
                 break
         return Regression(blocks, coefficients, targets - blocks.predict(coefficients), variance)
 
-    def grow(self, targets: Array, fit: Regression, n_scores: int = 1) -> Regression:
-        """Go on from the targets' `fit`. A product has a coefficient for each of the scores."""
-        if not self._whole.parents:
+    def sketch(self, targets: Array) -> TrainingBlocks:
+        """Return the design after one round, which spares the regressions that `grow` makes."""
+        if self._parents:
+            fit = self.regress(targets)
+            # These residuals still hold what the new terms will explain, so details need more.
+            if not self._add_terms(fit) | self._add_details(
+                fit, 2 * self._effort.least_detail_evidence
+            ):
+                return fit.blocks
+        return self.make_blocks()
+
+    def grow(self, targets: Array, fit: Regression) -> Regression:
+        """Go on from the targets' `fit`."""
+        if not self._parents:
             return fit
-        affordable = max(self._table.total_weight / _ROWS_PER_PRODUCT, 16)
-        room = int(min(_MOST_PRODUCTS, _MOST_COEFFICIENTS / n_scores, affordable))
         for _ in range(_MOST_ROUNDS):
             before = fit.variance
-            if self._add_terms(fit, room - len(self._products)):
+            if self._add_terms(fit):
                 fit = self.regress(targets)
-            if self._add_details(fit):
+            if self._add_details(fit, self._effort.least_detail_evidence):
                 fit = self.regress(targets)
             if fit.variance > (1 - self._effort.worth_growing) * before:
                 break
@@ -118,7 +129,7 @@ class Growth:
         design = Design(whole.parents, tuple(bases), columns[self._products])
         return TrainingBlocks(design, self._cells, self._table.row_weights, held_out)
 
-    def _add_terms(self, fit: Regression, room: int) -> bool:
+    def _add_terms(self, fit: Regression) -> bool:
         """Add the features and products that gain marginal likelihood, by parent or by pair."""
         owners, ranks, roughness = self._whole.owners, self._whole.ranks, self._whole.roughness
         # A feature alone is its product with the constant, which is the first column.
@@ -142,6 +153,9 @@ class Growth:
         least_gain = 1 + math.log(of_pairs.shape[1]) / 2  # chance has a try at each pair
         is_chosen = (of_pairs.max(axis=0) > least_gain)[pairs] & (strengths[best] > _LEAST_STRENGTH)
         is_chosen &= (first == 0) | (gains[best] > self._effort.least_product_gain)
+        affordable = max(self._table.total_weight / _ROWS_PER_PRODUCT, 16)
+        room = int(min(self._effort.most_products, _MOST_COEFFICIENTS / self._n_scores, affordable))
+        room -= len(self._products)
         products = np.flatnonzero(is_chosen & (first > 0))
         is_chosen[products[np.argsort(-gains[best][products], kind="stable")[room:]]] = False
         chosen = np.column_stack([first, second])[is_chosen]
@@ -169,18 +183,15 @@ class Growth:
             variances += scaled @ scaled.T
         return (sums**2).sum(axis=0) / (variances + 1), variances / self._table.total_weight
 
-    def _add_details(self, fit: Regression) -> bool:
+    def _add_details(self, fit: Regression, least_evidence: float) -> bool:
         table, has_grown = self._table, False
         residuals = fit.residuals[:, : table.n_rows].copy()
         for place, parent in enumerate(self._parents):
-            for target, (basis, held_out) in find_details(
-                table, parent, residuals, self._effort.least_detail_evidence
-            ).items():
+            details = find_details(table, parent, residuals, least_evidence)
+            for target, (basis, held_out) in details.items():
                 if (place, target) not in self._details:
                     residuals[target] -= held_out  # another parent may say the same
                     scale = math.sqrt(np.average(held_out**2, weights=table.weights)) + 1e-12
-                    self._details[place, target] = Detail(
-                        basis.with_features(basis.features / scale), held_out / scale
-                    )
-                    has_grown = True
+                    scaled = basis.with_features(basis.features / scale)
+                    self._details[place, target], has_grown = Detail(scaled, held_out / scale), True
         return has_grown

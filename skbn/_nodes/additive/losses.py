@@ -15,7 +15,7 @@ from skbn._nodes.additive.blocks import TrainingBlocks, roughen, sum_squares
 from skbn._nodes.additive.design import Role
 from skbn._nodes.additive.solver import Loss, Prior
 
-_MOST_EXACT = 240  # parameters of a softmax whose whole Hessian is computed
+_MOST_EXACT = 120  # parameters of a softmax whose whole Hessian is computed
 TRACE = 0.1  # of a row in each bin, which keeps one that is empty from closing
 _FLOOR = 1e-9  # added to each probability, so that no row has a boundless loss
 _ROUNDING = 1e-5  # of a sum of many squares in single precision
@@ -68,10 +68,9 @@ class OrderedLoss(_LossOfBlocks):
     def _predict(self, point: Array, columns: Array, codes: Array) -> tuple[Array, ...]:
         """Return the ends of each row's bin, its location, and the score of its sharpness."""
         ends = np.concatenate([[-DISTANT], point[: self._n_cuts], [DISTANT]])
-        slopes = np.zeros((2, len(columns)))
-        slopes[0, 1:] = point[self._location]
-        slopes[1, self._spread_columns] = point[self._sharpness]
-        location, sharpness = slopes @ columns
+        of_sharpness = np.zeros(len(columns))
+        of_sharpness[self._spread_columns] = point[self._sharpness]
+        location, sharpness = point[self._location] @ columns[1:], of_sharpness @ columns
         return ends[codes], ends[1:][codes], location, sharpness
 
     def differentiate(self, point: Array) -> tuple[float, Array]:
@@ -86,9 +85,8 @@ class OrderedLoss(_LossOfBlocks):
             value += differentiate_bins(lows, highs, locations, scores, as_vectors(weights), _FLOOR)
             gradient[cuts] += np.bincount(codes, by_low, self._n_cuts + 1)[1:]
             gradient[cuts] += np.bincount(codes, by_high, self._n_cuts + 1)[:-1]
-            of_location, of_sharpness = np.array([by_low + by_high, by_sharpness]) @ columns.T
-            gradient[self._location] -= of_location[1:]
-            gradient[self._sharpness] += of_sharpness[self._spread_columns]
+            gradient[self._location] -= columns[1:] @ (by_low + by_high)
+            gradient[self._sharpness] += (columns @ by_sharpness)[self._spread_columns]
         return value, gradient
 
     def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
@@ -151,21 +149,21 @@ class SoftmaxLoss(_LossOfBlocks):
         self.prior = Prior(*(f.repeat(len(contrasts)) for f in design.find_prior(_OF_SOFTMAX)))
 
     def _predict(self, point: Array, columns: Array, codes: Array) -> tuple[Array, Array]:
-        """Return the probabilities (states, rows), and that of each row's state."""
-        coefficients = point.reshape(len(columns), -1) @ self._contrasts
-        coefficients[0] += self._offsets
-        probabilities = coefficients.T @ columns
+        """Return the probabilities (states, rows), and the flat place of each row's state."""
+        probabilities = self._contrasts.T @ (point.reshape(len(columns), -1).T @ columns)
+        probabilities += self._offsets[:, None]
         apply_softmax(as_vectors(probabilities), len(self._offsets))
-        return probabilities, probabilities[codes, np.arange(len(codes))]
+        return probabilities, codes * len(codes) + np.arange(len(codes))
 
     def differentiate(self, point: Array) -> tuple[float, Array]:
         value, gradient = 0.0, np.zeros(len(point))
         for columns, codes, weights in self._visit():
-            errors, chances = self._predict(point, columns, codes)
+            errors, places = self._predict(point, columns, codes)
+            chances = errors.take(places)
             value -= weights @ np.log(chances + _FLOOR)
-            errors[codes, np.arange(len(codes))] -= 1
+            errors.put(places, chances - 1)
             errors *= weights * chances / (chances + _FLOOR)
-            gradient += (columns @ errors.T @ self._contrasts.T).ravel()
+            gradient += (columns @ (self._contrasts @ errors).T).ravel()
         return value, gradient
 
     def measure_curvature(self, point: Array, is_final: bool) -> tuple[Array, Array]:
@@ -174,7 +172,8 @@ class SoftmaxLoss(_LossOfBlocks):
         of_rows = np.zeros((len(point) if is_exact else len(point) // size,) * 2)
         of_columns = np.zeros((size, size))
         for columns, codes, weights in self._visit(is_final):
-            probabilities, chances = self._predict(point, columns, codes)
+            probabilities, places = self._predict(point, columns, codes)
+            chances = probabilities.take(places)
             weights = weights * chances / (chances + _FLOOR)
             means, columns = contrasts @ probabilities, roughen(columns)
             if is_exact:

@@ -146,10 +146,12 @@ class SoftmaxNode(AdditiveNode):
 
 def _grow(family: Family, codes: Array, shares: Array) -> TrainingBlocks:
     """Return the rows in the design that the indicators of the states ask for."""
-    growth = Growth(family)
+    growth = Growth(family, max(len(shares) - 1, 1))
     if len(shares) == 1:
         return growth.make_blocks()
     commonest = np.argsort(-shares, kind="stable")[: _MOST_TARGETS if len(shares) > 2 else 1, None]
     targets = (pad_to_vectors(codes) == commonest) - shares[commonest]
     targets /= np.sqrt((shares * (1 - shares))[commonest].mean())
-    return growth.grow(targets, growth.regress(targets), len(shares) - 1).blocks
+    if not family.is_target:
+        return growth.sketch(targets)
+    return growth.grow(targets, growth.regress(targets)).blocks

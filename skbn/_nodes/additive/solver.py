@@ -12,8 +12,7 @@ from skbn._nodes.additive.effort import THOROUGH, Effort
 
 # Each round revises the ridges, so only the last is worth many steps.
 _STEPS_PER_ROUND = 6
-_STEP_TOLERANCE = 0.1  # in nats
-_PER_PARAMETER = 0.01  # what a rough Hessian adds to that; chance alone gains 0.5
+_PER_PARAMETER = 0.01  # what a rough Hessian adds to the tolerance; chance alone gains 0.5
 # In parameters: how much the usual ridges count for a level, and the level's factor for each group.
 _TRUST_IN_USUAL, _TRUST_IN_LEVEL = 4.0, 0.5
 
@@ -95,13 +94,13 @@ def _alternate(
 ) -> tuple[Array, Curvature]:
     """Take turns at descending and at revising the ridges."""
     for n_descents in range(1, effort.most_descents + 1):
-        point, gained_share = _descend(loss, point, curvature, _STEPS_PER_ROUND)
+        point, gained_share = _descend(loss, point, curvature, _STEPS_PER_ROUND, effort.tolerance)
         is_final = gained_share < effort.worth_descending or n_descents == effort.most_descents
         curvature = Curvature(*loss.measure_curvature(point, is_final), curvature.ridges)
         curvature = revise_ridges(loss.prior, point, curvature, effort.n_revisions)
         if is_final:
             break
-    return _descend(loss, point, curvature, effort.last_steps)[0], curvature
+    return _descend(loss, point, curvature, effort.last_steps, effort.tolerance)[0], curvature
 
 
 def _find_slack(curvature: Curvature) -> float:
@@ -129,7 +128,9 @@ def revise_ridges(prior: Prior, point: Array, curvature: Curvature, n_revisions:
     return curvature
 
 
-def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tuple[Array, float]:
+def _descend(
+    loss: Loss, point: Array, curvature: Curvature, n_steps: int, tolerance: float
+) -> tuple[Array, float]:
     """Take steps of L-BFGS from the `curvature`. Also return the share of the loss they gain."""
     ridges = curvature.ridges.repeat(len(curvature.of_columns))
 
@@ -142,7 +143,7 @@ def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tu
     length = 1.0  # a share of the full step, which stays short for a while after one that failed
     for _ in range(n_steps):
         step = -_apply_inverse(gradient, history, curvature)
-        if -step @ gradient / 2 < _STEP_TOLERANCE + _find_slack(curvature):
+        if -step @ gradient / 2 < tolerance + _find_slack(curvature):
             break
         length = min(3 * length, 1.0)
         step *= length
@@ -151,7 +152,7 @@ def _descend(loss: Loss, point: Array, curvature: Curvature, n_steps: int) -> tu
             promised = -step @ gradient
             if new_value <= value - 0.01 * promised:
                 break
-            if not promised > 1e-3 * _STEP_TOLERANCE:
+            if not promised > 1e-3 * tolerance:
                 return point, 1 - value / first_value
             step, length = step / 4, length / 4
         if (change := new_gradient - gradient) @ step > 0:
