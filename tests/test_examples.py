@@ -66,7 +66,7 @@ CLAIMS = {
         ),
     ),
     "additive": (
-        r"0\.05 +\d+.*0\.95 +[23]\d\d.*\n15\d\.\d+ 0\.\d+\n$",
+        r"0\.05 +\d+.*0\.95 +[23]\d\d.*mean +14\.[45].*mean +(79|80)\..*\n2\d\.\d+ 0\.\d+\n$",
         lambda page: not (page.network.sample(50, 0)["target"] % 1).any(),
     ),
     "tables": (

@@ -266,7 +266,7 @@ def test_a_column_in_n_bins_is_binned_and_can_be_a_discrete_parent(clinic):
         ({"continuous_model": "normal"}, "continuous_model must be"),
         ({"continuous_model": "bins", "criterion": "bge"}, "'bge' needs"),
         ({"criterion": "bge"}, "all Gaussian"),
-        ({"missing": "category"}, "'age' is not binned"),
+        ({"missing": "category"}, "'age' is Gaussian"),
         ({"missing": "error"}, "'age' has missing"),
         ({"max_parents": "many"}, "max_parents"),
     ],

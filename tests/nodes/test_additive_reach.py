@@ -244,3 +244,16 @@ def test_the_likelihood_of_a_row_that_lacks_near_copies(noise, n_missing, rng):
     errors = network.score_samples(pd.DataFrame({names[-1]: last})) - norm.logpdf(last)
     assert abs(errors.mean()) < 0.15
     assert np.abs(errors).max() < 1  # the rows themselves tell a tail's density no better
+
+
+@pytest.mark.parametrize("is_count", [True, False])
+def test_the_means_of_a_skewed_number_near_zero_match_the_rows(is_count):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"plan": rng.choice(list("ab"), 8000), "age": rng.normal(size=8000)})
+    rates = np.exp(1 + frame["age"] / 3 - (frame["plan"] == "b") / 2) * rng.gamma(0.8, 1.25, 8000)
+    frame["visits"] = rng.poisson(rates) if is_count else rates
+    options = {"continuous": ["age", "visits"], "continuous_model": "additive"}
+    learner = FixedStructureEstimator([("plan", "visits"), ("age", "visits")], **options)
+    network = learner.fit(frame).network_
+    for plan, mean in frame.groupby("plan")["visits"].mean().items():
+        assert network.query("visits", {"plan": plan})["mean"] == pytest.approx(mean, rel=0.05)

@@ -20,6 +20,7 @@ from skbn._nodes.base import Family, Node
 from skbn._scores.smoothing import Smoothing
 
 _VALUE, _SCORE = range(2)  # the forms, by what their regressions are of
+_OTHER = {_VALUE: _SCORE, _SCORE: _VALUE}
 _UNRESOLVED = 0.03  # of the number's spread: fifty bins cannot follow smaller residuals
 _ROWS_PER_COLUMN = 4  # of a fit whose small residuals mean something
 # An ordered node must lead by these nats in a row and in all, since it cannot leave the range.
@@ -27,6 +28,7 @@ _LEAD_PER_ROW, _LEAD = 0.03, 20.0
 # If growth leaves less than this of the residuals, or of all the variance, both forms get to grow.
 _MISFIT, _NEARLY_EXACT = 0.8, 0.02
 _FEW_VALUES, _FEW_WHOLE_VALUES = 48, 20  # rounding gives back whole numbers, and no others
+_OFTEN_EQUAL = 0.1  # the chance that two rows are, as with a count that has a long tail
 _SPIKE_SHARE, _SPIKE_HEIGHT, _SPIKE_ROWS = 0.02, 2.0, 5.0  # the last two, over its neighbours
 
 
@@ -60,12 +62,22 @@ class _Rivals:
         after = self._grow(form).variance
         # That choice rested on the smooth features, and may have been one between two misfits.
         if after < max(_MISFIT * before, _NEARLY_EXACT) and self._may_lose(form):
-            self._grow(_SCORE if form == _VALUE else _VALUE)
+            self._grow(_OTHER[form])
             form = self._choose()
+        node = self._fit_form(form)
+        if self._has_ties or not self._may_lose(form):
+            return node
+        # A likelihood hardly depends on a far tail or a bound, which can move a mean a long way.
+        means = node.find_means(self._fits[form].blocks)
+        if not self._are_worse(means, self._targets[_VALUE] - self._fits[_VALUE].residuals[0]):
+            return node
+        rival = self._fit_form(_OTHER[form])
+        rival_means = rival.find_means(self._fits[_OTHER[form]].blocks)
+        return rival if self._are_worse(means, rival_means) else node
+
+    def _fit_form(self, form: int) -> ShiftedNode | OrderedNode:
         if form == _SCORE:
-            node = OrderedNode.from_regression(self._family, self._fits[_SCORE])
-            if self._has_ties or not self._misses_means(node.find_means(self._fits[_SCORE].blocks)):
-                return node
+            return OrderedNode.from_regression(self._family, self._grow(_SCORE))
         return ShiftedNode.from_regression(self._family, self._grow(_VALUE), self._spread(_VALUE))
 
     def _grow(self, form: int) -> Regression:
@@ -113,17 +125,12 @@ class _Rivals:
         within = scaled.clip(*(shape.quantiles[[0, -1]] + [-1, 1] * shape.reaches))
         return float(np.average(spreads - shape.log_densities(within), weights=table.weights))
 
-    def _misses_means(self, means: Array) -> bool:
-        """Say whether least squares has clearly smaller errors than these, by Mallows's Cp.
-
-        An ordered node's likelihood hardly depends on a far tail, which can hold much of a mean.
-        """
-        fit = self._fits[_VALUE]
-        precisions = fit.blocks.weights * np.exp(-2 * self._spread(_VALUE).fitted)
-        ratio = (
-            precisions @ (self._targets[_VALUE] - means) ** 2 / (precisions @ fit.residuals[0] ** 2)
-        )
-        return bool((ratio - 1) * self._family.table.total_weight > 2 * fit.blocks.design.width)
+    def _are_worse(self, means: Array, others: Array) -> bool:
+        """Say whether these have clearly larger errors than the others, by Mallows's Cp."""
+        blocks, values = self._fits[_VALUE].blocks, self._targets[_VALUE]
+        precisions = blocks.weights * np.exp(-2 * self._spread(_VALUE).fitted)
+        ratio = precisions @ (values - means) ** 2 / (precisions @ (values - others) ** 2)
+        return bool((ratio - 1) * self._family.table.total_weight > 2 * blocks.design.width)
 
 
 def _has_ties(table: Table, variable: int) -> bool:
@@ -131,6 +138,8 @@ def _has_ties(table: Table, variable: int) -> bool:
     weights = tally_values(table, variable).weights
     is_whole = table.scales[variable - len(table.coded)].whole
     if len(weights) <= min(_FEW_WHOLE_VALUES if is_whole else _FEW_VALUES, table.total_weight / 2):
+        return True
+    if ((weights / table.total_weight) ** 2).sum() > _OFTEN_EQUAL:
         return True
     around = np.pad(weights, 1, "reflect")
     usual = _SPIKE_HEIGHT * (around[:-2] + around[2:]) / 2 + _SPIKE_ROWS

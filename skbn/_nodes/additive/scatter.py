@@ -10,7 +10,6 @@ from skbn._kernels.jit import Array
 from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.design import Role
-from skbn._nodes.additive.effort import Effort
 from skbn._nodes.additive.growth import RIDGES, Regression
 from skbn._nodes.additive.solver import Prior, revise_ridges
 
@@ -22,6 +21,7 @@ _TRUST_IN_SPREAD = 0.75  # in full, it would leave the mean of the noisiest rows
 _LEAST_NOISE = 0.3  # the variance of a residual's relative size, which is 1/3 even if it is uniform
 _SQUARE_PER_SIZE = math.pi / 2  # of normal residuals: their mean square over their mean size's
 _MOST_STEPS, _SETTLED = 12, 0.2  # of scoring; the most that the last one moves a log spread
+_MOST_REVISIONS = 10  # a strong bend takes so many to free itself from its usual ridge
 _MOST_TURNS, _WORTH_A_TURN = 8, 0.7  # the second is what a turn must leave of the residuals' size
 
 
@@ -67,7 +67,7 @@ def fit_spread(fit: Regression) -> Part:
     return Part(coefficients, curvature, fitted)
 
 
-def fit_mean(fit: Regression, target: Array, spreads: Array, effort: Effort) -> Part:
+def fit_mean(fit: Regression, target: Array, spreads: Array) -> Part:
     """Each turn weighs the rows by their last residuals, until wrong rows have lost their hold."""
     blocks, residuals, weights = fit.blocks, fit.residuals[0], fit.blocks.weights
     groups, levels, usual = blocks.design.find_prior(RIDGES)
@@ -81,7 +81,7 @@ def fit_mean(fit: Regression, target: Array, spreads: Array, effort: Effort) -> 
         precisions = _trust(scaled / size) * np.exp(-2 * _TRUST_IN_SPREAD * spreads)
         precisions /= max(weights @ (precisions * residuals**2) / weights.sum(), LEAST_SPREAD**2)
         gram, sums = blocks.sum_squares(precisions), blocks.correlate(precisions * target)
-        coefficients, curvature = _solve(gram, sums, prior, ridges, 2 * effort.n_revisions)
+        coefficients, curvature = _solve(gram, sums, prior, ridges, _MOST_REVISIONS)
         ridges, fitted = curvature.ridges, blocks.predict(coefficients)
         residuals = target - fitted
     return Part(coefficients, curvature, fitted)

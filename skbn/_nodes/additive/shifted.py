@@ -16,8 +16,8 @@ from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import pad_to_vectors
 from skbn._nodes.additive.base import find_stray_share
+from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
-from skbn._nodes.additive.effort import choose_effort
 from skbn._nodes.additive.growth import Regression
 from skbn._nodes.additive.number import SHARP, NumberNode, find_optimism, fit_bins
 from skbn._nodes.additive.reach import find_bounds, find_end_slopes, find_step, go_beyond
@@ -57,7 +57,7 @@ class ShiftedNode(NumberNode):
     def from_regression(cls, family: Family, fit: Regression, spread: Part) -> Self:
         table, design = family.table, fit.blocks.design
         cells, scale = table.cells(family.child), table.scales[family.child - len(table.coded)]
-        mean = fit_mean(fit, pad_to_vectors(cells), spread.fitted, choose_effort(family))
+        mean = fit_mean(fit, pad_to_vectors(cells), spread.fitted)
         coefficients = np.zeros((design.width, 2))
         coefficients[:, 0] = mean.coefficients
         coefficients[design.spread_columns, 1] = spread.coefficients
@@ -173,6 +173,15 @@ class ShiftedNode(NumberNode):
         values = centres + spreads * self.residuals.values_at(low + room * levels)
         return self.round(values).clip(*self.bounds)
 
+    def find_means(self, blocks: TrainingBlocks) -> Array:
+        means = []
+        for columns, _, _ in blocks.visit():
+            centres, spreads = self._locate(self.coefficients.T @ columns)
+            low, room = self._find_room(centres, spreads)
+            _, (within,) = self.residuals.slice_at(low + room * np.array([[0.0], [1.0]]))
+            means.append(centres + spreads * within)
+        return np.concatenate(means)
+
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
         centres, spreads = self._locate_rows(rows)
         levels = ndtr(np.linspace(-_FURTHEST_SLICE, _FURTHEST_SLICE, _SLICES * fineness + 1))
@@ -219,7 +228,6 @@ class ShiftedNode(NumberNode):
     def checked(self, name: Hashable, definition: Definition) -> Self:
         if not (np.isfinite(self.centre) and 0 < self.unit < np.inf and np.less(*self.bounds)):
             raise ValueError(f"{name!r} needs a finite centre, a positive unit and rising bounds.")
-        self.design.check(name, definition)
         self.design.check(name, definition)
         self._check(name, definition, 2, self.design.width + len(self.design.spread_columns))
         return self

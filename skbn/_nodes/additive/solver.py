@@ -15,6 +15,7 @@ _STEPS_PER_ROUND = 6
 _PER_PARAMETER = 0.01  # what a rough Hessian adds to the tolerance; chance alone gains 0.5
 # In parameters: how much the usual ridges count for a level, and the level's factor for each group.
 _TRUST_IN_USUAL, _TRUST_IN_LEVEL = 4.0, 0.5
+_SETTLED = 0.3  # the change of a ridge's logarithm, below which another revision changes little
 
 
 class Prior(NamedTuple):
@@ -124,7 +125,10 @@ def revise_ridges(prior: Prior, point: Array, curvature: Curvature, n_revisions:
             factors = (of_data[0] + trust) / (of_data[1] + trust / factors)
         ridges = np.where(groups < 0, usual, usual * factors)
         pull = (curvature.ridges - ridges).repeat(n_columns) * point
+        has_settled = np.abs(np.log(ridges / curvature.ridges)).max() < _SETTLED
         curvature = replace(curvature, ridges=ridges)
+        if has_settled:
+            break
     return curvature
 
 
