@@ -263,7 +263,7 @@ def structure_score(
     equivalent_sample_size: float = 1.0,
     categories: Any = "auto",
     continuous: Any = "auto",
-    continuous_model: str = "bins",
+    continuous_model: str = "auto",
     n_bins: Any = "auto",
     missing: Any = "error",
     weighting: str = "auto",
@@ -289,8 +289,8 @@ def structure_score(
         The states of some or all columns, as for the learners.
     continuous : "auto", "numeric", list of columns or None, default="auto"
         The continuous columns, as for the learners.
-    continuous_model : {"bins", "gaussian", "additive"}, default="bins"
-        How the continuous columns are modelled.
+    continuous_model : {"auto", "bins", "gaussian", "additive"}, default="auto"
+        How the continuous columns are modelled, as for the learners.
     n_bins : "auto", int or dict, default="auto"
         The bins of the continuous columns, as for the learners.
     missing : {"error", "category"} or dict, default="error"
@@ -312,8 +312,7 @@ def structure_score(
         parameters = graph.get_params() if isinstance(graph, BaseEstimator) else {}
         fitted_by = parameters.get("criterion", parameters.get("structure__criterion"))
         criterion = "auto" if fitted_by == "auto" else "bdeu"
-    model = get_model(continuous_model)
-    criteria = model.make_criteria(criterion, equivalent_sample_size)
+    model = get_model(continuous_model, n_bins)
     columns = read_columns(X).annotate(sample_weight, interventions)
     parents = read_graph(graph, "graph")
     check_names("graph", parents, columns.names)
@@ -324,10 +323,10 @@ def structure_score(
     reading = ColumnOptions.read(columns, categories, options, continuous, n_bins)
     edges = list_edges(parents)
     linked = frozenset(chain(*edges))
-    reading = replace(
-        reading, keeps_numbers=model.keeps_numbers, linked=linked, weighting=weighting
-    )
+    reading = model.adapt(replace(reading, linked=linked, weighting=weighting))
     table, _ = arrange(read_training_table(columns, reading)[1], columns.names)
+    model = model.settle(table)
+    criteria = model.make_criteria(criterion, equivalent_sample_size)
     model.check_required(table, edges)
     model.check(table, criteria)
     if table.has_missing.any():

@@ -337,6 +337,12 @@ class Table:
         valued = [whole.continuous_index[name] for name in part.continuous_index]
         return Table(part, _gather(self.codes, coded, rows), _gather(self.values, valued, rows))
 
+    def numbered(self) -> "Table":
+        """Return its cells under their variables' numbers, by which unpublished nodes know them."""
+        coded = [variable._replace(name=number) for number, variable in enumerate(self.coded)]
+        scales = map(Scale, range(len(coded), len(self.names)))
+        return Table(Header(coded, scales), self.codes, self.values)
+
     def reweighted(self, weights: Array) -> "Table":
         """Return the rows with these weights in place of their own, without those of none."""
         if are_repeats(weights, len(self.names)):

@@ -18,6 +18,7 @@ from skbn._io import pgmpy_bridge
 from skbn._kernels.jit import Array
 from skbn._learning.cautions import warn_of_barred_edges, warn_of_spikes
 from skbn._learning.fitting import fit_nodes, is_slow_to_fit
+from skbn._learning.forms import choose_form
 from skbn._learning.hidden import with_hidden
 from skbn._learning.learn import learn
 from skbn._learning.models import score_families
@@ -110,14 +111,17 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         """Fit on `columns`. Later rows must have those that are `expected`."""
         began, rng = time.perf_counter(), make_rng(self._seed())
         plan = with_hidden(plan, columns)
-        model, constraints = plan.model, plan.constraints
+        constraints = plan.constraints
         options = replace(plan.options, linked=frozenset(constraints.linked))
         readings, table = read_training_table(columns, options)
+        plan = plan.with_model(plan.model.settle(table))
         searched, isolated = arrange(table, constraints.linked)
-        if options.target in searched.names and options.is_additive:
+        if options.target in searched.names:
             searched = replace(searched, target=searched.names.index(options.target))
-        model.check_required(searched, constraints.required)
-        model.check(searched, plan.criteria)
+        plan.model.check_required(searched, constraints.required)
+        plan.model.check(searched, plan.criteria)
+        if plan.chooses_form:
+            plan = choose_form(plan, searched)
         if plan.search is not None:
             warn_of_series(columns)
         searching, deadline = plan, math.inf  # in a bootstrap, the limit is that of one resample

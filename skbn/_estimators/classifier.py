@@ -1,6 +1,7 @@
 """Classification with a learned Bayesian network."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from skbn._estimators.predictor import Predictor
 from skbn._kernels.jit import Array
 from skbn._learning.plan import Plan
 from skbn._schema.columns import plain
-from skbn._validation import RandomState, all_or_nothing, check_flag
+from skbn._validation import RandomState, all_or_nothing, check_flag, check_option
 
 
 class BayesianNetworkClassifier(ClassifierMixin, Predictor):
@@ -25,10 +26,14 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
     structure : structure estimator, default=None
         The learner. None means `EKGABNStructureEstimator`. Its constraints may name the class by
         the name of `y`, or as "class".
-    augmented : bool, default=True
-        Whether the class is a parent of every feature, as in naive Bayes, so that the learner only
-        adds edges between features. It counts towards ``max_parents``, and gives way to the
-        learner's constraints. Trees, and a fixed graph that names the class, keep their shape.
+    augmented : bool or "auto", default="auto"
+        If true, the class is a parent of every feature, as in naive Bayes, and the learner only
+        adds edges between features. That counts towards ``max_parents``, and gives way to the
+        learner's constraints. If false, the learner is free. "auto" chooses on held-out rows
+        between the first and a class that is a regression on all the features. It means true if
+        the learner's model is "bins" or "gaussian", if it limits the parents or sets a penalty, or
+        if its constraints name the class. Trees, and a fixed graph that names the class, keep
+        their shape.
     random_state : int, RandomState, Generator or None, default=None
         Replaces the learner's own, unless None.
 
@@ -62,7 +67,11 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
     """
 
     def __init__(
-        self, structure: Any = None, *, augmented: bool = True, random_state: RandomState = None
+        self,
+        structure: Any = None,
+        *,
+        augmented: bool | str = "auto",
+        random_state: RandomState = None,
     ) -> None:
         self.structure = structure
         self.augmented = augmented
@@ -88,14 +97,18 @@ class BayesianNetworkClassifier(ClassifierMixin, Predictor):
             The fitted classifier.
         """
         with all_or_nothing(self):
-            check_flag("augmented", self.augmented)
             columns = self._fit_structure(X, self._read_classes(y), sample_weight, interventions)
             self.classes_ = np.unique(np.asarray(columns.values[-1], np.asarray(y).dtype))
             self.network_ = self.structure_.network_
         return self
 
     def _aim(self, plan: Plan, target: Hashable) -> Plan:
-        return plan.with_target(target, self.augmented)
+        if not isinstance(self.augmented, str):
+            check_flag("augmented", self.augmented)
+            return plan.with_target(target, self.augmented)
+        check_option("augmented", self.augmented, ["auto", True, False])
+        is_open = plan.is_free_to_regress and not plan.constraints.mentions(target)
+        return replace(plan.with_target(target, augmented=True), chooses_form=is_open)
 
     def _weigh_classes(self, rows: Table) -> Array:
         target = self.network_.nodes[-1]

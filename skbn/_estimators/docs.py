@@ -50,12 +50,13 @@ _PARAMETERS = {
         "takes a categorical column or the class. Fractions in any other column are an error.",
     ),
     "continuous_model": (
-        '{"bins", "gaussian", "additive"}',
-        'What becomes of continuous columns. "bins" cuts them into categories. "gaussian" makes '
-        "each a linear regression on its parents, with one regression for each configuration of "
-        "the discrete ones. "
-        '"additive" makes every variable a smooth regression on its parents, of any type. With '
-        "the last two, only the columns that a dict for `n_bins` names are binned.",
+        '{"auto", "bins", "gaussian", "additive"}',
+        'What becomes of continuous columns. "additive" makes every variable a smooth regression '
+        'on its parents, of any type. "gaussian" makes each a linear regression, with one for '
+        'each configuration of its discrete parents. "bins" cuts them into categories, as the '
+        'others do with the columns that a dict for `n_bins` names. "auto" is "bins" if no column '
+        "stays continuous, if `n_bins` is a number or if a variable is hidden, and otherwise "
+        '"additive".',
     ),
     "n_bins": (
         '"auto", int or dict',
@@ -98,8 +99,8 @@ network_ : BayesianNetwork
     The graph with its distributions.
 score_ : float
     The criterion of the graph on the training data, without the edge penalty; under
-    ``criterion="auto"`` BDeu, or BIC for the Gaussian model. With missing values, on one
-    completion drawn from the network.
+    ``criterion="auto"`` BDeu, or BIC for the Gaussian model. For the additive model it is the
+    gain over the empty graph. With missing values, on one completion drawn from the network.
 history_ : pandas.DataFrame
     ``best_fitness``, ``mean_fitness`` and ``elapsed`` seconds, at the start and after each
     generation or step. Fitness is the score that the search maximised, less the edge penalty.

@@ -27,8 +27,7 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, ColumnWrapp
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator` with
-        ``continuous_model="additive"``.
+        The learner. None means `EKGABNStructureEstimator`.
     sample_posterior : bool, default=False
         If false, a number gets its mean and a category its likeliest state. If true, each call of
         `transform` draws the parameters and then the values anew, as multiple imputation needs.
@@ -61,8 +60,6 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, ColumnWrapp
     >>> imputer.transform(flowers.iloc[[0, 149]].assign(target=None))["target"].tolist()
     [0, 2]
     """
-
-    _DEFAULTS = (("continuous_model", "additive"),)
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from skbn._estimators.base import BaseStructureEstimator, tag_as_discrete
 from skbn._graphs.constraints import Constraints
-from skbn._learning.models import AdditiveModel, get_model
+from skbn._learning.models import get_model
 from skbn._learning.plan import Plan
 from skbn._parameters import with_parameters
 from skbn._schema.columns import Columns
@@ -32,7 +32,7 @@ class Learner(BaseStructureEstimator):
     temporal_order: Any = None
     categories: Any = "auto"
     continuous: Any = "auto"
-    continuous_model: str = "bins"
+    continuous_model: str = "auto"
     n_bins: Any = "auto"
     missing: Any = "marginalize"
     weighting: str = "auto"
@@ -50,28 +50,19 @@ class Learner(BaseStructureEstimator):
         check_option("smoothing", self.smoothing, SMOOTHINGS)
         check_jobs_and_verbose(self.n_jobs, self.verbose)
         knowledge = self.required_edges, self.forbidden_edges, self.temporal_order
-        model = get_model(self.continuous_model)
-        reported = searched = model.make_criteria(self.criterion, self.equivalent_sample_size)
-        if self.criterion == "auto":
-            searched = model.make_criteria("adaptive", self.equivalent_sample_size)
+        model = get_model(self.continuous_model, self.n_bins)
+        model.make_criteria(self.criterion, self.equivalent_sample_size)  # which checks them
         options = ColumnOptions.read(
             columns, self.categories, self.missing, self.continuous, self.n_bins
         )
         return Plan(
-            replace(
-                options,
-                keeps_numbers=model.keeps_numbers,
-                is_additive=isinstance(model, AdditiveModel),
-                weighting=self.weighting,
-            ),
+            model.adapt(replace(options, weighting=self.weighting)),
             model,
-            searched,
-            reported,
-            Constraints.read(columns.names, *knowledge, self.max_parents, model.usual_max_parents),
+            self.criterion,
+            Constraints.read(columns.names, *knowledge, self.max_parents),
             search,
             Smoothing(self.smoothing, float(self.equivalent_sample_size)),
             arc_penalty=None if self.arc_penalty == "auto" else float(self.arc_penalty),
-            caps_configurations=self.criterion == "auto",
             max_time=self.max_time or math.inf,
             n_jobs=self.n_jobs,
             title=type(self).__name__.removesuffix("StructureEstimator") if self.verbose else None,

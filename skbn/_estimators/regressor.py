@@ -28,8 +28,8 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
     Parameters
     ----------
     structure : structure estimator, default=None
-        The learner. None means `EKGABNStructureEstimator` with
-        ``continuous_model="additive"``. Its constraints may name `y` by its name, or as "target".
+        The learner. None means `EKGABNStructureEstimator`. Its constraints may name `y` by its
+        name, or as "target".
     target_last : bool or "auto", default="auto"
         Whether the target is barred from having children other than required ones, so that it is
         one regression on all the features that help. "auto" does so for an additive network,
@@ -64,8 +64,6 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
     >>> model.predict_quantiles(X.head(3), [0.05, 0.95]).shape
     (3, 2)
     """
-
-    _DEFAULTS = (("continuous_model", "additive"),)
 
     def __init__(
         self,
@@ -118,13 +116,8 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         check_flag("target_last", is_last)
         if not is_last:
             return plan
-        is_open = (
-            is_free
-            and plan.search is not None
-            and constraints.is_usual
-            and plan.arc_penalty is None
-        )
-        return replace(plan, constraints=replace(constraints, sink=target), adds_predictors=is_open)
+        constraints = replace(constraints, sink=target)
+        return replace(plan, constraints=constraints, adds_predictors=plan.is_free_to_regress)
 
     def _forecast(self, rows: Table, levels: Any = ()) -> Forecast:
         return self.network_._core.engine.forecast(rows, self.network_.nodes[-1], np.array(levels))

@@ -22,11 +22,7 @@ class StructureWrapper(BaseEstimator):
 
     structure: Any
     random_state: RandomState
-    _DEFAULTS: ClassVar[tuple[tuple[str, Any], ...]] = ()  # the default learner's parameters
     __metadata_request__fit: ClassVar = {"interventions": True}
-
-    def _make_default(self) -> EKGABNStructureEstimator:
-        return EKGABNStructureEstimator(**dict(self._DEFAULTS))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters.
@@ -44,7 +40,7 @@ class StructureWrapper(BaseEstimator):
         """
         parameters = super().get_params(deep)
         if deep and self.structure is None:
-            nested = self._make_default().get_params()
+            nested = EKGABNStructureEstimator().get_params()
             parameters |= {f"structure__{name}": value for name, value in nested.items()}
         return parameters
 
@@ -63,7 +59,7 @@ class StructureWrapper(BaseEstimator):
             The estimator.
         """
         if params.get("structure", self.structure) is None:
-            default = self._make_default()
+            default = EKGABNStructureEstimator()
             defaults = {f"structure__{name}": value for name, value in default.get_params().items()}
             # Restating a default changes nothing, so that set_params(**get_params()) is neutral.
             params = {k: v for k, v in params.items() if k not in defaults or v is not defaults[k]}
@@ -78,7 +74,7 @@ class StructureWrapper(BaseEstimator):
                 "structure must be one of skbn's structure estimators, such as "
                 f"EKGABNStructureEstimator(), or None; got {self.structure!r}."
             )
-        structure = self._make_default() if self.structure is None else clone(self.structure)
+        structure = EKGABNStructureEstimator() if self.structure is None else clone(self.structure)
         if self.random_state is not None and "random_state" in structure.get_params(deep=False):
             structure.set_params(random_state=self.random_state)
         return structure

@@ -41,16 +41,15 @@ class Constraints:
         forbidden_edges: Any,
         temporal_order: Any,
         max_parents: Any,
-        usual_max_parents: int,
     ) -> "Constraints":
         check_integer("max_parents", max_parents, 0, also=["auto", None])
         is_usual = max_parents == "auto"
-        max_parents = usual_max_parents if is_usual else max_parents
+        is_free = is_usual or max_parents is None
         constraints = cls(
             required=read_named_edges("required_edges", required_edges, names),
             forbidden=frozenset(read_named_edges("forbidden_edges", forbidden_edges, names)),
             tiers=_read_tiers(temporal_order, names),
-            max_parents=MAX_PARENTS if max_parents is None else min(max_parents, MAX_PARENTS),
+            max_parents=MAX_PARENTS if is_free else min(max_parents, MAX_PARENTS),
             is_usual=is_usual,
         )
         constraints.check_edges("required_edges", constraints.required)
@@ -61,6 +60,11 @@ class Constraints:
         """The variables that have edges whatever the data says."""
         ends = {name for edge in self.required for name in edge}
         return ends if self.hub is None else ends | {self.hub}
+
+    def mentions(self, name: Hashable) -> bool:
+        """Say whether the user has told anything of its edges."""
+        in_edges = any(name in edge for edge in (*self.required, *self.forbidden))
+        return in_edges or name in self.tiers or name in self.order
 
     def objection(self, parent: Hashable, child: Hashable) -> str | None:
         """Return the name of the parameter that rules this edge out, if one does."""

@@ -54,24 +54,20 @@ _UNREAD_OPENINGS = {
 _READABLE = "skbn reads its JSON, BIF, XMLBIF, Hugin's NET and GeNIe's XDSL."
 
 
-def save(definition: Definition, readings: Readings, path: Path, portable_names: bool) -> None:
+def choose(path: Path) -> Format:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in FORMATS:
         raise ValueError(
             f"path must end in one of {', '.join(FORMATS)}, then perhaps .gz; got {str(path)!r}. "
             "For a picture, use skbn.plot.NetworkDisplay."
         )
-    chosen = FORMATS[suffix]
-    for name, node in definition.items():
-        if chosen.kinds is not None and type(node) not in chosen.kinds:
-            able = [other for other, held in FORMATS.items() if type(node) in (held.kinds or ())]
-            advice = f" Save the network as {' or '.join(able)}." if able else ""
-            raise ValueError(
-                f"A {suffix} file cannot hold the {node.label} variable {name!r}.{advice}"
-            )
-    if portable_names and not chosen.spells_names:
-        raise ValueError(f"A {suffix} file keeps names as they are: leave portable_names False.")
     files.check_writable(path)
+    return FORMATS[suffix]
+
+
+def save(
+    chosen: Format, definition: Definition, readings: Readings, path: Path, portable_names: bool
+) -> None:
     if chosen.spells_names:
         files.write_text(path, chosen.write(definition, readings, portable_names))
     else:

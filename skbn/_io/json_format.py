@@ -50,6 +50,8 @@ def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
             fields[key] = parents
     if node.is_hidden:
         fields["hidden"] = True
+    if node.tier is not None:
+        fields["tier"] = node.tier
     return fields | {
         key: list(map(write_value, fields[key])) for key in _LISTS_OF_VALUES & {*fields}
     }
@@ -76,7 +78,10 @@ def _read_origin(fields: Fields) -> dict[str, Any]:
     share = fields.number("effective_share") if "effective_share" in fields.content else None
     if share is not None and not 0 < share <= 1:
         raise ValueError(f"The effective_share of {fields.name!r} must be in (0, 1].")
+    if not isinstance(tier := fields.content.get("tier"), int | None):
+        raise ValueError(f"The tier of {fields.name!r} must be a whole number.")
     return {
+        "tier": tier,
         "stated": fields.values("stated"),
         "settled": fields.values("settled"),
         "effective_share": share,

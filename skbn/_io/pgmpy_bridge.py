@@ -78,11 +78,6 @@ def _to_gaussian(definition: Definition) -> Any:
     from pgmpy.models import LinearGaussianBayesianNetwork
 
     gaussian = select(definition, GaussianNode)
-    if others := [name for name in definition if name not in gaussian]:
-        raise ValueError(
-            "pgmpy's linear Gaussian networks cannot hold the "
-            f"{definition[others[0]].label} {others[0]!r}."
-        )
     model = _fill(LinearGaussianBayesianNetwork(), list_parents(definition))
     for node, regression in gaussian.items():
         *beta, variance = regression.coefficients[0].tolist()

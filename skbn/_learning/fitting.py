@@ -89,8 +89,9 @@ def fit_nodes(
         settled = tuple(
             table.names[p] for p in family.parents if table.settles_direction(p, family.child)
         )
-        if stated or settled or family.child in hidden:
-            node = amend(node, stated=stated, settled=settled, is_hidden=family.child in hidden)
+        is_hidden, tier = family.child in hidden, plan.constraints.tiers.get(name)
+        if stated or settled or is_hidden or tier is not None:
+            node = amend(node, stated=stated, settled=settled, is_hidden=is_hidden, tier=tier)
         nodes[name] = node
     return Fitted(nodes, scored)
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from skbn._inference.choice import has_exact_steps
+from skbn._learning.models import MODELS, AutomaticModel
 from skbn._learning.plan import Plan
 from skbn._schema.columns import Columns
 from skbn._validation import warn
@@ -31,6 +32,8 @@ def with_hidden(plan: Plan, columns: Columns) -> Plan:
                 ModelWarning,
             )
         elif option == "marginalize":
+            if isinstance(plan.model, AutomaticModel):
+                plan = plan.with_model(MODELS["bins"])
             _check_fittable(plan, name, has_children=name in causes)
             hidden.add(name)
     return replace(plan, options=replace(plan.options, hidden=frozenset(hidden)))

@@ -11,7 +11,7 @@ from skbn._data.outline import find_outline
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph
 from skbn._learning.bootstrap import find_consensus
-from skbn._learning.models import AdditiveModel, LinearGaussianModel, score_families
+from skbn._learning.models import MODELS, AdditiveModel, score_families
 from skbn._learning.plan import Plan
 from skbn._learning.posing import find_penalty, make_rules, pose, prices_out_edges
 from skbn._learning.structural_em import Completer, search_in_rounds
@@ -91,8 +91,7 @@ def _search_from_linear(
     plan: Plan, table: Table, rng: np.random.Generator, began: float
 ) -> Outcome:
     """Go on from the graph of the Gaussian model, whose local search needs no pools."""
-    model = LinearGaussianModel()
-    linear = replace(plan, model=model, criteria=model.make_criteria("bic", 1.0), title=None)
+    linear = replace(plan, model=MODELS["gaussian"], criterion="bic", title=None)
     return _search(plan, table, rng, _search(linear, table, rng, None, began).graph, began)
 
 

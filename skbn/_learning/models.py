@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from skbn._nodes.base import Family, Node
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import check_edge
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._schema.options import ColumnOptions
 from skbn._scores.additive import FeatureCriterion
 from skbn._scores.criteria import CRITERIA, Criterion, make_criterion
 from skbn._scores.features import FeatureTest
@@ -24,7 +26,7 @@ from skbn._scores.gaussian import BGe, PenalisedLikelihood
 from skbn._scores.independence import GSquared
 from skbn._scores.partial_correlation import PartialCorrelation
 from skbn._scores.protocol import IndependenceTest, Scorer
-from skbn._validation import check_option
+from skbn._validation import check_option, is_integer
 
 # With fewer, a regression predicts better than a table, since it shares rows between them.
 _ROWS_PER_CONFIGURATION = 10
@@ -46,6 +48,8 @@ class Model:
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """Return what the criterion of that name is for each kind."""
+        if isinstance(name, str) and name == "bge":
+            raise ValueError("criterion 'bge' needs continuous_model='gaussian'.")
         return {CategoricalNode: make_criterion(name, equivalent_sample_size)}
 
     def make_tester(self, table: Table) -> IndependenceTest:
@@ -62,14 +66,19 @@ class Model:
     def check(self, table: Table, criteria: Criteria) -> None:
         """Raise a ValueError if the criteria do not suit the table."""
 
-    @property
-    def usual_max_parents(self) -> int:
-        return max(kind.usual_max_parents for kind in self.kinds)
+    def adapt(self, options: ColumnOptions) -> ColumnOptions:
+        """Return the options by which to read a table for it."""
+        keeps_numbers = not all(kind.is_coded for kind in self.kinds)
+        return replace(
+            options,
+            keeps_numbers=keeps_numbers,
+            is_additive=isinstance(self, AdditiveModel),
+            prefers_codes=not keeps_numbers or isinstance(self, AutomaticModel),
+        )
 
-    @property
-    def keeps_numbers(self) -> bool:
-        """Whether continuous columns stay so, and are not binned."""
-        return not all(kind.is_coded for kind in self.kinds)
+    def settle(self, table: Table) -> "Model":
+        """Return the model to use, now that the table has been read."""
+        return self
 
     def list_kinds(self, table: Table) -> list[type[Node]]:
         """Return the general kind of each variable, which serves until its parents are known."""
@@ -94,13 +103,6 @@ class Model:
                     f"interventions sets {child!r} in every row, so no row tells how it depends on "
                     f"{parent!r}. Remove that edge, or add rows in which it was not set."
                 )
-
-
-class BinnedModel(Model):
-    def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
-        if isinstance(name, str) and name == "bge":
-            raise ValueError("criterion 'bge' needs continuous_model='gaussian'.")
-        return super().make_criteria(name, equivalent_sample_size)
 
 
 class LinearGaussianModel(Model):
@@ -150,7 +152,8 @@ class AdditiveModel(Model):
 
     def make_criteria(self, name: Any, equivalent_sample_size: Any) -> Criteria:
         """The name chooses the score among categories, and "aic" also drops the cost of an edge."""
-        criterion = FeatureCriterion(make_criterion(name, equivalent_sample_size), name == "aic")
+        of_counts = super().make_criteria(name, equivalent_sample_size)[CategoricalNode]
+        criterion = FeatureCriterion(of_counts, name == "aic")
         return {SoftmaxNode: criterion, AnyNumberNode: criterion}
 
     def make_tester(self, table: Table) -> IndependenceTest:
@@ -170,13 +173,21 @@ class AdditiveModel(Model):
         return np.outer(is_alone, is_alone) & (is_number[:, None] | is_number)
 
 
+class AutomaticModel(AdditiveModel):
+    def settle(self, table: Table) -> Model:
+        return MODELS["additive" if table.scales else "bins"]
+
+
 MODELS: dict[str, Model] = {
-    "bins": BinnedModel(),
+    "auto": AutomaticModel(),
+    "bins": Model(),
     "gaussian": LinearGaussianModel(),
     "additive": AdditiveModel(),
 }
 
 
-def get_model(continuous_model: Any) -> Model:
+def get_model(continuous_model: Any, n_bins: Any) -> Model:
     check_option("continuous_model", continuous_model, list(MODELS))
+    if continuous_model == "auto" and is_integer(n_bins):
+        return MODELS["bins"]
     return MODELS[continuous_model]

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from skbn._graphs.constraints import Constraints
-from skbn._learning.models import Criteria, Model
+from skbn._learning.models import AdditiveModel, Criteria, Model
 from skbn._schema.options import ColumnOptions
 from skbn._scores.smoothing import Smoothing
 from skbn._search.problem import Search
+from skbn._search.trees import TreeSearch
 from skbn._validation import check_integer
 
 
@@ -24,20 +26,40 @@ class Resampling(NamedTuple):
 class Plan:
     options: ColumnOptions
     model: Model
-    criteria: Criteria  # that the search maximises
-    reported: Criteria  # that the graph is scored by in the end
+    criterion: str
     constraints: Constraints
     search: Search | None  # None if the constraints are the graph
     smoothing: Smoothing
     arc_penalty: float | None = 0.0  # None to have it chosen
-    caps_configurations: bool = False  # of several parents, at the number of rows
     augments: bool | None = None  # whether a class is a parent of all; None if the caller may say
     adds_predictors: bool = False  # whether the sink gets further parents after the search
+    chooses_form: bool = False  # whether the hub may become such a sink, if that predicts better
     resampling: Resampling | None = None
     n_starts: int = 1  # of EM, if there are hidden variables
     max_time: float = math.inf
     n_jobs: int | None = None
     title: str | None = None  # of the progress bar, if there is one
+
+    @cached_property
+    def criteria(self) -> Criteria:
+        """Those that the search maximises."""
+        name = "adaptive" if self.criterion == "auto" else self.criterion
+        return self.model.make_criteria(name, self.smoothing.sample_size)
+
+    @cached_property
+    def reported(self) -> Criteria:
+        """Those that the graph is scored by in the end."""
+        return self.model.make_criteria(self.criterion, self.smoothing.sample_size)
+
+    @property
+    def is_free_to_regress(self) -> bool:
+        """Whether nothing that the user has asked for keeps a target from taking every feature."""
+        is_searched = self.search is not None and not isinstance(self.search, TreeSearch)
+        is_unbound = self.constraints.is_usual and not self.arc_penalty
+        return isinstance(self.model, AdditiveModel) and is_searched and is_unbound
+
+    def with_model(self, model: Model) -> "Plan":
+        return replace(self, model=model, options=model.adapt(self.options))
 
     def with_target(self, name: Hashable, augmented: bool) -> "Plan":
         """Return the plan for predicting `name`: if `augmented`, as a parent of all it may be."""

@@ -52,7 +52,7 @@ def make_rules(plan: Plan, table: Table, grid: float = 0.0) -> Rules:
         if kind.rows_per_parent:
             caps[place] = min(caps[place], max(int(table.total_weight / kind.rows_per_parent), 1))
     caps = np.maximum(np.minimum(caps, len(kinds) - 1), required.sum(axis=1))
-    is_limited = plan.caps_configurations and kinds[0].has_configurations
+    is_limited = plan.criterion == "auto" and kinds[0].has_configurations
     max_configurations = table.total_weight if is_limited else math.inf
     penalty = find_penalty(plan, table)
     if prices_out_edges(plan, table):

@@ -18,20 +18,24 @@ from skbn._scores.additive import FeatureCriterion
 
 # With so many rows for each, useless features cost less than those do that only help in pairs.
 _ROWS_PER_FREE_FEATURE = 25
+_FREE_FEATURES_OF_A_CLASS = 500  # however few the rows are; more would take long
 _GROWTH = 0.25  # of the parents in one step, which bounds the steps by their logarithm
 _ROWS_PER_PARENT = 4  # with fewer, chance alone would gain from each further one
 
 
 def add_predictors(plan: Plan, table: Table, graph: Graph, rng: np.random.Generator) -> Graph:
     """Return the graph with each further parent of the target that gains by AIC."""
-    if plan.constraints.sink not in table.names:
+    if plan.constraints.sink not in table.names or not plan.is_free_to_regress:
         return graph
     target, families = table.names.index(plan.constraints.sink), dict(enumerate(graph))
     is_open = make_rules(plan, table).allowed[target].copy()
     is_open &= [not is_ancestor(families, target, other) for other in families]
     parents = list(graph[target])
     is_open[parents] = False
-    if len(table.names) * _ROWS_PER_FREE_FEATURE <= table.total_weight:
+    most_features = table.total_weight / _ROWS_PER_FREE_FEATURE
+    if target < len(table.coded):  # a row tells too little of a class to choose features by
+        most_features = max(table.total_weight, _FREE_FEATURES_OF_A_CLASS)
+    if len(table.names) <= most_features:
         parents += np.flatnonzero(is_open).tolist()
     elif is_open.any():
         criterion = plan.criteria[plan.model.list_kinds(table)[target]]

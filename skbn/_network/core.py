@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
+from skbn._data.table import Table
 from skbn._inference.choice import list_engines
 from skbn._inference.engine import Engine, Situation
 from skbn._inference.experiments import weigh_new_rows
 from skbn._inference.sampling.sampling_engine import SamplingEngine
 from skbn._kernels.jit import Array
 from skbn._limits import FURTHEST_TREND
+from skbn._network.summary import EdgeSummary, count_rows_to_draw, summarise
 from skbn._nodes.base import Definition
 from skbn._nodes.definition import make_header
 from skbn._schema.columns import Columns
@@ -109,6 +111,14 @@ class Core:
 
     def pose_to_all(self, evidence: Evidence) -> Situation:
         return self.choose_engine(None, evidence).pose(evidence)
+
+    def draw(self, n_rows: int) -> Table:
+        """Return rows by which to describe the network. They are the same in every call."""
+        return self.engine.draw(self.engine.pose(Evidence()), n_rows, np.random.default_rng(0))
+
+    @cached_property
+    def summary(self) -> list[EdgeSummary]:
+        return list(summarise(self.definition, self.draw(count_rows_to_draw(self.definition))))
 
     def encode(self, columns: Columns) -> Encoded:
         return self.schema.encode(columns, self.n_training_rows)

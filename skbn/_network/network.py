@@ -1,7 +1,7 @@
 """The network that users hold, whatever its nodes."""
 
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,12 +18,15 @@ from skbn._io.typed_nodes import read_typed_nodes
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_TOTAL_WEIGHT
 from skbn._network.core import WITHOUT_COUNTS, Core
+from skbn._network.discretizing import discretize
 from skbn._network.effects import Experiment
 from skbn._network.questions import Query, find_posteriors, read_levels
+from skbn._network.summary import EdgeSummary
 from skbn._network.updating import update
-from skbn._nodes.base import Listing, Node
-from skbn._nodes.categorical import parent_shape
-from skbn._nodes.definition import amend, list_directed_edges, list_parents
+from skbn._nodes.base import Definition, Listing, Node
+from skbn._nodes.categorical import CategoricalNode, parent_shape
+from skbn._nodes.definition import amend, list_directed_edges, list_parents, select
+from skbn._nodes.linear_gaussian import GaussianNode
 from skbn._schema.weights import weigh_evidence
 from skbn._validation import (
     RandomState,
@@ -31,7 +34,9 @@ from skbn._validation import (
     check_integer,
     check_number,
     make_rng,
+    warn,
 )
+from skbn.exceptions import PortabilityWarning
 
 Values = Mapping[Hashable, Any]
 
@@ -142,6 +147,46 @@ class BayesianNetwork:
                 edges[name] = bins.open_edges if clock is None else clock.to_answers(bins.edges)
         return edges
 
+    def summary(self) -> pd.DataFrame:
+        """Return how strong each edge is, and which way it works.
+
+        Both are estimated from seeded draws of the network, so they need no table, and work alike
+        for every kind of node.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each edge, the strongest first. ``strength`` is what the ``parent`` tells of
+            the ``child`` beyond the child's other parents, in nats for each row. That of a
+            continuous parent levels off at about 4, where it all but fixes the child. ``trend``
+            says whether the child is "rising" or "falling" with the parent, or "mixed". It is
+            missing if either has states without an order.
+        """
+        edges = pd.DataFrame(self._core.summary, columns=EdgeSummary._fields, dtype=object)
+        edges = edges.astype({"strength": float})
+        return edges.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+
+    def discretize(self, n_bins: Any = "auto") -> Self:
+        """Return a network of probability tables that approximates this one.
+
+        Its questions have exact answers, and every format holds it. Each variable keeps its
+        marginal distribution. One whose table would have over 32,768 entries keeps only its most
+        telling parents. A network that has only tables is returned as it is.
+
+        Parameters
+        ----------
+        n_bins : "auto", int or dict, default="auto"
+            The most bins of each continuous variable, of about equal weight. "auto" takes from 5
+            to 10, and fewer where variables have many parents. A dict gives some variables a count
+            or a list of cuts, such as ``{"age": [18, 65]}``.
+
+        Returns
+        -------
+        BayesianNetwork
+            A network whose continuous variables are binned. It still takes and gives raw values.
+        """
+        return self._from_core(Core(discretize(self._core, n_bins), self._core.readings))
+
     def table(self, node: Hashable) -> pd.DataFrame:
         """Return a discrete variable's probabilities, given its parents.
 
@@ -157,7 +202,10 @@ class BayesianNetwork:
         """
         found, shape = self._look_up(node)
         if node in self._core.schema.header.continuous_index:
-            raise ValueError(f"{node!r} is {found.label}, so it has coefficients(), and no table.")
+            raise ValueError(
+                f"{node!r} is continuous, so it has no table. See summary(), or coefficients() if "
+                "it is Gaussian, or take the table from discretize()."
+            )
         return self._as_frame(node, found.list_parameters(node, shape))
 
     def coefficients(self, node: Hashable) -> pd.DataFrame:
@@ -518,7 +566,7 @@ class BayesianNetwork:
         columns = columns._replace(weights=weigh_evidence(columns, weighting))
         return self._from_core(update(self._core, columns, prior_rows))
 
-    def save(self, path: str | os.PathLike[str], *, portable_names: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str], *, portable_names: bool = True) -> None:
         """Write the network to a file, atomically.
 
         Parameters
@@ -526,13 +574,34 @@ class BayesianNetwork:
         path : str or path
             Its suffix picks the format: ``.json``, ``.bif``, ``.xmlbif`` (or ``.bifxml``,
             ``.xml``), ``.net``, ``.xdsl`` or ``.dot``. Add ``.gz`` to compress it. Only JSON keeps
-            counts and the types of names and states. DOT holds the graph alone.
-        portable_names : bool, default=False
+            counts and the types of names and states. DOT holds the graph alone. A format that
+            cannot hold some node gets the network of `discretize`, with a `PortabilityWarning`.
+        portable_names : bool, default=True
             Whether to replace the names and states that pgmpy, pyAgrum or bnlearn cannot read,
-            such as "rather low" or a bin, by plain words. `load` gives the originals back.
+            such as "rather low" or a bin, by plain words. `load` gives the originals back. JSON
+            and DOT always keep the originals.
         """
         check_flag("portable_names", portable_names)
-        formats.save(self._core.definition, self._core.readings, Path(path), portable_names)
+        chosen = formats.choose(Path(path))
+        definition = self._fit_into(chosen.kinds, "This format")
+        formats.save(chosen, definition, self._core.readings, Path(path), portable_names)
+
+    def _fit_into(self, kinds: Collection[type[Node]] | None, holder: str) -> Definition:
+        """Return the nodes if all are of these kinds, and otherwise tables in their place."""
+        definition = self._core.definition
+        others = [name for name in definition if kinds and type(definition[name]) not in kinds]
+        if not others:
+            return definition
+        tables = discretize(self._core, "auto")
+        n_lost = len(self.edges) - sum(len(node.parents) for node in tables.values())
+        loss = f", which leave out {n_lost} of its {len(self.edges)} edges" if n_lost else ""
+        warn(
+            f"{holder} cannot hold the {definition[others[0]].label} variable {others[0]!r}, so it "
+            f"gets probability tables that approximate the network{loss}. Call discretize() to "
+            "choose the bins, or save it as .json to keep it whole.",
+            PortabilityWarning,
+        )
+        return tables
 
     def to_dot(self) -> str:
         """Return the graph in Graphviz's DOT language.
@@ -569,9 +638,13 @@ class BayesianNetwork:
         Returns
         -------
         pgmpy.models.DiscreteBayesianNetwork or pgmpy.models.LinearGaussianBayesianNetwork
-            The variables must be all discrete or all Gaussian.
+            The latter if all variables are Gaussian. Any other network that is not made of tables
+            is converted by `discretize`, with a `PortabilityWarning`.
         """
-        return pgmpy_bridge.to_model(label_bins(self._core.definition, self._core.readings))
+        definition = self._core.definition
+        if len(select(definition, GaussianNode)) < len(definition):
+            definition = self._fit_into([CategoricalNode], "pgmpy")
+        return pgmpy_bridge.to_model(label_bins(definition, self._core.readings))
 
     @classmethod
     def from_pgmpy(cls, model: Any) -> Self:

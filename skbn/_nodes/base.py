@@ -15,6 +15,8 @@ from skbn._limits import MAX_PARENTS
 from skbn._nodes.fields import Fields
 from skbn._scores.smoothing import Smoothing
 
+_DRAWS_FOR_A_MEAN = 100  # of a kind that cannot list its outcomes
+
 
 def draw_codes(probabilities: Array, rng: np.random.Generator) -> Array:
     """Draw a state for each row of `probabilities`."""
@@ -82,6 +84,7 @@ class _Origin:
     # What each of the counted rows is worth, if others lacked part of the family.
     effective_share: float | None = None
     is_hidden: bool = False  # whether no row had a value of it
+    tier: int | None = None  # its place in the user's temporal order
 
 
 class Node(_Origin, ABC):
@@ -150,6 +153,17 @@ class Node(_Origin, ABC):
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes | None:
         """Return them if it can. Their number grows with the `fineness`, if they are numbers."""
         return None
+
+    def expect(self, rows: Table) -> Array:
+        """Return (states, rows) of probabilities, or (1, rows): the mean of what is not absent."""
+        if (outcomes := self.list_outcomes(rows, 1)) is None:
+            rng = np.random.default_rng(0)
+            draws = np.array([self.sample(rows, rng) for _ in range(_DRAWS_FOR_A_MEAN)])
+            if variable := self.as_variable(None):
+                return (draws == np.arange(len(variable.states))[:, None, None]).mean(axis=1)
+            return draws.mean(axis=0, keepdims=True)
+        masses = np.exp(outcomes.log_masses)
+        return masses if self.is_coded else (outcomes.cells * masses).sum(axis=0, keepdims=True)
 
     def list_far_outcomes(self, rows: Table, fineness: int) -> Outcomes | None:
         """Return outcomes that cover its whole range, however little of it the parents allow."""
@@ -239,7 +253,10 @@ class Node(_Origin, ABC):
 
     def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:
         """`shape` holds the numbers of states of the discrete parents."""
-        raise ValueError(f"{name!r} is {self.label}, and its parameters make no table.")
+        raise ValueError(
+            f"{name!r} is {self.label}, and its parameters make no table. See summary(), or take "
+            "the table from discretize()."
+        )
 
     def list_counts(self, name: Hashable, shape: list[int]) -> Listing:
         raise ValueError(f"{name!r} is {self.label}, and its counts make no table.")

@@ -28,6 +28,7 @@ from skbn._validation import check_number, check_option
 
 SUM_TOLERANCE = 0.01001  # as in pgmpy: people round to as few as two digits
 _LEAST_ROWS = 1.0  # that a given row of probabilities is worth, so that one new row cannot erase it
+_RAKING_STEPS, _TRACE = 30, 1e-4  # a state that is rarer than that is hardly moved
 _KEPT_TOLERANCE = 2e-3  # a row this near 1 is shown as it was written
 
 
@@ -111,6 +112,15 @@ class CategoricalNode(Node):
         with np.errstate(divide="ignore"):
             log_masses = np.log(self.probabilities.T[:, self._look_up(rows)])
         return Outcomes(np.arange(len(self.states))[:, None], log_masses)
+
+    def rake(self, rows: Table, shares: Array) -> Self:
+        """Return it with its states scaled until they have these shares among the rows."""
+        weights = np.bincount(self._look_up(rows), minlength=len(self.probabilities)) / rows.n_rows
+        probabilities = self.probabilities
+        for _ in range(_RAKING_STEPS):
+            factors = (shares + _TRACE) / (weights @ probabilities + _TRACE)
+            probabilities = normalise(probabilities * factors)
+        return replace(self, probabilities=probabilities)
 
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)

@@ -226,6 +226,9 @@ class GaussianNode(Node):
         regressors = (rows[parent] for parent in self.regressors)
         return intercepts + sum(map(np.multiply, slopes, regressors)), variances
 
+    def expect(self, rows: Table) -> Array:
+        return self._predict(rows)[0][None]
+
     def count_rows(self, rows: Table) -> Array:
         assert self.backing_counts is not None
         return self.backing_counts[self.locate(rows.stack_codes(self.given))]

@@ -44,17 +44,17 @@ class ContinuousReader:
             return TrainingColumn(reading, numbers=numbers).noting(note, n_wild > 0)
         rule, columns = self._options.bin_rules[name], self._columns
         cuts = read_cuts(name, rule, clock) if isinstance(rule, tuple) else rule
-        bins = _fit_bins(numbers, cuts, columns.weights, columns.is_set.get(name), self._classes)
+        bins = fit_bins(numbers, cuts, columns.weights, columns.is_set.get(name), self._classes)
         variable = Variable(name, list_intervals(bins), bins)
         return TrainingColumn(reading, variable, bins.locate(numbers), numbers)
 
 
-def _fit_bins(
+def fit_bins(
     numbers: Array,
     rule: Array | int | None,
-    weights: Array | None,
-    is_set: Array | None,
-    classes: Array | None,
+    weights: Array | None = None,
+    is_set: Array | None = None,
+    classes: Array | None = None,
 ) -> Bins:
     """`rule` is the cuts, their number, or None to have that chosen."""
     tally, cuts = Tally.of(numbers, weights), np.empty(0)

@@ -22,6 +22,8 @@ def fill_numbers(
         return column
     if column.dtype.kind == "f":  # a narrower float keeps its dtype, although that rounds
         found = found.astype(f"f{column.dtype.itemsize}")
+    elif column.dtype.kind in "iu":
+        found = np.rint(found)
     filled = _with_values(
         column, rows, (found if clock is None else clock.to_cells(found)).tolist()
     )

@@ -31,6 +31,7 @@ class ColumnOptions:
     target: Hashable | None = None  # the class, which is never guessed to be a continuous variable
     keeps_numbers: bool = False  # whether the continuous columns stay so, and are not binned
     is_additive: bool = False  # and if so, whether their nodes take any shape
+    prefers_codes: bool = True  # to numbers, in a table that would then be discrete
     hidden: frozenset[Hashable] = frozenset()  # the variables to be fitted without any values
     linked: frozenset[Hashable] = frozenset()  # by required edges, and so never ignored
     weighting: str = "auto"
@@ -42,26 +43,17 @@ class ColumnOptions:
     ) -> "ColumnOptions":
         names, declared = columns.names, _read_categories(categories, columns)
         guess, measurements = _read_continuous(continuous, names)
-        if isinstance(n_bins, Mapping):
-            check_names("n_bins", n_bins, names)
-            given = {name: _read_bin_rule(f"n_bins for {name!r}", n_bins[name]) for name in n_bins}
-            if guess is None and (unlisted := [n for n in given if n not in measurements]):
-                raise ValueError(f"n_bins names {unlisted[0]!r}, but continuous does not. Add it.")
-            bin_rules, measurements = dict.fromkeys(names) | given, measurements | set(given)
-        elif is_list_like(n_bins):
-            raise TypeError(
-                "n_bins must be 'auto', a count, or a dict from column to a count or to edges, "
-                f"such as {{'age': [18, 65]}}; got {n_bins!r}."
-            )
-        else:
-            bin_rules = dict.fromkeys(names, _read_bin_rule("n_bins", n_bins))
+        bin_rules = read_bin_rules(n_bins, names)
+        binned = frozenset(n_bins if isinstance(n_bins, Mapping) else ())
+        if guess is None and (unlisted := [n for n in names if n in binned - measurements]):
+            raise ValueError(f"n_bins names {unlisted[0]!r}, but continuous does not. Add it.")
+        measurements |= binned
         if not columns.is_class:
             measurements |= {columns.target}
         for name in measurements:
             if name in declared or (name == columns.target and columns.is_class):
                 reason = "categories lists its states" if name in declared else "it is the class"
                 raise ValueError(f"continuous or n_bins names {name!r}, but {reason}.")
-        binned = frozenset(n_bins if isinstance(n_bins, Mapping) else ())
         return cls(declared, _read_missing(missing, names), measurements, guess, bin_rules, binned)
 
     def keeps(self, name: Hashable) -> bool:
@@ -71,7 +63,7 @@ class ColumnOptions:
     @property
     def takes_codes(self) -> bool:
         """Whether a table of small whole numbers is discrete. Pixels predict better as numbers."""
-        return self.guess == "auto" and not self.predicts and not self.keeps_numbers
+        return self.guess == "auto" and self.prefers_codes and not self.predicts
 
     @property
     def never_missing(self) -> set[Hashable]:
@@ -103,6 +95,19 @@ def _read_continuous(
         raise ValueError("continuous must list columns by name, and not be a mask of booleans.")
     check_names("continuous", listed, names)
     return None, frozenset(listed)
+
+
+def read_bin_rules(n_bins: Any, names: tuple[Hashable, ...]) -> dict[Hashable, BinRule]:
+    if isinstance(n_bins, Mapping):
+        check_names("n_bins", n_bins, names)
+        given = {name: _read_bin_rule(f"n_bins for {name!r}", n_bins[name]) for name in n_bins}
+        return dict.fromkeys(names) | given
+    if is_list_like(n_bins):
+        raise TypeError(
+            "n_bins must be 'auto', a count, or a dict from column to a count or to edges, "
+            f"such as {{'age': [18, 65]}}; got {n_bins!r}."
+        )
+    return dict.fromkeys(names, _read_bin_rule("n_bins", n_bins))
 
 
 def _read_bin_rule(parameter: str, rule: Any) -> BinRule:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skbn._data.table import Header, Scale, Table
+from skbn._data.table import Table
 from skbn._graphs.dag import Graph
 from skbn._inference.em import LEFT_OF_ERROR, OFTEN_DRAWN, Effort, FittingSteps, count_steps
 from skbn._inference.sampling.draws import Draws
@@ -54,12 +54,7 @@ class SampledSteps(FittingSteps):
         guessed = guess_missing(table, self._streams.stream())
         self._families = [Family(kinds[child], guessed, child, graph[child]) for child in variables]
         self._nodes = [family.kind.fit(family, smoothing) for family in self._families]
-        # Until they are published, the nodes know their parents by number.
-        header = Header(
-            [variable._replace(name=number) for number, variable in enumerate(table.coded)],
-            [Scale(number) for number in variables[len(table.coded) :]],
-        )
-        self._rows = Table(header, guessed.codes, guessed.values).take(self._incomplete)
+        self._rows = guessed.numbered().take(self._incomplete)
         shares = [table.missing_shares[[child, *graph[child]]].max() for child in variables]
         self._n_fits = [
             count_steps(share, _MOST_STEPS) if share >= NEGLIGIBLE else 0 for share in shares

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import LinAlgError, cholesky, lapack
 
 from skbn._kernels.jit import Array
 from skbn._nodes.fields import Fields
@@ -34,10 +34,7 @@ class Curvature:
             strengths, right = np.linalg.eigh(self.of_columns)
         ridges = self.ridges + 1e-11 * strengths[-1] * self.of_rows.diagonal()
         if len(strengths) == 1:
-            penalised = strengths * self.of_rows
-            penalised.flat[:: len(ridges) + 1] += ridges
-            # Transposed, it is laid out as LAPACK wants it, and is not copied.
-            root = cholesky(penalised.T, overwrite_a=True, check_finite=False)
+            root = _find_root(strengths * self.of_rows, ridges)
             return lapack.dtrtri(root, overwrite_c=True)[0], np.ones((len(ridges), 1)), right
         scales = ridges**-0.5
         sizes, left = np.linalg.eigh(self.of_rows * np.outer(scales, scales))
@@ -75,8 +72,8 @@ class Curvature:
         return replace(self, ridges=self.ridges / _TRUST)
 
     def to_fields(self) -> dict[str, Any]:
-        jitter = np.diag(1e-9 * (self.of_rows.diagonal() + self.ridges))
-        root = cholesky(self.of_rows + jitter, lower=True)[np.tril_indices(len(self.ridges))]
+        jitter = 1e-9 * (self.of_rows.diagonal() + self.ridges)
+        root = _find_root(self.of_rows, jitter).T[np.tril_indices(len(self.ridges))]
         rounded = np.array([[float(f"{entry:.{_DIGITS}g}") for entry in root.tolist()]])
         return {"root": rounded, "columns": self.of_columns, "ridges": self.ridges[None]}
 
@@ -98,3 +95,13 @@ class Curvature:
         root = np.zeros((size, size))
         root[np.tril_indices(size)] = entries
         return cls(root @ root.T, of_columns, ridges)
+
+
+def _find_root(hessian: Array, ridges: Array) -> Array:
+    """Return the upper Cholesky factor of their sum."""
+    penalised = hessian + np.diag(ridges)
+    try:  # transposed, it is laid out as LAPACK wants it, and is not copied
+        return cholesky(penalised.T, overwrite_a=True, check_finite=False)
+    except LinAlgError:  # under weights of millions, rounding can outweigh the ridges
+        error = np.abs(np.linalg.eigvalsh(hessian)[0]) + 1e-12 * np.abs(hessian).max()
+        return cholesky(hessian + np.diag(np.abs(ridges) + 2 * error))

@@ -95,6 +95,9 @@ class OptionalNode(Node):
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
         return np.where(self.absence.sample(rows, rng), ABSENT, self.number.sample(rows, rng))
 
+    def expect(self, rows: Table) -> Array:
+        return self.number.expect(rows)
+
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes:
         present, absent = self.absence.list_outcomes(rows, fineness).log_masses
         outcomes = self.number.list_outcomes(rows, fineness)

@@ -15,6 +15,7 @@ _STEPS_PER_ROUND = 6
 _PER_PARAMETER = 0.01  # what a rough Hessian adds to the tolerance; chance alone gains 0.5
 # In parameters: how much the usual ridges count for a level, and the level's factor for each group.
 _TRUST_IN_USUAL, _TRUST_IN_LEVEL = 4.0, 0.5
+_MANY, _MOST_TRUST = 20, 10.0  # coefficients of a level, which may raise the latter to so much
 _SETTLED = 0.3  # the change of a ridge's logarithm, below which another revision changes little
 
 
@@ -119,10 +120,11 @@ def revise_ridges(prior: Prior, point: Array, curvature: Curvature, n_revisions:
         point = point + curvature.solve(pull)  # where the last revision has moved the minimum
         settled = curvature.count_settled()
         squares = usual * (point.reshape(-1, n_columns) ** 2).sum(axis=1)
-        factors = np.ones(len(usual))
-        for labels, trust in (levels, _TRUST_IN_USUAL), (groups + 1, _TRUST_IN_LEVEL):
-            of_data = np.bincount(labels, settled)[labels], np.bincount(labels, squares)[labels]
-            factors = (of_data[0] + trust) / (of_data[1] + trust / factors)
+        of_levels = np.bincount(levels, settled)[levels], np.bincount(levels, squares)[levels]
+        factors = (of_levels[0] + _TRUST_IN_USUAL) / (of_levels[1] + _TRUST_IN_USUAL)
+        of_groups = [np.bincount(groups + 1, each)[groups + 1] for each in (settled, squares)]
+        trust = _find_trust(levels, settled, squares, n_columns)
+        factors = (of_groups[0] + trust) / (of_groups[1] + trust / factors)
         ridges = np.where(groups < 0, usual, usual * factors)
         pull = (curvature.ridges - ridges).repeat(n_columns) * point
         has_settled = np.abs(np.log(ridges / curvature.ridges)).max() < _SETTLED
@@ -130,6 +132,22 @@ def revise_ridges(prior: Prior, point: Array, curvature: Curvature, n_revisions:
         if has_settled:
             break
     return curvature
+
+
+def _find_trust(levels: Array, settled: Array, squares: Array, n_columns: int) -> Array:
+    """Trust a level's factor the more, the more its many coefficients look like normal draws.
+
+    Otherwise each of many weak effects would be shrunk by its own noise.
+    """
+    trust = np.full(len(levels), _TRUST_IN_LEVEL)
+    for level in np.flatnonzero(np.bincount(levels) >= _MANY).tolist():
+        is_in = (levels == level) & (settled > 0)
+        if squares[is_in].any():
+            sizes = squares[is_in] / settled[is_in]
+            # The variance of their prior variances, over the square of the mean one.
+            unevenness = np.mean(sizes**2) / np.mean(sizes) ** 2 / (1 + 2 / n_columns) - 1
+            trust[levels == level] = max(1 / max(unevenness, 1 / _MOST_TRUST), _TRUST_IN_LEVEL)
+    return trust
 
 
 def _descend(
