@@ -5,23 +5,21 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 
 from skbn._data.table import ABSENT, Header, Table, Variable
 from skbn._graphs.dag import sort_topologically
 from skbn._kernels.jit import Array
 from skbn._network.core import Core
+from skbn._network.pruning import MOST_ENTRIES, choose_parents
 from skbn._nodes.base import Definition, Family
 from skbn._nodes.categorical import CategoricalNode
 from skbn._nodes.definition import amend, list_parents
 from skbn._schema.continuous import fit_bins
 from skbn._schema.options import read_bin_rules, read_cuts
 from skbn._schema.reading import list_intervals
-from skbn._scores.families import count_family
 from skbn._scores.smoothing import Smoothing
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 100_000, 20_000, 2**24
-MOST_ENTRIES = 2**15  # of one table: the rows could not fill more, and other programs read slowly
 _USUAL_BINS = 10, 8, 6, 5  # the first with which every variable keeps its parents, or the last
 _CLOSE_ENOUGH = 0.005  # for a marginal of a table that the network had already
 
@@ -73,13 +71,13 @@ def _fit_tables(definition: Definition, binned: Table) -> dict[Hashable, Categor
     That takes rows of the new network, which are drawn as it grows.
     """
     tables, unchanged = dict[Hashable, CategoricalNode](), set[Hashable]()
+    graph = choose_parents(definition, binned)
     redrawn, rng = binned.copy(), np.random.default_rng(0)
     for name in sort_topologically(list_parents(definition)):
         node, child = definition[name], binned.header.coded_index[name]
         shares = binned.state_counts[child][:-1] / binned.n_rows
         if not isinstance(node, CategoricalNode):
-            given = _choose_parents(binned, child, [binned.names.index(p) for p in node.parents])
-            family = Family(CategoricalNode, binned, child, given)
+            family = Family(CategoricalNode, binned, child, graph[child])
             fitted = CategoricalNode.fit(family, Smoothing("backoff", 1.0)).publish(family)
             table = fitted.rake(redrawn, shares)
         elif unchanged.issuperset(node.parents):
@@ -98,25 +96,3 @@ def _fit_tables(definition: Definition, binned: Table) -> dict[Hashable, Categor
         kept = {key: tuple(p for p in known[key] if p in table.parents) for key in known}
         tables[name] = amend(tables[name], tier=node.tier, **kept)
     return tables
-
-
-def _choose_parents(binned: Table, child: int, parents: list[int]) -> tuple[int, ...]:
-    """Return all that vary or, if their table would be too large, the most telling that fit."""
-    sizes = binned.n_states.tolist()
-
-    def has_room(chosen: list[int]) -> bool:
-        return len(chosen) < 2 or math.prod(sizes[v] for v in (child, *chosen)) <= MOST_ENTRIES
-
-    def score(chosen: list[int]) -> float:
-        counts = count_family(binned, child, chosen).counts
-        totals = counts.sum(axis=1)
-        n_free = np.count_nonzero(counts) - np.count_nonzero(totals)
-        return xlogy(counts, counts).sum() - xlogy(totals, totals).sum() - n_free
-
-    parents = [parent for parent in parents if sizes[parent] > 1]
-    if has_room(parents):
-        return tuple(parents)
-    chosen: list[int] = []
-    while options := [[*chosen, p] for p in parents if p not in chosen and has_room([*chosen, p])]:
-        chosen = max(options, key=score)
-    return tuple(parent for parent in parents if parent in chosen)

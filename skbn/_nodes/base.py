@@ -184,6 +184,10 @@ class Node(_Origin, ABC):
         """Whether it follows its parents more closely than their slices resolve."""
         return False
 
+    def blur(self, share: float) -> "Node":
+        """Return it with residuals of at least that share of the variable's own spread."""
+        return self
+
     def narrow_parent(self, parent: Hashable, ends: Array, cells: Array, rows: Table) -> Array:
         """Return (2, rows): the part of a parent's slice in each row that `cells` leave likely."""
         return ends

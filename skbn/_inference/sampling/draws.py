@@ -147,6 +147,11 @@ class Draws:
             for weighed in self._weigh_outcomes(place, children, fineness):
                 yield place, self._pin(place, children, weighed)
 
+    def share_out(self, place: int) -> Iterator[Array]:
+        """Yield (states, some draws): a coded variable's distribution, given all the others."""
+        for weighed in self._weigh_outcomes(place, self._mark_known_children(place), 1):
+            yield weighed.shares
+
     def _redraw(
         self, place: int, children: dict[int, Array], *use: int, is_loose: bool = False
     ) -> Iterator[Weighed]:

@@ -14,22 +14,15 @@ from skbn._inference.sampling.gaps import Gaps, Layout, find_gaps
 from skbn._inference.sampling.many_rows import (
     complete_rows,
     find_marginals,
-    make_pilot,
-    mark_led_rows,
     weigh_rows,
 )
+from skbn._inference.sampling.one_row import N_ISLANDS, ROUGH_DRAWS, draw_weighted, find_mode
 from skbn._inference.sampling.streams import Streams
 from skbn._kernels.jit import Array
-from skbn._scores.moments import group_rows
-from skbn._validation import warn
-from skbn.exceptions import ApproximationWarning
 
-_N_ISLANDS, _ISLAND_DRAWS, _ROUGH_DRAWS = 20, 1000, 100  # an error under 1% of the spread
+_ISLAND_DRAWS = 1000  # an error under 1% of the spread
 _HARDLY_EVER = 0.01  # a number that exists less often has no mean but that of strays
 _FINENESS = 16  # of a sum
-# Draws that are worth less than these shares of the usual number are replaced by guided ones,
-# and those by several times as many.
-_WORTH_GUIDING, _WORTH_ADDING, _ADDED = 0.25, 0.05, 5
 
 
 class _Answer(NamedTuple):
@@ -121,29 +114,14 @@ class SamplingEngine(Engine):
             if is_sum and not situation.evidence.unbinned_ranges:  # which would cut through slices
                 situation.memory[key] = _sum(*posed)
             else:
-                n_each = _ROUGH_DRAWS if self.is_rough else _ISLAND_DRAWS
+                n_each = ROUGH_DRAWS if self.is_rough else _ISLAND_DRAWS
                 situation.memory[key] = self._draw(*posed, Streams(0, shared=False), n_each)
         return situation.memory[key]
 
     def _draw(
         self, layout: Layout, row: Table, gaps: Gaps, streams: Streams, n_each: int
     ) -> _Answer:
-        attempts = [(False, n_each, _WORTH_GUIDING), (True, n_each, _WORTH_ADDING)]
-        if not self.is_rough:
-            attempts.append((True, max(n_each, _ADDED * _ISLAND_DRAWS), _WORTH_ADDING))
-        is_led = mark_led_rows(layout, gaps)[0]
-        for is_guided, n_taken, enough in attempts:
-            draws = Draws(layout, row, gaps, streams, _N_ISLANDS, n_taken)
-            draws.fill(is_guided, make_pilot(layout, row, gaps) if is_guided and is_led else None)
-            if (worth := draws.count_worth()[0]) >= enough * _N_ISLANDS * n_each:
-                break
-        else:
-            if worth > 0 and not self.is_rough:
-                warn(
-                    "The evidence is unusual, so the answer rests on weighted draws that are worth "
-                    f"only {worth:,.0f} rows. A probability may be off by {worth**-0.5:.2g}.",
-                    ApproximationWarning,
-                )
+        draws = draw_weighted(layout, row, gaps, streams, n_each)
         return _Answer(draws.rows, draws.log_weights)
 
     def _share_out(self, situation: Situation, answer: _Answer) -> tuple[Table, Array]:
@@ -200,14 +178,13 @@ class SamplingEngine(Engine):
         return found
 
     def find_mode(self, situation: Situation) -> Table:
-        draws, shares = self._ask(situation, self.definition)
-        configurations, groups = group_rows(draws.codes)
-        best = np.bincount(groups, shares).argmax()
-        shares, is_present = shares * (groups == best), draws.values > ABSENT
+        layout, _, gaps = self._pose(situation, self.definition)
+        draws, shares = find_mode(layout, gaps, *self._ask(situation, self.definition))
+        is_present = draws.values > ABSENT
         of_present = is_present @ shares
         means = np.where(is_present, draws.values, 0) @ shares / of_present.clip(1e-300)
         means[of_present < shares.sum() / 2] = ABSENT
-        return Table(self.header, configurations[[best]].T, means[:, None])
+        return Table(self.header, draws.codes[:, [shares.argmax()]], means[:, None])
 
     def draw(self, situation: Situation, n_rows: int, rng: np.random.Generator) -> Table:
         posed = self._pose(situation, self.definition)
@@ -216,7 +193,7 @@ class SamplingEngine(Engine):
             draws = Draws(*posed, streams, 1, max(n_rows, 1))
             draws.fill(is_guided=False)
             return draws.rows if n_rows else draws.rows.take(np.arange(0))
-        answer = self._draw(*posed, streams, max(_ISLAND_DRAWS, 10 * n_rows // _N_ISLANDS))
+        answer = self._draw(*posed, streams, max(_ISLAND_DRAWS, 10 * n_rows // N_ISLANDS))
         rows, shares = self._share_out(situation, answer)
         return rows.take(rng.choice(len(shares), n_rows, p=shares))
 

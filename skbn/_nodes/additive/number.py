@@ -94,8 +94,14 @@ def fit_bins(table: Table, variable: int) -> Bins:
     tally = tally_values(table, variable)
     tally = tally._replace(n_rows=tally.n_rows.clip(FEWEST_SHARING))
     values, starts = tally.values, cut_finely(tally, np.empty(0, np.int64))[1:]
-    # The outer bins reach as far past their ends as the inner ones do.
-    half_gaps = np.diff(values) / 2 if len(values) > 1 else [0.5]
-    cuts = (values[starts - 1] + values[starts]) / 2
-    edges = np.concatenate([[values[0] - half_gaps[0]], cuts, [values[-1] + half_gaps[-1]]])
+    # Bins meet half way, but a spike is no wider than the usual gap between values.
+    gaps = np.diff(values) if len(values) > 1 else np.ones(1)
+    lasts, margin = np.append(starts, len(values)) - 1, np.median(gaps) / 2
+    is_single = np.append(0, starts) == lasts
+    lows, highs = values[starts - 1], values[starts]
+    cuts = (lows + highs) / 2
+    cuts = np.where(is_single[:-1] & ~is_single[1:], np.minimum(cuts, lows + margin), cuts)
+    cuts = np.where(is_single[1:] & ~is_single[:-1], np.maximum(cuts, highs - margin), cuts)
+    reaches = np.where(is_single[[0, -1]], np.minimum(gaps[[0, -1]] / 2, margin), gaps[[0, -1]] / 2)
+    edges = np.concatenate([[values[0] - reaches[0]], cuts, [values[-1] + reaches[1]]])
     return replace(Bins.between(edges, tally), whole=False)

@@ -40,6 +40,7 @@ _LEFT_OUT = 1e-9  # of each tail, so that the slices have ends
 _NARROW, _LEAST_SHARE = 0.05, 1e-9
 _OF_ROUNDING = 0.15  # a spread at which nearly all draws round to the nearest step
 _FEWEST_FOR_A_SHAPE = 30  # new rows
+_NORMAL_SCORES = np.linspace(-3, 3, 13)
 _BOUNDS = {"least": -np.inf, "greatest": np.inf}
 _ALLOWED = np.array([0.04, 0.96])  # an even distribution between these has about their variance
 
@@ -138,6 +139,13 @@ class ShiftedNode(NumberNode):
     @cached_property
     def is_sharp(self) -> bool:
         return bool(np.exp(self.coefficients[0, 1]) * self.residuals.size < SHARP)
+
+    def blur(self, share: float) -> Node:
+        if np.exp(self.coefficients[0, 1]) * self.residuals.size >= share:
+            return self
+        coefficients, levels = self.coefficients * [1, 0], ndtr(_NORMAL_SCORES)
+        normal = Residuals(levels, share * _NORMAL_SCORES, np.full(2, share / _NORMAL_SCORES[-1]))
+        return replace(self, coefficients=coefficients, residuals=normal)
 
     def weigh_parent(
         self, parent: Hashable, outcomes: Outcomes, cells: Array, rows: Table
