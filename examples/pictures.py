@@ -2,7 +2,9 @@
 
 import argparse
 import re
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from matplotlib import pyplot
@@ -41,9 +43,14 @@ def draw_survey(folder: Path) -> None:
 
 def draw_answers(folder: Path) -> None:
     """Run the manual's own code, so that its pictures cannot drift from it."""
-    for page, name in ("effects", "effect"), ("prediction", "evidence"):
+    for page, name in (
+        ("effects", "effect"),
+        ("prediction", "evidence"),
+        ("first-network", "dependence"),
+    ):
         text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text("utf-8")
-        exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+        with TemporaryDirectory() as scratch, chdir(scratch):  # for the files that it saves
+            exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
         pyplot.savefig(folder / f"{name}.png")
 
 

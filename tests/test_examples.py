@@ -8,6 +8,8 @@ import pytest
 from matplotlib import pyplot
 from sklearn.datasets import load_wine
 
+from skbn.exceptions import SkbnWarning
+
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
     "quickstart": (
@@ -27,7 +29,8 @@ EXAMPLES = {
         ["--quick"],
         r"(?s)Could not get sonar.*breast_cancer \| 0\.9.*kica-roc.png",
     ),
-    "additive": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.9"),
+    "additive": (["--quick"], r"(?s)iris \| 0\.[78].*curved \|.* 0\.[89]"),
+    "defaults": (["--quick"], r"(?s)iris \| 0\.9.*iris \| -\d.*iris \| 0\..* of "),
     "questions": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.[2-6].*iris \| [01]\."),
     "knowledge": (["--quick"], r"(?s)child \| bins \|.* 0\.9.*alarm \| bins"),
     "time_limits": (["--quick"], r"(?s)Alarm.* 0\.[3-9]\d+ \|.*XML"),
@@ -47,7 +50,7 @@ CLAIMS = {
     ),
     "first-network": (
         r"Dole +0\.[6-9].*'Clinton': 0\.5, 'Dole': 0\.5.*Clinton\n.*Dole\n$",
-        lambda page: page.network.bin_edges["age"][1:-1].tolist() == [30, 45, 65],
+        lambda page: page.tables.bin_edges["age"][1:-1].tolist() == [30, 45, 65],
     ),
     "structure": (
         r"\('smoke', 'lung'\)|\('lung', 'smoke'\)",
@@ -138,9 +141,11 @@ def test_the_classification_benchmark_reads_mixed_tables(tmp_path, monkeypatch, 
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
-def test_the_manuals_code_shows_what_its_text_says(page, capsys):
+def test_the_manuals_code_shows_what_its_text_says(page, capsys, recwarn):
     (expected, holds), namespace = CLAIMS[page.stem], {}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(compile(block, str(page), "exec"), namespace)
     assert re.search(expected, capsys.readouterr().out, re.DOTALL)
     assert holds(SimpleNamespace(**namespace))
+    if page.stem in ("README", "first-network"):
+        assert not [str(w.message) for w in recwarn if issubclass(w.category, SkbnWarning)]

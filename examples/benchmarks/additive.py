@@ -12,7 +12,7 @@ from gaussian import draw, list_mixed, list_published
 from sklearn.datasets import load_iris
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score, cross_validate
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from support.measure import measure, run_parts
 from support.tables import FOLDER_HELP, load_tables
 
@@ -95,25 +95,6 @@ def synthetic(options: Namespace) -> Iterator[dict]:
         {"table": name} | {model: score(frame, model) for model in MODELS}
         for name, frame in tables.items()
     )
-
-
-def classification(options: Namespace) -> Iterator[dict]:
-    """A free graph as a classifier, over three folds of the first 3,000 rows"""
-
-    def score(name: str, frame: pd.DataFrame) -> dict:
-        X, y, row = frame.iloc[:, :-1], frame.iloc[:, -1], {"table": name}
-        folds = StratifiedKFold(3, shuffle=True, random_state=0)
-        for model in MODELS:
-            classifier = BayesianNetworkClassifier(learner(model), augmented=False)
-            scoring = ["accuracy", "neg_log_loss"]
-            run = cross_validate(classifier, X, y, cv=folds, scoring=scoring, error_score="raise")
-            row[f"{model}: accuracy"] = run["test_accuracy"].mean()
-            row[f"{model}: log loss"] = -run["test_neg_log_loss"].mean()
-            row[f"{model}: seconds"] = run["fit_time"].mean()
-        return row
-
-    names = "adult bank credit_g churn titanic credit_default hr spambase phoneme segment satellite"
-    return with_mean(score(*item) for item in load(f"{names} magic mammography", options).items())
 
 
 def structure(options: Namespace) -> Iterator[dict]:
@@ -266,6 +247,6 @@ def growth(options: Namespace) -> Iterator[dict]:
 
 
 if __name__ == "__main__":
-    parts = regression, synthetic, classification, structure, graphs, published, studies, tiers
+    parts = regression, synthetic, structure, graphs, published, studies, tiers
     timed = fits, speed, growth
     run_parts(__doc__, {part.__name__: part for part in (*parts, *timed)}, FOLDER_HELP)

@@ -67,7 +67,9 @@ def penguins(options: Namespace) -> Iterator[dict]:
     if (X := read(options, "penguins")) is None:
         return
     y, folds = X.pop("species"), RepeatedStratifiedKFold(n_repeats=5, random_state=0)
-    models = {name: BayesianNetworkClassifier(ekga(smoothing=name)) for name in ("backoff", "bdeu")}
+    models = {
+        name: BayesianNetworkClassifier(ekga(continuous_model=name)) for name in ("auto", "bins")
+    }
     yield {name: cross_val_score(model, X, y, cv=folds).mean() for name, model in models.items()}
 
 

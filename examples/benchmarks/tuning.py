@@ -110,19 +110,13 @@ def tune_on_tables(model: Any, grid: Any, options: Namespace, numeric: bool = Fa
 def tables(options: Namespace) -> Iterator[dict]:
     """The learner's log-likelihood on real tables"""
     learner = EKGABNStructureEstimator(random_state=0)
-    for grid in {"n_bins": ["auto", 3, 8, 12]}, {"continuous_model": ["bins", "additive"]}:
-        yield tune_on_tables(learner, grid, options)
+    yield tune_on_tables(learner, {"continuous_model": ["additive", "bins", "gaussian"]}, options)
 
 
 def classifier(options: Namespace) -> Iterator[dict]:
     """The network classifier's log loss on real tables"""
-    for grid in (
-        {"structure__population_size": [4, 10, 30]},
-        {"structure__max_parents": [1, 2, 4], "augmented": [True, False]},
-        {"structure__n_bins": ["auto", 3, 8]},
-        {"structure__continuous_model": ["bins", "additive"], "augmented": [True, False]},
-    ):
-        yield tune_on_tables(BayesianNetworkClassifier(random_state=0), grid, options)
+    grid = {"structure__continuous_model": ["auto", "bins"], "augmented": ["auto", False]}
+    yield tune_on_tables(BayesianNetworkClassifier(random_state=0), grid, options)
 
 
 def kernel(options: Namespace) -> Iterator[dict]:

@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -128,10 +127,7 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, ColumnWrapp
             rng = self._seeds.spawn(1)[0]
             core = Core(draw_parameters(core.definition, rng), core.readings)
         filled = core.impute(columns._replace(names=core.schema.names), rng)
-        completed = [
-            column.round().astype(given.dtype) if pd.api.types.is_integer_dtype(given) else column
-            for (_, column), given in zip(filled.items(), columns.values, strict=True)
-        ]
+        completed = [column for _, column in filled.items()]
         if columns.labelled and self._column_labels is not None:
             return with_columns(X, columns.names, completed)
         array = join_as_array(completed, list(range(len(completed))))

@@ -9,7 +9,7 @@ from skbn._io import files, xml_tree
 from skbn._io.bif_reader import read_bif
 from skbn._io.bif_writer import write_bif
 from skbn._io.dot import write_dot
-from skbn._io.json_format import KINDS, read_json, write_json
+from skbn._io.json_format import read_json, write_json
 from skbn._io.net_reader import read_net
 from skbn._io.net_writer import write_net
 from skbn._io.readings import Saved
@@ -35,7 +35,7 @@ _NET_GAP = r"(?:\s++|%.*+)*+"
 _NET_OPENING = rf"{_NET_GAP}(?:net|(?:class|node|\w+ +node)\s+\w+){_NET_GAP}\{{"
 _XMLBIF = Format(write_xmlbif, read_xmlbif, roots=("bif", "network"))
 FORMATS = {
-    ".json": Format(write_json, read_json, r"\s*[{\[]", kinds=KINDS, spells_names=False),
+    ".json": Format(write_json, read_json, r"\s*[{\[]", kinds=None, spells_names=False),
     ".bif": Format(write_bif, read_bif),  # any text may open it, so it is what no other fits
     ".xmlbif": _XMLBIF,
     ".bifxml": _XMLBIF,

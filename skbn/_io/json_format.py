@@ -38,6 +38,8 @@ _RECENT_KEYS = {"effective_share", "smoothing", "design", "bases", "absence"}
 
 
 def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
+    if type(node) not in KINDS:
+        raise ValueError(f"JSON cannot hold the {node.label} variable {name!r}.")
     fields = {"name": write_value(name), **node.to_fields()}
     if node.counts is not None:
         counts = node.counts.reshape(len(node.counts), -1)

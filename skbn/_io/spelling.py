@@ -26,6 +26,7 @@ _BINS = "skbn_edges", "skbn_quantiles", "skbn_whole"
 _PIECES = "skbn_pieces"
 _PREFIX = "skbn_"  # of each field of a column's reading
 _MISSING = "skbn_missing"  # the state that stands for a missing value
+_FILLER = "skbn_filler"  # marks a constant whose second state is only for other programs
 NEGLIGIBLE = 1e-6  # a probability this far below zero is the rounding of single precision
 
 
@@ -72,7 +73,11 @@ def spell(
                 notes[name][_MISSING] = states[distribution.states.index(None)]
             distribution = replace(distribution, states=tuple(states))
         spelled[name] = distribution.rename(names)
-    _warn_of_constants(definition)
+    if portable_names:
+        for name in _list_leaves(spelled):
+            if isinstance(spelled[name], CategoricalNode) and len(spelled[name].states) == 1:
+                spelled[name], notes[name][_FILLER] = _add_filler(spelled[name]), "1"
+    _warn_of_constants(spelled)
     return Spelled(spelled, notes)
 
 
@@ -82,11 +87,14 @@ def restore(spelled: Spelled) -> Saved:
         name: _read_stand_ins(spelled.notes[name], _NAME).get(name, name)
         for name in spelled.definition
     }
+    leaves = _list_leaves(spelled.definition)
     definition, unfilled = dict[Hashable, Node](), []
     for name, distribution in spelled.definition.items():
         if names[name] in definition:
             raise ValueError(f"{names[name]!r} is declared twice.")
         if isinstance(distribution, CategoricalNode):
+            if _FILLER in spelled.notes[name] and name in leaves:
+                distribution = _drop_filler(distribution)
             distribution = _restore_states(names[name], distribution, spelled.notes[name])
             rows = distribution.probabilities
             rows = np.where((rows < 0) & (rows > -NEGLIGIBLE), 0.0, rows)
@@ -129,18 +137,34 @@ def warn_unless_portable(spelled: Spelled, format_name: str) -> None:
     if awkward:
         warn(
             f"skbn reads this {format_name} file back, but pgmpy, pyAgrum or bnlearn may fail on "
-            f"names such as {', '.join(map(repr, awkward[:3]))}. For them, save it with "
-            "portable_names=True.",
+            f"names such as {', '.join(map(repr, awkward[:3]))}. For them, leave "
+            "portable_names true.",
             PortabilityWarning,
         )
 
 
-def _warn_of_constants(definition: Definition) -> None:
+def _list_leaves(definition: Mapping[Any, Node]) -> set[Any]:
+    return set(definition) - {parent for node in definition.values() for parent in node.parents}
+
+
+def _add_filler(node: CategoricalNode) -> CategoricalNode:
+    """Other programs need two states, so a constant gets one that never occurs."""
+    states = (*node.states, f"not_{node.states[0]}")
+    return replace(node, states=states, probabilities=np.pad(node.probabilities, ((0, 0), (0, 1))))
+
+
+def _drop_filler(node: CategoricalNode) -> CategoricalNode:
+    if len(node.states) != 2 or node.probabilities[:, 1:].any():  # somebody has made use of it
+        return node
+    return replace(node, states=node.states[:1], probabilities=node.probabilities[:, :1])
+
+
+def _warn_of_constants(definition: Mapping[Any, Node]) -> None:
     discrete = select(definition, CategoricalNode)
     if constant := [name for name, node in discrete.items() if len(node.states) == 1]:
         warn(
             f"{constant[0]!r} has one state. pyAgrum and GeNIe refuse such a variable, and bnlearn "
-            "drops it. For them, fit without that column.",
+            "drops it. For them, give it no children, and leave portable_names true.",
             PortabilityWarning,
         )
 

@@ -118,7 +118,11 @@ class Core:
 
     @cached_property
     def summary(self) -> list[EdgeSummary]:
-        return list(summarise(self.definition, self.draw(count_rows_to_draw(self.definition))))
+        return self.summarise(self.definition)
+
+    def summarise(self, children: Iterable[Hashable]) -> list[EdgeSummary]:
+        rows = self.draw(count_rows_to_draw(self.definition))
+        return list(summarise({name: self.definition[name] for name in children}, rows))
 
     def encode(self, columns: Columns) -> Encoded:
         return self.schema.encode(columns, self.n_training_rows)

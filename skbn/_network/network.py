@@ -85,8 +85,9 @@ class BayesianNetwork:
     """
 
     _core: Core
-    # skbn.plot, which lies above the networks, sets this.
+    # skbn.plot, which lies above the networks, sets these.
     _draw_png: ClassVar[Callable[["BayesianNetwork"], tuple[bytes, dict[str, float]] | None]]
+    _write_html: ClassVar[Callable[["BayesianNetwork"], str | None]]
 
     def __init__(
         self,
@@ -109,6 +110,9 @@ class BayesianNetwork:
 
     def _repr_png_(self) -> tuple[bytes, dict[str, float]] | None:
         return BayesianNetwork._draw_png(self)
+
+    def _repr_html_(self) -> str | None:
+        return BayesianNetwork._write_html(self)
 
     @property
     def nodes(self) -> list[Hashable]:

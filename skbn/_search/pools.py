@@ -1,7 +1,8 @@
 """Parent-set pools: a narrow beam search to begin with, then growth around the best graphs."""
 
+import math
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations, permutations
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ _GROWTH_PER_BASE, _QUICK_GROWTH = 32, 10
 _RESCORED_SETS = 8
 # The shares of the time limit at which the beam's later levels stop, and then its first.
 _LATER_LEVELS_SHARE, _FIRST_LEVEL_SHARE = 0.4, 0.8
+_LONELY_BUDGET = 4e9  # about a second
 _BATCH_COST = 1e6  # of one sweep per item: long enough to hide Python, short enough for Ctrl-C
 
 _Item = TypeVar("_Item")
@@ -73,7 +75,30 @@ class Pools:
             # The screen tried one of each three variables as the child. It may be another.
             interactions = beam.find_interactions(beam.join(parts), problem.n_variables)
             pools._extend([(parent, (child,)) for child, parent in interactions])
+        elif is_quick and len(levels) > 1 and levels[0].slack < math.inf:
+            pools._extend(pools._screen_lonely(deadlines[0]))
         return pools
+
+    def _screen_lonely(self, deadline: float) -> list[_Base]:
+        """Return the bases of pure interactions, such as XOR, among variables without clear edges.
+
+        The table is too large to try every three variables, but such ones are usually few.
+        """
+        problem, objective = self._problem, self._problem.objective
+        clear = math.log(problem.n_variables)  # in nats; chance has a try at every pair
+        gains = {child: np.ptp(pool.fitness) for child, pool in self._pools.items()}
+        lonely = [c for c, gain in gains.items() if gain < clear and not self._required[c]]
+        if math.comb(len(lonely), 2) * problem.scorer.sweep_cost > _LONELY_BUDGET:
+            return []
+        allowed = problem.rules.allowed
+        if not (pairs := [pair for pair in combinations(lonely, 2) if allowed[pair]]):
+            return []
+        bases = beam.list_families(objective, [c for c, _ in pairs], [(p,) for _, p in pairs])
+        to_beat = np.array([self._pools[child].fitness[0] + 2 * clear for child, _ in pairs])
+        found, _ = beam.extend(objective, bases._replace(fitness=to_beat), to_beat, 0, 1, deadline)
+        trios = zip(found.children.tolist(), unpad(found.sets), strict=True)
+        members = (permutations([child, *parents], 2) for child, parents in trios)
+        return [(c, (p,)) for c, p in chain(*members) if allowed[c, p] and not self._required[c]]
 
     def rescored(self, problem: Problem, graph: Array) -> "Pools":
         """Return the best sets, and the best near `graph`, scored on the rows of `problem`."""

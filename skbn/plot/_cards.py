@@ -45,7 +45,7 @@ def wrap(name: Any) -> str:
     return "\n".join(lines)
 
 
-def _shorten(text: str) -> str:
+def shorten(text: str) -> str:
     """Drop the middle: long states often differ only at their ends."""
     if _measure(text) <= _STATE_LENGTH:
         return text
@@ -82,7 +82,7 @@ def _list_bars(posterior: pd.Series) -> tuple[tuple[str, float], ...]:
     labels, chances = list(posterior.index), posterior.to_numpy()
     n_shown = len(labels) if len(labels) <= _MOST_BARS else _MOST_BARS - 1
     shown = np.sort(np.argsort(-chances, kind="stable")[:n_shown])
-    bars = [(_shorten(name_state(labels[place])), float(chances[place])) for place in shown]
+    bars = [(shorten(name_state(labels[place])), float(chances[place])) for place in shown]
     if n_shown < len(labels):
         bars.append((f"({len(labels) - n_shown:,} others)", float(np.delete(chances, shown).sum())))
     return tuple(bars)
@@ -105,8 +105,10 @@ def write_posterior_cards(
     states, weighed = network.states, dict({} if likelihoods is None else likelihoods)
     for node in network.nodes:
         if node in posteriors and node not in states:
-            mean, spread = posteriors[node]
-            cards[node] = Card(f"{wrap(node)}\n{_name_moments(mean, spread)}")
+            mean, spread, *absence = posteriors[node]
+            lines = [wrap(node)] + ([] if pd.isna(mean) else [_name_moments(mean, spread)])
+            bars = tuple((name_state(None), float(share)) for share in absence)
+            cards[node] = Card("\n".join(lines), bars=bars)
         elif node in posteriors:
             is_restricted = node in weighed or pd.isna(observed.get(node)) is not True
             role = "observed" if is_restricted else "plain"

@@ -36,7 +36,12 @@ class Drawing(Artist):
     It draws nothing itself, but comes first, to put the others right.
     """
 
-    def __init__(self, cards: Mapping[Hashable, Card], links: Mapping[Edge, Link]) -> None:
+    def __init__(
+        self,
+        cards: Mapping[Hashable, Card],
+        links: Mapping[Edge, Link],
+        tiers: Mapping[Hashable, int],
+    ) -> None:
         super().__init__()
         self.set(zorder=-np.inf, in_layout=False)
         self._cards, self._links = cards, links
@@ -44,7 +49,7 @@ class Drawing(Artist):
             text for card in cards.values() for text in (card.title, *dict(card.bars))
         )
         self._sizes = {node: self._measure(card) for node, card in cards.items()}
-        self._layout = lay_out(arrange(cards, links), self._sizes)
+        self._layout = lay_out(arrange(cards, links), self._sizes, tiers)
         centres = np.array([*self._layout.positions.values()]).reshape(-1, 2)
         halves = np.array([*self._sizes.values()]).reshape(-1, 2) / 2
         stops = [stop[:2] for route in self._layout.routes.values() for stop in route] or centres
@@ -138,7 +143,7 @@ class Drawing(Artist):
             path=self._paths[edge],
             arrowstyle="-|>" if link.is_directed else "-",
             in_layout=False,
-            **_style.style_line(link.kind, link.strength),
+            **_style.style_line(link),
         )
         self.arrows[edge] = ax.add_artist(arrow)
         self._line_widths.append((arrow, arrow.get_linewidth()))

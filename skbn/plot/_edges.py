@@ -1,6 +1,6 @@
 """Which edges a picture has, and what each of them says."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,12 +13,15 @@ from skbn._graphs.dag import (
     sort_topologically,
 )
 from skbn._graphs.reading import read_graph, split_partly_directed
+from skbn._network.summary import EdgeSummary
 
 
 class Link(NamedTuple):
     kind: str  # "right", "reversed", "extra" or "missing"; the first where nothing is compared
     is_directed: bool
-    strength: float | None
+    share: float | None = None  # from 0 to 1, as of the resamples that had it
+    nats: float | None = None  # its strength in the network, which is shown if it has no share
+    trend: str | None = None
 
 
 def read_drawable(graph: Any, parameter: str) -> tuple[dict[Any, list[Any]], set[Edge]]:
@@ -34,12 +37,18 @@ def read_drawable(graph: Any, parameter: str) -> tuple[dict[Any, list[Any]], set
 
 
 def list_links(
-    parents: Parents, undirected: Collection[Edge], strengths: Mapping[Edge, float]
+    parents: Parents,
+    undirected: Collection[Edge],
+    strengths: Mapping[Edge, float],
+    summary: Iterable[EdgeSummary] = (),
 ) -> dict[Edge, Link]:
     links = {}
     for edge in list_edges(parents):
         backwards = strengths.get(edge[::-1]) if edge in undirected else None
         links[edge] = Link("right", edge not in undirected, strengths.get(edge, backwards))
+    for parent, child, nats, trend in summary:
+        if link := links.get((parent, child)):
+            links[parent, child] = link._replace(nats=None if strengths else nats, trend=trend)
     return links
 
 

@@ -6,12 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skbn._graphs.reading import find_learner
 from skbn._network.effects import Experiment
-from skbn._network.network import BayesianNetwork
 from skbn._schema.matching import encode_value
-from skbn.plot._axes import get_axes
+from skbn.plot._axes import find_network, get_axes
 from skbn.plot._cards import as_text, name_state
+from skbn.plot._curves import draw_curve
 
 _LEVELS = np.linspace(0.05, 0.95, 10).tolist()  # of the treatment's quantiles
 
@@ -94,9 +93,7 @@ class EffectDisplay:
         EffectDisplay
             The display, with the numbers in ``curve``.
         """
-        network = getattr(learner := find_learner(estimator, "estimator"), "network_", learner)
-        if not isinstance(network, BayesianNetwork):
-            raise TypeError(f"estimator must be a network, or have learned one; got {estimator!r}.")
+        network = find_network(estimator)
         experiment, header = (
             Experiment(network._core, outcome, treatment),
             network._core.schema.header,
@@ -137,25 +134,8 @@ class EffectDisplay:
             This display.
         """
         self.ax_ = ax = get_axes(ax)
-        is_line = self.is_continuous and self.curve.index.dtype.kind in "biufmM"
-        curve = (self.curve.sort_index() if is_line else self.curve).apply(_in_days)
-        places = _in_days(curve.index) if is_line else range(len(curve))
-        (self.line_,) = ax.plot(places, curve["estimate"], "-" if is_line else "o")
-        self.figure_, self.band_, colour = ax.figure, None, self.line_.get_color()
-        if "lower" in curve and is_line:
-            self.band_ = ax.fill_between(
-                places, curve["lower"], curve["upper"], color=colour, alpha=0.2, linewidth=0
-            )
-        elif "lower" in curve:
-            self.band_ = ax.vlines(places, curve["lower"], curve["upper"], color=colour)
-        if not is_line:
-            ax.set_xticks(places, list(map(name_state, curve.index)), parse_math=False)
-            ax.set_xlim(-0.5, len(curve) - 0.5)
-        ax.set_xlabel(f"{as_text(curve.index.name)}, as it is set", parse_math=False)
+        self.figure_ = ax.figure
+        self.line_, self.band_ = draw_curve(ax, self.curve, self.is_continuous)
+        ax.set_xlabel(f"{as_text(self.curve.index.name)}, as it is set", parse_math=False)
         ax.set_ylabel(as_text(self.label), parse_math=False)
         return self
-
-
-def _in_days(values: Any) -> Any:
-    """matplotlib has an axis for dates, but none for durations."""
-    return values / pd.Timedelta(days=1) if values.dtype.kind == "m" else values

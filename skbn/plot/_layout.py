@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from skbn._graphs.dag import Edge, Parents, list_edges, sort_topologically
+from skbn._graphs.dag import Edge, Parents, find_ancestors, list_edges, sort_topologically
 
 # All lengths are in points.
 _GAP, _BEND_GAP = 12.0, 7.0  # between neighbours in a layer
@@ -32,6 +33,11 @@ class _Bend(NamedTuple):
     marker: type = object  # keeps it from equalling a user's node that is a tuple
 
 
+@dataclass(frozen=True)
+class _Fence:
+    tier: int
+
+
 class Stop(NamedTuple):
     """Where an edge starts, ends or passes through a layer."""
 
@@ -48,7 +54,22 @@ class Placement(NamedTuple):
     squeeze: float  # the share of its height that the drawing still fits into, with the same boxes
 
 
-def _assign_layers(parents: Parents) -> dict[Hashable, int]:
+def _fence_tiers(parents: Parents, tiers: Mapping[Hashable, int]) -> Parents:
+    """Return the graph with a fence after each tier, which is a parent of the next one's nodes."""
+    fenced, fence = {node: list(given) for node, given in parents.items()}, None
+    for tier in sorted(set(tiers.values())):
+        members = [node for node in tiers if tiers[node] == tier]
+        if fence is not None:
+            above = find_ancestors(fenced, fence)  # by way of a node that has no tier
+            for node in members:
+                fenced[node] += [] if node in above else [fence]
+        fenced[_Fence(tier)], fence = members + ([fence] if fence else []), _Fence(tier)
+    del fenced[fence]
+    return fenced
+
+
+def _assign_layers(parents: Parents, tiers: Mapping[Hashable, int]) -> dict[Hashable, int]:
+    parents = _fence_tiers(parents, tiers) if tiers else parents
     order, layers = sort_topologically(parents), dict[Hashable, int]()
     children = defaultdict(list)
     for node in order:
@@ -58,7 +79,9 @@ def _assign_layers(parents: Parents) -> dict[Hashable, int]:
     for node in reversed(order):  # sink a node towards its children where that shortens edges
         if len(children[node]) >= max(len(parents[node]), 1):
             layers[node] = min(layers[child] for child in children[node]) - 1
-    return layers
+    layers = {node: layers[node] for node in layers if not isinstance(node, _Fence)}
+    used = sorted(set(layers.values()))
+    return {node: used.index(layer) for node, layer in layers.items()}
 
 
 def _count_crossings(rows: list[list[Hashable]], above: Mapping[Hashable, list[Hashable]]) -> int:
@@ -112,7 +135,7 @@ def _spread(
     for sweep in range(_SWEEPS):
         for row in rows[::-1] if sweep % 2 else rows:
             widths = [sizes[node][0] + _GAP if node in sizes else _BEND_GAP for node in row]
-            wanted = [fmean([x[other] for other in linked[node]]) for node in row]
+            wanted = [fmean([x[other] for other in linked[node] or [node]]) for node in row]
             x.update(zip(row, set_side_by_side(wanted, widths), strict=True))
     return x
 
@@ -156,8 +179,8 @@ def _stack(
     return stops, squeeze
 
 
-def lay_out(parents: Parents, sizes: Sizes) -> Placement:
-    layers, chains = _assign_layers(parents), {}
+def lay_out(parents: Parents, sizes: Sizes, tiers: Mapping[Hashable, int]) -> Placement:
+    layers, chains = _assign_layers(parents, tiers), {}
     above, below = defaultdict(list), defaultdict(list)
     for edge in list_edges(parents):
         bends = [_Bend(edge, layer) for layer in range(layers[edge[0]] + 1, layers[edge[1]])]
@@ -168,11 +191,11 @@ def lay_out(parents: Parents, sizes: Sizes) -> Placement:
             below[upper].append(lower)
     linked = {node: above[node] + below[node] for node in layers}
     rows: list[list[Hashable]] = [[] for _ in range(max(layers.values(), default=0) + 1)]
-    for node in _depth_first(linked):
+    for node in _depth_first(linked) + [node for node in tiers if not linked[node]]:
         rows[layers[node]].append(node)
     rows = _untangle([row for row in rows if row], above, below)
     x = _spread(rows, linked, sizes)
-    shelves = _shelve([node for node in parents if not linked[node]], sizes, list(x.values()))
+    shelves = _shelve([node for node in parents if node not in x], sizes, list(x.values()))
     x |= {node: centre for shelf in shelves for node, centre in shelf.items()}
     stops, squeeze = _stack([*rows, *map(list, shelves)], below, x, sizes)
     routes = {edge: [stops[node] for node in chain] for edge, chain in chains.items()}

@@ -21,7 +21,10 @@ _LEAST_INCHES, _LARGEST_INCHES, _BORDER_INCHES = (4.5, 1), 40, 0.1
 
 
 class NetworkDisplay:
-    """A network in layers, parents above their children.
+    """A network in layers, with parents above their children and earlier tiers above later ones.
+
+    An edge is as wide as it is strong, and its colour shows its trend, as `BayesianNetwork.summary`
+    gives them.
 
     Parameters
     ----------
@@ -30,7 +33,7 @@ class NetworkDisplay:
     reference : any of the same, default=None
         A graph to compare with: each edge is then marked right, reversed, extra or missing.
     strengths : dict, default=None
-        A number from 0 to 1 for each (parent, child), shown as the width of its edge.
+        A number from 0 to 1 for each (parent, child), to show as the width of its edge instead.
     equivalence_class : bool or "auto", default="auto"
         Whether to leave the arrow off each edge that could as well point the other way, given the
         data and the learner's tiers, order, and required or forbidden edges. "auto" does so for a
@@ -148,7 +151,9 @@ class NetworkDisplay:
         links = self._list_links(parents, undirected, is_class)
         if self.reference is not None:
             links = self._compare(links, cards, is_class)
-        drawing = Drawing(self._highlight(cards), links)
+        nodes = self._network._core.definition if self._network else {}
+        tiers = {name: node.tier for name, node in nodes.items() if node.tier is not None}
+        drawing = Drawing(self._highlight(cards), links, tiers)
         entries = _style.list_entries(
             cards.values(), links.values(), self.reference is not None, is_class
         )
@@ -203,7 +208,9 @@ class NetworkDisplay:
     ) -> dict[Edge, Link]:
         if is_class and not undirected:
             undirected = find_reversible(parents, list_directed(self.graph, with_knowledge=True))
-        return list_links(parents, undirected, self.strengths or {})
+        # A comparison has its own use for the colours.
+        summary = self._network._core.summary if self._network and self.reference is None else ()
+        return list_links(parents, undirected, self.strengths or {}, summary)
 
     def _highlight(self, cards: dict[Hashable, Card]) -> dict[Hashable, Card]:
         chosen = self.highlight

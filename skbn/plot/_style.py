@@ -1,5 +1,6 @@
 """The colours and widths of a network's picture, and the legend that explains them."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -18,6 +19,7 @@ _LINES = {
     "extra": ("#D55E00", ":"),
     "missing": ("#0072B2", "--"),
 }
+_TRENDS: dict[str | None, str] = {"rising": "#0072B2", "falling": "#D55E00", "mixed": "#CC79A7"}
 _BOXES = {"plain": "#EEF3F8", "observed": "#CFCFCF", "set": "#A8E0CC"}
 _RIM, _HIGHLIGHT, _HIGHLIGHT_RIM = "#6B8299", "#FBF3A5", "#8A6D00"
 _LEGEND_FONT_SIZE = 8
@@ -34,9 +36,17 @@ def style_box(card: Card) -> dict[str, Any]:
     return {"facecolor": fill, "edgecolor": _HIGHLIGHT_RIM, "linewidth": 2.0}
 
 
-def style_line(kind: str, strength: float | None = None) -> dict[str, Any]:
-    width = 1.1 if strength is None else 0.3 + 2.2 * strength**2
-    return {"color": _LINES[kind][0], "linestyle": _LINES[kind][1], "linewidth": width}
+def style_line(link: Link) -> dict[str, Any]:
+    width, (colour, dashes) = 1.1, _LINES[link.kind]
+    if link.share is not None:
+        width = 0.3 + 2.2 * link.share**2
+    elif link.nats is not None:  # by the correlation that tells as much
+        width = 0.2 + 2.8 * math.sqrt(-math.expm1(-2 * link.nats))
+    return {"color": _TRENDS.get(link.trend, colour), "linestyle": dashes, "linewidth": width}
+
+
+def _make_entry(label: str, kind: str = "right", **fields: Any) -> Entry:
+    return Line2D([], [], **style_line(Link(kind, True, **fields))), label
 
 
 def list_entries(
@@ -47,14 +57,16 @@ def list_entries(
         counts = Counter(link.kind for link in links)
         for kind in _LINES:
             name = "misoriented" if kind == "reversed" and is_class else kind
-            entries.append((Line2D([], [], **style_line(kind)), f"{name} ({counts[kind]})"))
+            entries.append(_make_entry(f"{name} ({counts[kind]})", kind))
     if n_undirected := sum(not link.is_directed for link in links):
-        line = Line2D([], [], **style_line("right"))
-        entries.append((line, f"no arrow: direction unknown ({n_undirected})"))
-    if strengths := [link.strength for link in links if link.strength is not None]:
-        for strength in (0.5, 0.75, 1) if min(strengths) >= 0.5 else (0.1, 0.5, 1):
-            line = Line2D([], [], **style_line("right", strength))
-            entries.append((line, f"strength {strength:g}"))
+        entries.append(_make_entry(f"no arrow: direction unknown ({n_undirected})"))
+    if shares := [link.share for link in links if link.share is not None]:
+        for share in (0.5, 0.75, 1) if min(shares) >= 0.5 else (0.1, 0.5, 1):
+            entries.append(_make_entry(f"strength {share:g}", share=share))
+    if any(link.nats is not None for link in links):
+        entries += [_make_entry(f"{nats:g} nats", nats=nats) for nats in (0.01, 0.1, 0.5)]
+    trends = {link.trend for link in links}
+    entries += [_make_entry(str(trend), trend=trend) for trend in _TRENDS if trend in trends]
     for role in "observed", "set":
         if any(card.role == role for card in cards):
             entries.append((Patch(**style_box(Card("", role))), role))

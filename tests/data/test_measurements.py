@@ -2,11 +2,13 @@
 
 import warnings
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from builders import edges, every_learner, learner, skeleton, with_holes
+from builders import edges, every_learner, skeleton, with_holes
+from builders import learner as any_learner
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_iris, load_wine
@@ -27,6 +29,7 @@ from skbn.exceptions import (
 )
 
 pytestmark = pytest.mark.filterwarnings("error::skbn.exceptions.SkbnWarning")
+learner = partial(any_learner, continuous_model="bins")
 
 
 @pytest.fixture
@@ -39,7 +42,9 @@ def people():
 
 
 def network_of(values, **parameters):
-    estimator = FixedStructureEstimator([], **{"continuous": ["x"]} | parameters)
+    estimator = FixedStructureEstimator(
+        [], **{"continuous": ["x"], "continuous_model": "bins"} | parameters
+    )
     return estimator.fit(pd.DataFrame({"x": values})).network_
 
 
@@ -264,7 +269,7 @@ def test_an_odd_cell_among_numbers_counts_as_missing_but_a_numeral_is_refused(pe
 def test_a_class_puts_the_cuts_where_it_changes_but_leaves_a_count_alone():
     x, noise = np.random.default_rng(0).uniform(0, 100, (2, 2000))
     X, y = pd.DataFrame({"x": x, "noise": noise}), (x > 7) & (x < 62)
-    fitted = BayesianNetworkClassifier(random_state=0).fit(X, y)
+    fitted = BayesianNetworkClassifier(learner("ekga")).fit(X, y)
     assert fitted.network_.bin_edges["x"][1:-1].tolist() == [7, 62]
     assert len(fitted.network_.states["noise"]) == len(network_of(noise).states["x"])
     by_count = BayesianNetworkClassifier(learner("ekga", n_bins=4)).fit(X, y).network_

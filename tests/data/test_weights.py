@@ -49,8 +49,9 @@ def test_whole_weights_are_repeated_rows(kind, holes, child):
     frame, weights = child.assign(size=rng.normal(size=400)), rng.integers(4, size=400)
     frame = with_holes(frame) if holes else frame
     repeated = frame.loc[frame.index.repeat(weights)]
-    fitted = learner(kind).fit(frame, sample_weight=weights)
-    assert_same_model(fitted, learner(kind).fit(repeated))
+    binning = learner(kind, continuous_model="bins")
+    fitted = clone(binning).fit(frame, sample_weight=weights)
+    assert_same_model(fitted, binning.fit(repeated))
     assert fitted.score(frame, sample_weight=weights) == pytest.approx(fitted.score(repeated))
 
 

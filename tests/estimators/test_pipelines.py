@@ -41,7 +41,8 @@ def test_integer_codes_lose_nothing():
     y = rng.permutation(40)[codes[:, 0]] % 2
     assert cross_val_score(BayesianNetworkClassifier(), codes, y).mean() == 1
     smooth = rng.random(1000) < codes[:, 0] / 40
-    assert len(BayesianNetworkClassifier().fit(codes, smooth).network_.states["x0"]) < 8
+    binning = BayesianNetworkClassifier().set_params(structure__continuous_model="bins")
+    assert len(binning.fit(codes, smooth).network_.states["x0"]) < 8
 
 
 def test_a_count_that_an_imputer_fills_with_a_fraction_is_summed_out():

@@ -91,7 +91,7 @@ def test_it_predicts_a_real_table_and_is_tuned_by_a_search():
     assert cross_val_score(model, X, y, cv=3).mean() > 0.42
     search = GridSearchCV(model, {"structure__max_parents": [0, 3]}, cv=2).fit(X, y)
     assert search.best_params_ == {"structure__max_parents": 3}
-    assert search.best_estimator_.structure_.continuous_model == "additive"
+    assert "target" not in search.best_estimator_.network_.states
 
 
 @every_model

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import assert_same, check_fuzzed
+from sklearn.datasets import load_wine
 
-from skbn import BayesianNetwork, FixedStructureEstimator
+from skbn import BayesianNetwork, EKGABNStructureEstimator, FixedStructureEstimator
 from skbn.exceptions import PortabilityWarning
 
 NETWORK = BayesianNetwork(
@@ -88,7 +89,7 @@ def test_net_holds_gaussian_variables(tmp_path):
         network = BayesianNetwork.load(tmp_path / name)
         assert network.coefficients("w").to_numpy().tolist() == [[2, -1.5, 3], [-3, 1, 1]]
         assert network.coefficients("z").to_numpy().tolist() == [[-1, 2]]
-    with pytest.raises(ValueError, match=r"Gaussian variable 'z'.*\.net"):
+    with pytest.warns(PortabilityWarning, match="Gaussian variable 'z'"):
         network.save(tmp_path / "ours.xdsl")
 
 
@@ -170,7 +171,7 @@ def test_others_read_portable_names_and_we_get_ours_back(suffix, awkward, tmp_pa
     import pyagrum
 
     path, expected = tmp_path / f"ours.{suffix}", awkward.query("table1")
-    awkward.save(path, portable_names=True)
+    awkward.save(path)
     theirs = read_with_pgmpy(path)
     assert theirs.states["Sepal_Length"] == ("below_minus_0_5", "from_minus_0_5_to_1", "from_1")
     assert theirs.query("table_1").to_dict() == pytest.approx(
@@ -187,13 +188,33 @@ def test_others_read_portable_names_and_we_get_ours_back(suffix, awkward, tmp_pa
     )
 
 
+@pytest.mark.parametrize("suffix", ["bif", "bifxml", "net"])
+def test_others_open_the_default_network_of_a_real_table(suffix, tmp_path):
+    import pyagrum
+
+    wines = load_wine(as_frame=True).frame.iloc[:, [0, 6, 11, 13]].assign(year=2020)
+    network, path = EKGABNStructureEstimator().fit(wines).network_, tmp_path / f"ours.{suffix}"
+    with pytest.warns(PortabilityWarning, match="cannot hold the additive") as caught:
+        network.save(path)
+    assert len(caught) == 1
+    ours, model = BayesianNetwork.load(path), pyagrum.loadBN(str(path))
+    assert (ours.parents, ours.states["year"]) == (network.parents, ("2020",))
+    expected = network.query("target", {"flavanoids": 0.6})
+    np.testing.assert_allclose(ours.query("target", {"flavanoids": 0.6}), expected, atol=0.1)
+    for found in (
+        pyagrum.getPosterior(model, evs={}, target="target").toarray(),
+        read_with_pgmpy(path).query("target"),
+    ):
+        np.testing.assert_allclose(found, network.query("target"), atol=0.02)
+
+
 @pytest.mark.parametrize("suffix", ["bif", "net"])
 def test_names_that_others_cannot_read_are_warned_of(suffix, awkward, tmp_path):
-    with pytest.warns(PortabilityWarning, match="portable_names=True"):
-        awkward.save(tmp_path / f"ours.{suffix}")
+    with pytest.warns(PortabilityWarning, match="leave portable_names true"):
+        awkward.save(tmp_path / f"ours.{suffix}", portable_names=False)
     constant = BayesianNetwork({}, states={"a": ["x"]}, tables={"a": [1]})
     with pytest.warns(PortabilityWarning, match="'a' has one state"):
-        constant.save(tmp_path / f"ours.{suffix}", portable_names=True)
+        constant.save(tmp_path / f"ours.{suffix}", portable_names=False)
 
 
 @pytest.mark.parametrize("writer", ["BIFWriter", "NETWriter", "XDSLWriter"])

@@ -1,6 +1,7 @@
 """Files as other programs really write them, and what must survive the formats of text."""
 
 import io
+import warnings
 from xml.etree import ElementTree
 
 import numpy as np
@@ -61,18 +62,22 @@ def test_only_rounding_may_leave_an_entry_below_zero(load, rewrite, suffix):
 
 
 @every_suffix
-def test_a_variable_of_one_state_gets_a_warning(tmp_path, suffix):
+def test_a_constant_is_warned_of_only_if_it_has_children(tmp_path, suffix):
+    states, path = {"a": ["x"], "b": ["y", "z"]}, tmp_path / f"network{suffix}"
+    with warnings.catch_warnings(action="error"):
+        BayesianNetwork({}, states=states, tables={"a": [1], "b": [0.5, 0.5]}).save(path)
+    assert "not_x" in path.read_text()
+    assert BayesianNetwork.load(path).table("a").to_dict("list") == {"x": [1]}
+    linked = BayesianNetwork({"b": ["a"]}, states=states, tables={"a": [1], "b": [[0.5, 0.5]]})
     with pytest.warns(PortabilityWarning, match="'a' has one state"):
-        BayesianNetwork({}, states={"a": ["x"]}, tables={"a": [1]}).save(
-            tmp_path / f"network{suffix}"
-        )
+        linked.save(path)
 
 
 @pytest.mark.filterwarnings("ignore::skbn.exceptions.PortabilityWarning")
 @pytest.mark.parametrize("suffix", [".json", ".bif", ".xmlbif", ".net"])
 def test_another_encoding_opens_once_it_is_named(tmp_path, suffix):
     network = BayesianNetwork({}, states={"a": ["Zürich", "Genève"]}, tables={"a": [0.5, 0.5]})
-    network.save(path := tmp_path / f"network{suffix}")
+    network.save(path := tmp_path / f"network{suffix}", portable_names=False)
     path.write_bytes(path.read_bytes().decode().encode("latin-1"))
     with pytest.raises(ValueError, match="encoding"):
         BayesianNetwork.load(path)

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from skbn import BayesianNetwork, datasets
 from skbn import _limits as limits
-from skbn.exceptions import ApproximationWarning, UnseenValueWarning
+from skbn.exceptions import ApproximationWarning, PortabilityWarning, UnseenValueWarning
 from skbn.plot import NetworkDisplay
 
 DISCRETE, GAUSSIAN = ["a", "b", "c"], ["v", "w", "x", "y", "z"]
@@ -138,7 +138,7 @@ def test_a_network_survives_json_and_its_own_frames(tmp_path):
     for other in BayesianNetwork.load(tmp_path / "mixed.json.gz"), typed:
         np.testing.assert_allclose(other.score_samples(rows), network.score_samples(rows))
     assert network.score_samples(rows.assign(v=4.0)).max() == -np.inf
-    with pytest.raises(ValueError, match="cannot hold the Gaussian variable 'v'"):
+    with pytest.warns(PortabilityWarning, match="cannot hold the Gaussian variable 'v'"):
         network.save(tmp_path / "mixed.bif")
     assert network.to_dot().count("->") == len(network.edges)
 
@@ -162,8 +162,8 @@ def test_pgmpy_agrees_and_converts_both_ways():
     restored = BayesianNetwork.from_pgmpy(model)
     pd.testing.assert_frame_equal(restored.coefficients("lacZ"), network.coefficients("lacZ"))
     assert network.coefficients("b1583")["(std)"].item() ** 2 == pytest.approx(1.1085)
-    with pytest.raises(ValueError, match="discrete 'a'"):
-        random_network(0).to_pgmpy()
+    with pytest.warns(PortabilityWarning, match="pgmpy cannot hold the Gaussian"):
+        assert random_network(0).to_pgmpy().check_model()
     with pytest.raises(TypeError, match="LinearGaussianBayesianNetwork"):
         BayesianNetwork.from_pgmpy(network)
 

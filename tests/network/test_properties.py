@@ -71,11 +71,21 @@ def test_any_missing_values_and_weights_give_a_legal_network(kind, frame, share,
     holed = with_holes(frame.assign(v0=frame["v0"] + 0.5), share)
     weights = np.random.default_rng(0).random(len(frame)) * scale
     required = data.draw(dags(list(frame), 1 if kind in TREES else 4))[1]
-    fitted = learner(kind, required_edges=required, weighting="counts").fit(
-        holed, sample_weight=weights
-    )
+    fitted = learner(
+        kind, required_edges=required, weighting="counts", continuous_model="bins"
+    ).fit(holed, sample_weight=weights)
     check_definition(fitted.network_._core.definition)
     assert set(required) <= edges(fitted)
+    assert np.isfinite([fitted.score_, fitted.score(holed)]).all()
+
+
+def test_weights_of_millions_on_a_few_rows_give_a_legal_additive_network():
+    frame = random_frame([2, 3, 80, 5], 49, 65)
+    holed = with_holes(frame.assign(v0=frame["v0"] + 0.5), 0.179)
+    required = [("v2", "v1"), ("v3", "v1"), ("v3", "v2"), ("v0", "v1")]
+    fitted = learner("mmhc", required_edges=required, weighting="counts")
+    fitted.fit(holed, sample_weight=np.random.default_rng(0).random(49) * 1e6)
+    check_definition(fitted.network_._core.definition)
     assert np.isfinite([fitted.score_, fitted.score(holed)]).all()
 
 
@@ -83,7 +93,7 @@ def test_any_missing_values_and_weights_give_a_legal_network(kind, frame, share,
 def test_equivalent_graphs_share_their_bdeu_and_their_cpdag(frame, data):
     graph = data.draw(dags(list(frame)[:6], 3, max_edges=8))[1]
     family = list(naive.equivalent_graphs(graph))
-    scores = [metrics.structure_score(other, frame) for other in family[:6]]
+    scores = [metrics.structure_score(other, frame, continuous=None) for other in family[:6]]
     assert scores == pytest.approx([scores[0]] * len(scores))
     assert metrics.cpdag(graph).directed == set.intersection(*family)
     assert len({metrics.cpdag(other) for other in family}) == 1

@@ -105,7 +105,7 @@ def test_samples_have_the_columns_types(network):
     np.testing.assert_allclose(drawn.astype(float).mean(), frame.mean(), rtol=0.05, atol=0.03)
 
 
-def test_it_is_saved_as_json_and_other_formats_say_that_they_cannot(network, tmp_path):
+def test_it_is_saved_as_json_and_a_damaged_file_is_refused(network, tmp_path):
     path, frame = tmp_path / "network.json", make_patients(50, seed=1)
     network.save(path)
     document = json.loads(path.read_text())
@@ -115,8 +115,6 @@ def test_it_is_saved_as_json_and_other_formats_say_that_they_cannot(network, tmp
     pd.testing.assert_frame_equal(loaded.sample(5, 0), network.sample(5, 0))
     both = [each.query("level", {"dose": 1}, interval=0.9) for each in (loaded, network)]
     np.testing.assert_allclose(*both, rtol=1e-3)
-    with pytest.raises(ValueError, match=r"cannot hold the additive.*\.json"):
-        network.save(tmp_path / "network.net")
     shared = "slopes", "curvature", "products", "bases", "stray_share", "step"
     for place, own in (1, ("residuals", "unit", "least")), (3, ("thresholds",)):
         for field in *shared, *own:

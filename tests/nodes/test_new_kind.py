@@ -173,3 +173,5 @@ def test_it_imputes_and_classifies_but_is_not_saved(frame, tmp_path):
     assert classifier.fit(frame, y).score(frame, y) > 0.85
     with pytest.raises(ValueError, match="cannot hold the Laplace variable 'dose'"):
         network.save(tmp_path / "network.json")
+    assert network.summary()["strength"].max() > 0.1
+    assert network.discretize().edges == network.edges

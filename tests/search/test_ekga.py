@@ -155,8 +155,10 @@ def test_screening_a_weighted_table_keeps_the_result_and_ignores_row_order(scale
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_xor_among_noise_is_found(seed):
-    frame = pd.DataFrame(np.random.default_rng(seed).integers(2, size=(1000, 22))).add_prefix("v")
+@pytest.mark.parametrize("n_columns", [22, 149])
+def test_xor_among_noise_is_found(n_columns, seed):
+    bits = np.random.default_rng(seed).integers(2, size=(1000, n_columns))
+    frame = pd.DataFrame(bits).add_prefix("v")
     frame["c"] = frame["v0"] ^ frame["v1"]
     trio, parents = {"v0", "v1", "c"}, learner("ekga").fit(frame).network_.parents
     assert any(set(parents[node]) == trio - {node} for node in trio)

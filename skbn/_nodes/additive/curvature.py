@@ -103,5 +103,5 @@ def _find_root(hessian: Array, ridges: Array) -> Array:
     try:  # transposed, it is laid out as LAPACK wants it, and is not copied
         return cholesky(penalised.T, overwrite_a=True, check_finite=False)
     except LinAlgError:  # under weights of millions, rounding can outweigh the ridges
-        error = np.abs(np.linalg.eigvalsh(hessian)[0]) + 1e-12 * np.abs(hessian).max()
+        error = np.abs(np.linalg.eigvalsh(hessian, "U")[0]) + 1e-12 * np.abs(hessian).max()
         return cholesky(hessian + np.diag(np.abs(ridges) + 2 * error))
