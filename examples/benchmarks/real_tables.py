@@ -42,7 +42,7 @@ def nhanes(options: Namespace) -> Iterator[dict]:
     cases = [
         (1, "none", None),
         (1, "survey", raw),
-        *((n, "survey", scaled(raw)) for n in (10, 100)),
+        (10, "survey", scaled(raw)),
     ]
     for times, name, weights in cases:
         learner = ekga(weighting="auto" if times == 1 else "counts")

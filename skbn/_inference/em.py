@@ -15,7 +15,6 @@ from skbn._nodes.base import Node
 
 _FURTHER_ROWS = 2**14  # that splitting may always add; more would make the draws less noisy
 LEFT_OF_ERROR = 0.05  # of a first guess, after the steps that rest on draws
-OFTEN_DRAWN = 0.3  # a larger share of drawn values gets a warning
 
 
 class Effort(NamedTuple):

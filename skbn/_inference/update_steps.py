@@ -7,7 +7,7 @@ import numpy as np
 
 from skbn._data.table import Table, find_missing
 from skbn._inference.choice import list_engines
-from skbn._inference.em import OFTEN_DRAWN, Effort, Steps, count_steps
+from skbn._inference.em import Effort, Steps, count_steps
 from skbn._inference.engine import Engine
 from skbn._inference.experiments import split_by_experiment
 from skbn._inference.gaussian.particles import count_configurations, enumerate_states
@@ -22,6 +22,7 @@ from skbn.exceptions import ApproximationWarning
 _MOST_CONFIGURATIONS = 32  # of a row's missing categories, that are summed over and not drawn
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWN_ROWS = 2, 200, 1000  # for each row, and for all
 # A step's squared change in the log densities is small below this: chance adds 1 per parameter.
+_OFTEN_DRAWN = 0.3  # a larger share of drawn values gets a warning
 _EFFORT = Effort(tolerance=0.1, most_cycles=30)
 _LEAST_PROBABILITY = 1e-9  # under which the missing values of an impossible row are inferred
 
@@ -125,7 +126,7 @@ class UpdateSteps(Steps):
         return rows.codes, rows.values, members[places], shares
 
     def warn_of_approximations(self) -> None:
-        if (share := np.average(self._is_drawn, weights=self._rows.weights)) > OFTEN_DRAWN:
+        if (share := np.average(self._is_drawn, weights=self._rows.weights)) > _OFTEN_DRAWN:
             warn(
                 f"The missing values of {share:.0%} of the rows cannot be summed out exactly, so "
                 "the update rests on draws.",

@@ -277,10 +277,15 @@ def test_values_that_are_missing_at_random_leave_no_bias():
     frame = make_patients(3000)
     is_hidden = frame["ill"] & (np.random.default_rng(1).random(3000) < 0.8)
     hidden = frame.assign(level=frame["level"].mask(is_hidden))
-    with pytest.warns(skbn.exceptions.ApproximationWarning, match="rests on draws"):
-        network = fit(hidden)
+    network = fit(hidden)
     assert hidden["level"].mean() < frame["level"].mean() - 0.4
     assert network.query("level")["mean"] == pytest.approx(frame["level"].mean(), abs=0.06)
+
+
+def test_a_column_that_is_nearly_empty_is_warned_of():
+    frame = make_patients(400)
+    with pytest.warns(skbn.exceptions.ApproximationWarning, match=r"Over 78% .* \['level'\]"):
+        fit(frame.assign(level=frame["level"][:60]))
 
 
 def test_it_is_drawn(network):

@@ -7,7 +7,7 @@ import numpy as np
 
 from skbn._data.table import Table
 from skbn._graphs.dag import Graph
-from skbn._inference.em import LEFT_OF_ERROR, OFTEN_DRAWN, Effort, FittingSteps, count_steps
+from skbn._inference.em import LEFT_OF_ERROR, Effort, FittingSteps, count_steps
 from skbn._inference.sampling.draws import Draws
 from skbn._inference.sampling.gaps import Gaps, Layout
 from skbn._inference.sampling.guessing import guess_missing
@@ -115,15 +115,13 @@ class SampledSteps(FittingSteps):
 
     def warn_of_approximations(self) -> None:
         names, shares = self._table.names, self._table.missing_shares
-        if not (sparse := [names[v] for v in np.flatnonzero(shares > OFTEN_DRAWN)]):
-            return
-        message = (
-            f"Over {OFTEN_DRAWN:.0%} of the values of {sparse} are missing. They cannot be "
-            "summed out exactly, so the fit rests on draws."
-        )
         if emptiest := [names[v] for v in np.flatnonzero(shares > _MOSTLY_MISSING)]:
-            message += f" So few rows have {emptiest} that EM may have stopped short for them."
-        warn(message, ApproximationWarning)
+            warn(
+                f"Over {_MOSTLY_MISSING:.0%} of the values of {emptiest} are missing, so their fit "
+                "rests on draws, and EM may have stopped short. If a missing value means that "
+                "there is none, give such a column 'category' in a dict for missing.",
+                ApproximationWarning,
+            )
 
 
 def _has_drifted(before: Table, after: Table) -> bool:
