@@ -6,6 +6,7 @@ from skbn._decomposition.kernel_fisher import KernelFisherDiscriminant
 from skbn._decomposition.kernel_ica import KernelICA
 from skbn._estimators.bootstrap import BootstrapStructureEstimator
 from skbn._estimators.classifier import BayesianNetworkClassifier
+from skbn._estimators.effect import EffectEstimator
 from skbn._estimators.fixed import FixedStructureEstimator
 from skbn._estimators.genetic import AESLGAStructureEstimator, EKGABNStructureEstimator
 from skbn._estimators.hill_climbing import HillClimbStructureEstimator, MMHCStructureEstimator
@@ -27,6 +28,7 @@ __all__ = [
     "BootstrapStructureEstimator",
     "ClassConditionalICA",
     "EKGABNStructureEstimator",
+    "EffectEstimator",
     "FixedStructureEstimator",
     "HillClimbStructureEstimator",
     "K2StructureEstimator",

@@ -31,7 +31,8 @@ EXAMPLES = {
     ),
     "additive": (["--quick"], r"(?s)iris \| 0\.[78].*curved \|.* 0\.[89]"),
     "defaults": (["--quick"], r"(?s)iris \| 0\.9.*iris \| -\d.*iris \| 0\..* of "),
-    "questions": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.[2-6].*iris \| [01]\."),
+    "questions": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.[2-6]"),
+    "effects": (["--quick"], r"a randomised trial \| 0\.200 \| 0\.[0-3]"),
     "knowledge": (["--quick"], r"(?s)child \| bins \|.* 0\.9.*alarm \| bins"),
     "time_limits": (["--quick"], r"(?s)Alarm.* 0\.[3-9]\d+ \|.*XML"),
     "gaussian": (["--quick"], r"(?s)20/2 \| (0\.9|1\.0).*30 \| 1000 \| skbn"),
@@ -82,7 +83,7 @@ CLAIMS = {
     ),
     "effects": (
         r"mean +-1\.\d+ +-1\.\d+ +-[01]\.\d+",
-        lambda page: ("percent_paid", "visits") in page.network.edges,
+        lambda page: page.checks.robustness_value > 0.1 > page.checks.balance.max(axis=None),
     ),
     "knowledge": (
         r"rain -- wet.*rain -> wet\n\[0\.[37], 0\.[37]\].*\n0\.41666\d+\n.*yes +0\.82",

@@ -1,12 +1,11 @@
-"""Measure the regressor, the imputer and effects on real tables."""
+"""Measure the regressor and the imputer on real tables."""
 
 from argparse import Namespace
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from additive import as_codes, learner, load, read_tiers, with_mean
-from scipy.special import expit
+from additive import as_codes, load, with_mean
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import (
     HistGradientBoostingRegressor,
@@ -22,7 +21,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support.measure import measure, run_parts
 from support.tables import FOLDER_HELP
 
-from skbn import BayesianNetworkImputer, BayesianNetworkRegressor, FixedStructureEstimator
+from skbn import BayesianNetworkImputer, BayesianNetworkRegressor
 
 
 def make_ridge():
@@ -106,54 +105,6 @@ def imputer(options: Namespace) -> Iterator[dict]:
     return with_mean(score(*item) for item in tables.items())
 
 
-def adjust(frame: pd.DataFrame, treatment: str, outcome: str) -> FixedStructureEstimator:
-    """Return the learner of a graph in which every other column is a common cause."""
-    covariates = frame.columns.difference([treatment, outcome])
-    edges = [(name, child) for name in covariates for child in (treatment, outcome)]
-    options = {"continuous_model": "additive"}
-    return FixedStructureEstimator([*edges, (treatment, outcome)], **options)
-
-
-def studies(options: Namespace) -> Iterator[dict]:
-    """Effects with their 95% intervals: kilograms from quitting, and dollars from training"""
-    if options.quick:
-        return
-    nhefs, lalonde = load("nhefs lalonde_nsw", options).values()
-    tiered = learner("additive").set_params(temporal_order=read_tiers("nhefs", options))
-    alive = nhefs.drop(columns="death")
-    for name, frame, model, treatment, outcome in (
-        ("NHEFS, given graph", alive, adjust(alive, "qsmk", "wt82_71"), "qsmk", "wt82_71"),
-        ("NHEFS, learned under tiers", nhefs, tiered, "qsmk", "wt82_71"),
-        ("LaLonde, given graph", lalonde, adjust(lalonde, "treat", "re78"), "treat", "re78"),
-    ):
-        run = measure(model.fit(frame).network_.effect, outcome, treatment, (0, 1))
-        found = model.network_.effect(outcome, treatment, (0, 1), interval=0.95)
-        yield {"study": name} | found.iloc[0].to_dict() | {"seconds for the effect": run.seconds}
-
-
-def simulated(options: Namespace) -> Iterator[dict]:
-    """A confounded treatment with an effect of 1 on real covariates: 20 trials each"""
-
-    def run_trial(covariates: pd.DataFrame, seed: int) -> np.ndarray:
-        rng, codes = np.random.default_rng(seed), as_codes(covariates)
-        scores = ((codes - codes.mean()) / codes.std()).fillna(0).clip(-3, 3).to_numpy()
-        first, second, third = scores.T[rng.permutation(scores.shape[1])[:3]]
-        treated = rng.random(len(scores)) < expit(0.7 * first + 0.5 * np.abs(second) - 0.5)
-        outcome = treated + first + 0.4 * second**2 + np.tanh(third) + rng.normal(size=len(scores))
-        frame = covariates.assign(treated=treated, outcome=outcome)
-        tiers = [list(covariates), ["treated"], ["outcome"]]
-        network = learner("additive").set_params(temporal_order=tiers).fit(frame).network_
-        return network.effect("outcome", "treated", (False, True), interval=0.95).iloc[0]
-
-    def score(name: str, frame: pd.DataFrame) -> dict:
-        trials = [run_trial(frame.iloc[:, :9], seed) for seed in range(1 if options.quick else 20)]
-        effects, lower, upper = np.transpose(trials)
-        covered = np.mean((lower < 1) & (upper > 1))
-        return {"table": name, "effect": effects.mean(), "covered": covered}
-
-    return with_mean(score(*item) for item in load("nhefs insurance pima", options).items())
-
-
 if __name__ == "__main__":
-    parts = regressor, imputer, studies, simulated
+    parts = regressor, imputer
     run_parts(__doc__, {part.__name__: part for part in parts}, FOLDER_HELP)

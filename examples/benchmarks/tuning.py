@@ -110,7 +110,7 @@ def tune_on_tables(model: Any, grid: Any, options: Namespace, numeric: bool = Fa
 def tables(options: Namespace) -> Iterator[dict]:
     """The learner's log-likelihood on real tables"""
     learner = EKGABNStructureEstimator(random_state=0)
-    yield tune_on_tables(learner, {"continuous_model": ["additive", "bins", "gaussian"]}, options)
+    yield tune_on_tables(learner, {"continuous_model": ["auto", "bins"]}, options)
 
 
 def classifier(options: Namespace) -> Iterator[dict]:

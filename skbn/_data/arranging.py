@@ -42,7 +42,7 @@ def arrange(table: Table, linked: Collection[Hashable]) -> tuple[Table, Table]:
     _permute_in_place(table.codes, order)  # a copy would double the memory of a large fit
     coded = [table.coded[index] for index in order]
     joined, apart = _split_values(
-        Table(Header(coded[:split], scales), table.codes[:split], table.values, table.weights),
+        replace(table, header=Header(coded[:split], scales), codes=table.codes[:split]),
         Table(Header(coded[split:]), table.codes[split:], weights=table.weights),
         linked,
     )

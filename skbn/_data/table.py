@@ -125,6 +125,7 @@ class Table:
     weights: Array | None = None  # float64 (rows,), all positive; None if each row counts once
     is_set: Array | None = None  # bool (variables, rows): by an experiment; None if none ever was
     target: int | None = None  # the variable that a network of it is to predict
+    groups: Array | None = None  # int64 (rows,): of those that are not independent
 
     def __post_init__(self) -> None:
         # One layout for all tables: the kernels would be compiled again for each other one.
@@ -138,7 +139,7 @@ class Table:
             object.__setattr__(self, "is_set", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.header, self.codes, self.values, self.weights, self.is_set, self.target)
+        return Table, tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
     @classmethod
     def unobserved(cls, header: Header, n_rows: int) -> "Table":
@@ -328,7 +329,8 @@ class Table:
         weights = None if self.weights is None else self.weights[rows]
         codes, values = self.codes.take(rows, axis=1), self.values.take(rows, axis=1)
         is_set = None if self.is_set is None else self.is_set.take(rows, axis=1)
-        return Table(self.header, codes, values, weights, is_set, self.target)
+        groups = None if self.groups is None else self.groups[rows]
+        return Table(self.header, codes, values, weights, is_set, self.target, groups)
 
     def take_cells(self, rows: Array, names: Iterable[Hashable]) -> "Table":
         """Return just the cells of some rows and variables, without weights or experiments."""

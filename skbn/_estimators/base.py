@@ -73,13 +73,20 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         self : object
             The fitted learner.
         """
+        return self._fit(X, y, sample_weight, interventions)
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, interventions: Any, groups: Any = None
+    ) -> Self:
         columns = given = read_columns(X)
         with all_or_nothing(self):
             if y is not None and self._takes_class_from_y():
                 plan, columns = self._plan_with_target(given, y, is_class=True)
             else:
                 plan = self._plan(given)
-            return self._fit_plan(plan, columns.annotate(sample_weight, interventions), given)
+            return self._fit_plan(
+                plan, columns.annotate(sample_weight, interventions, groups), given
+            )
 
     def _plan_with_target(self, features: Columns, y: Any, is_class: bool) -> tuple[Plan, Columns]:
         """The parameters may call `y` by its name, or by the one that it has when that is lost."""

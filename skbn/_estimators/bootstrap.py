@@ -1,7 +1,7 @@
 """Confidence in each edge, from learning the graph on resamples of the rows."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -72,6 +72,31 @@ class BootstrapStructureEstimator(StructureWrapper, BaseStructureEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        interventions: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Learn a graph on each resample, and fit the network of the stable edges.
+
+        Parameters
+        ----------
+        X, y, sample_weight, interventions : array-like
+            As for every learner.
+        groups : array of shape (n_samples,), default=None
+            The person or other unit of each row. The rows of a group are resampled together, and
+            count for less in the search the more alike they are.
+
+        Returns
+        -------
+        self : object
+            The fitted learner.
+        """
+        return self._fit(X, y, sample_weight, interventions, groups)
 
     def _takes_class_from_y(self) -> bool:
         return self._clone_structure()._takes_class_from_y()

@@ -52,6 +52,8 @@ def _list_fields(name: Hashable, node: Node) -> dict[str, Any]:
             fields[key] = parents
     if node.is_hidden:
         fields["hidden"] = True
+    if node.is_searched:
+        fields["searched"] = True
     if node.tier is not None:
         fields["tier"] = node.tier
     return fields | {
@@ -84,6 +86,7 @@ def _read_origin(fields: Fields) -> dict[str, Any]:
         raise ValueError(f"The tier of {fields.name!r} must be a whole number.")
     return {
         "tier": tier,
+        "is_searched": fields.content.get("searched") is True,
         "stated": fields.values("stated"),
         "settled": fields.values("settled"),
         "effective_share": share,

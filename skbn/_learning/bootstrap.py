@@ -9,6 +9,7 @@ import numpy as np
 
 from skbn._data.canonical import order_rows
 from skbn._data.table import Table
+from skbn._learning.clusters import find_design_effects
 from skbn._learning.plan import Plan, Resampling
 from skbn._learning.posing import make_rules
 from skbn._search.consensus import build_consensus, count_votes
@@ -21,6 +22,10 @@ _SHARE_DRAWN = 1 - 1 / math.e
 
 
 def _draw_resample(table: Table, rng: np.random.Generator) -> Table:
+    if table.groups is not None:
+        n_groups = table.groups.max() + 1
+        drawn = rng.choice(n_groups, math.ceil(_SHARE_DRAWN * n_groups), replace=False)
+        return table.take(np.flatnonzero(np.isin(table.groups, drawn)))
     if table.weights is None:
         n_drawn = math.ceil(_SHARE_DRAWN * table.n_rows)
         return table.take(np.sort(rng.choice(table.n_rows, n_drawn, replace=False)))
@@ -47,7 +52,14 @@ def find_consensus(
     seeds = rng.integers(2**63, size=resampling.n_resamples).tolist()
     # Under dask a nested n_jobs of None would mean the whole cluster, for every resample.
     single = replace(plan, resampling=None, title=None, n_jobs=plan.n_jobs or 1)
-    shared = learn, single, table.take(order_rows(table))
+    rows = table.take(order_rows(table))
+    if rows.groups is not None:
+        # Numbered by that order, so that their labels do not matter.
+        _, firsts, groups = np.unique(rows.groups, return_index=True, return_inverse=True)
+        groups = firsts.argsort().argsort()[groups]
+        weights = rows.row_weights / find_design_effects(rows, groups)[groups]
+        rows = replace(rows, weights=weights, groups=groups)
+    shared = learn, single, rows
     graphs, fitness = [], []
     with closing(Monitor("Bootstrap" if resampling.verbose else None, began, math.inf)) as monitor:
         monitor.begin("resamples", resampling.n_resamples)

@@ -78,6 +78,7 @@ def fit_nodes(
                 completed = replace(completed, weights=weights)
             scored = plan.model.list_families(completed, graph)
     nodes, n_stored, hidden = {}, 0, list_hidden(plan, table)
+    is_searched = _mark_searched(plan, table)
     for name, family, node in zip(table.names, families, fitted, strict=True):
         n_stored += node.size
         check_size(name, n_stored)
@@ -89,11 +90,23 @@ def fit_nodes(
         settled = tuple(
             table.names[p] for p in family.parents if table.settles_direction(p, family.child)
         )
-        is_hidden, tier = family.child in hidden, plan.constraints.tiers.get(name)
-        if stated or settled or is_hidden or tier is not None:
-            node = amend(node, stated=stated, settled=settled, is_hidden=is_hidden, tier=tier)
+        node = amend(
+            node,
+            stated=stated,
+            settled=settled,
+            is_hidden=family.child in hidden,
+            is_searched=is_searched[family.child],
+            tier=plan.constraints.tiers.get(name),
+        )
         nodes[name] = node
     return Fitted(nodes, scored)
+
+
+def _mark_searched(plan: Plan, table: Table) -> list[bool]:
+    if plan.search is None or not table.names:
+        return [False] * len(table.names)
+    allowed, required = plan.constraints.as_matrices(table.names)
+    return (allowed & ~required).max(axis=1).tolist()
 
 
 def _fit_each(plan: Plan, kinds: list[type[Node]], families: list[Family]) -> Iterable[Node]:

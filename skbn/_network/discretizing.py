@@ -94,5 +94,5 @@ def _fit_tables(definition: Definition, binned: Table) -> dict[Hashable, Categor
         )
         known = {key: getattr(node, key) for key in ("stated", "settled")}
         kept = {key: tuple(p for p in known[key] if p in table.parents) for key in known}
-        tables[name] = amend(tables[name], tier=node.tier, **kept)
+        tables[name] = amend(tables[name], tier=node.tier, is_searched=node.is_searched, **kept)
     return tables

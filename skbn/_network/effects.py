@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
+from skbn._graphs.adjustment import find_adjustment
 from skbn._graphs.dag import is_ancestor
 from skbn._graphs.equivalence import find_reversible
 from skbn._inference.engine import Situation
@@ -21,6 +22,11 @@ _N_ROWS, _FEWEST_ROWS = 10_000, 10  # that are drawn to judge a value by, and th
 _NEAR = 0.25  # standard deviations, within which a row has about that value
 # A row is out of reach of a value whose likelihood there is below this share of the usual one.
 _OUT_OF_REACH, _MOST_OUT_OF_REACH = 0.02, 0.2
+
+
+def check_pair(values: Any) -> None:
+    if not pd.api.types.is_list_like(values, allow_sets=False) or len(values) != 2:
+        raise ValueError(f"values must be a pair, with the baseline first; got {values!r}.")
 
 
 class Experiment:
@@ -52,8 +58,8 @@ class Experiment:
         def add_up(*situations: Situation) -> Array:
             return (weights @ list(map(self._respond, situations))).ravel()
 
+        self._check_graph(level)
         estimate = Estimate(core, [self.outcome], settings, add_up)
-        self._warn_of_graph()
         self._warn_of_values(values, settings)
         columns = {"effect": estimate.numbers}
         if level is not None:
@@ -79,21 +85,56 @@ class Experiment:
             return np.average(means, weights=probabilities[: len(means)], keepdims=True)
         return probabilities
 
-    def _warn_of_graph(self) -> None:
-        parents = list_parents(self.core.definition)
-        if not is_ancestor(parents, self.treatment, self.outcome):
-            warn(
-                f"The graph has no directed path from {self.treatment!r} to {self.outcome!r}, so "
-                "it allows no effect, whatever the rows say. A search leaves out weak edges: to "
-                "measure one, put it in required_edges.",
-                EffectWarning,
-            )
-        if self.core.n_training_rows and (others := self._find_open_neighbours()):
-            warn(
+    @property
+    def is_searched(self) -> bool:
+        """Whether a search chose the parents of the treatment or of the outcome."""
+        return any(self.core.definition[n].is_searched for n in (self.treatment, self.outcome))
+
+    def _refuse(self, reason: str) -> ValueError:
+        """Show the call that measures the effect, with the variables that may have come before."""
+        definition, own = self.core.definition, self.core.definition[self.treatment]
+        ends, causes = (self.treatment, self.outcome), "[the columns that came before it]"
+        if own.tier is not None:
+            tiers = {name: node.tier for name, node in definition.items() if name not in ends}
+            causes = repr([n for n, tier in tiers.items() if tier is not None and tier < own.tier])
+        return ValueError(
+            f"{reason} To measure the effect, call EffectEstimator({self.treatment!r}, "
+            f"{self.outcome!r}, adjust_for={causes}).fit(X).effect_."
+        )
+
+    def check_directions(self) -> None:
+        is_learned = self.core.n_training_rows or self.is_searched
+        if is_learned and (others := self._find_open_neighbours()):
+            raise self._refuse(
                 f"The data do not tell the direction of the edges between {self.treatment!r} and "
-                f"{others}, and the effect depends on it. Give temporal_order, or required_edges.",
-                EffectWarning,
+                f"{others}, and the effect depends on it. temporal_order or required_edges can."
             )
+
+    def _check_graph(self, level: float | None) -> None:
+        self.check_directions()
+        definition = self.core.definition
+        if not is_ancestor(list_parents(definition), self.treatment, self.outcome):
+            lack = f"The graph has no directed path from {self.treatment!r} to {self.outcome!r}"
+            first, second = definition[self.treatment].tier, definition[self.outcome].tier
+            if self.is_searched and (first is None or second is None or first <= second):
+                raise self._refuse(f"{lack}, but a search can miss an edge or turn it round.")
+            warn(f"{lack}, so it allows no effect, whatever the rows say.", EffectWarning)
+        if level is not None and self.is_searched:
+            raise self._refuse(
+                "There is no interval, since a search chose the parents of the treatment or the "
+                "outcome, and the weak common causes that it left out can add up to a large bias."
+            )
+
+    def find_adjustment(self) -> list[Hashable]:
+        self.check_directions()
+        parents = list_parents(self.core.definition)
+        chosen = find_adjustment(parents, self.treatment, self.outcome, self.core.hidden)
+        if chosen is None:
+            raise ValueError(
+                f"No columns block every back-door path from {self.treatment!r} to "
+                f"{self.outcome!r}: a common cause is hidden, or the outcome is itself a parent."
+            )
+        return [name for name in parents if name in chosen]
 
     def _find_open_neighbours(self) -> list[Hashable]:
         """Return those whose edge may or may not start a path to the outcome (Perković, 2020)."""

@@ -19,7 +19,7 @@ from skbn._kernels.jit import Array
 from skbn._limits import MAX_TOTAL_WEIGHT
 from skbn._network.core import WITHOUT_COUNTS, Core
 from skbn._network.discretizing import discretize
-from skbn._network.effects import Experiment
+from skbn._network.effects import Experiment, check_pair
 from skbn._network.questions import Query, find_posteriors, read_levels
 from skbn._network.summary import EdgeSummary
 from skbn._network.updating import update
@@ -413,8 +413,9 @@ class BayesianNetwork:
     ) -> pd.DataFrame:
         """Return how the outcome changes if the treatment is set to one value, and not another.
 
-        This is a causal effect only under the assumptions of `do`. An `EffectWarning` tells of
-        what the data leave open: a missing path, an undecided direction, or a rare value.
+        This is what the network implies, and a causal effect only under the assumptions of `do`. To
+        measure an effect from a table, use `EffectEstimator`. It is an error if the answer would
+        rest on a direction that the data leave open, or on an edge that a search left out.
 
         Parameters
         ----------
@@ -425,8 +426,8 @@ class BayesianNetwork:
         evidence, likelihoods : dict, default=None
             What is known of the rows in question, as in `query`.
         interval : float, default=None
-            A level such as 0.95. The bounds allow for the fitted parameters, and take the graph as
-            given.
+            A level such as 0.95. The bounds allow for the fitted parameters and take the graph as
+            given, so there are none if a search chose the parents of the treatment or the outcome.
 
         Returns
         -------
@@ -435,10 +436,28 @@ class BayesianNetwork:
             outcome has the one row ``"mean"``, and a category has a row for the probability of
             each state. A sampled answer has its Monte Carlo error in ``attrs["standard_error"]``.
         """
-        if not pd.api.types.is_list_like(values, allow_sets=False) or len(values) != 2:
-            raise ValueError(f"values must be a pair, with the baseline first; got {values!r}.")
+        check_pair(values)
         experiment, difference = Experiment(self._core, outcome, treatment), np.array([[-1.0, 1.0]])
         return experiment.compare(list(values), evidence, likelihoods, difference, interval)
+
+    def adjustment_set(self, treatment: Hashable, outcome: Hashable) -> list[Hashable]:
+        """Return variables that block every back-door path from the treatment to the outcome.
+
+        Among such sets it takes the one that gives the most precise estimate. It is an error if
+        there is none, or if the data leave open a direction that it depends on. A learned graph
+        lacks weak edges, so add any other column that came before the treatment.
+
+        Parameters
+        ----------
+        treatment, outcome : variable
+            What is set, and what responds.
+
+        Returns
+        -------
+        list
+            What to pass to `EffectEstimator` as ``adjust_for``. It has no hidden variable.
+        """
+        return Experiment(self._core, outcome, treatment).find_adjustment()
 
     def sample(
         self,

@@ -84,6 +84,7 @@ class _Origin:
     # What each of the counted rows is worth, if others lacked part of the family.
     effective_share: float | None = None
     is_hidden: bool = False  # whether no row had a value of it
+    is_searched: bool = False  # whether a search had a say in its parents
     tier: int | None = None  # its place in the user's temporal order
 
 

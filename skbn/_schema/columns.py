@@ -1,7 +1,7 @@
 """Splitting whatever table a user passes into labelled columns."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ class Columns(NamedTuple):
     is_class: bool = True  # whether the target is one, and not a number
     is_timed: bool = False  # whether the rows had an index of times
     is_set: Mapping[Hashable, Array] = {}  # the rows in which an experiment set some variables
+    groups: Array | None = None  # int64: the number of each row's person or other unit
 
     @property
     def n_rows(self) -> int:
@@ -49,9 +50,11 @@ class Columns(NamedTuple):
             names=names, values=arrays, labelled=True, target=name, is_class=is_class
         )
 
-    def annotate(self, sample_weight: Any, interventions: Any = None) -> "Columns":
+    def annotate(
+        self, sample_weight: Any, interventions: Any = None, groups: Any = None
+    ) -> "Columns":
         """Attach what is known of each row. One of weight zero is as good as absent, and goes."""
-        columns = self
+        columns = self if groups is None else self._replace(groups=read_groups(groups, self.n_rows))
         if interventions is not None:
             is_set = read_interventions(interventions, self.names, self.n_rows)
             columns = columns._replace(is_set=is_set)
@@ -63,6 +66,10 @@ class Columns(NamedTuple):
     def items(self) -> Iterator[tuple[Hashable, Any]]:
         return zip(self.names, self.values, strict=True)
 
+    def select(self, names: Iterable[Hashable]) -> "Columns":
+        chosen, by_name = tuple(dict.fromkeys(map(plain, names))), dict(self.items())
+        return self._replace(names=chosen, values=[by_name[name] for name in chosen])
+
     def is_empty(self, name: Hashable) -> bool:
         values = self.values[self.names.index(name)]
         return bool(pd.isna(values[:1]).all() and pd.isna(values).all())
@@ -72,6 +79,7 @@ class Columns(NamedTuple):
             values=[column[rows] for column in self.values],
             weights=None if self.weights is None else self.weights[rows],
             is_set={name: mask[rows] for name, mask in self.is_set.items() if mask[rows].any()},
+            groups=None if self.groups is None else self.groups[rows],
         )
 
 
@@ -120,6 +128,16 @@ def refuse_missing(name: Hashable) -> ValueError:
         f"Column {name!r} has missing values (NaN, None or a placeholder), and missing='error'. "
         "Fill them in, or choose another setting of missing."
     )
+
+
+def read_groups(groups: Any, n_rows: int) -> Array:
+    """Number the groups in the order of their first rows."""
+    if isinstance(groups, str):
+        raise TypeError(f"groups must hold the labels, and not a name. Pass X.pop({groups!r}).")
+    labels = read_vector(groups)
+    if labels.shape != (n_rows,) or pd.isna(labels).any():
+        raise ValueError(f"groups must have a label for each of the {n_rows} rows, none missing.")
+    return pd.factorize(labels)[0]
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array:

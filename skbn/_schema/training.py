@@ -61,7 +61,7 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
     scales = [Scale(name, can_be_absent=ABSENT in numbers[name]) for name in unbinned]
     header = Header(coded.values(), scales)
     values = np.array([numbers[name] for name in unbinned])
-    table = Table(header, codes[: len(coded)], values, columns.weights)
+    table = Table(header, codes[: len(coded)], values, columns.weights, groups=columns.groups)
     table = table.with_experiments(columns.is_set)
     if all(column.reading.n_missing for column in used.values()):
         table = _drop_empty_rows(table)

@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skbn._estimators.effect import EffectEstimator
 from skbn._network.effects import Experiment
+from skbn._network.network import BayesianNetwork
 from skbn._schema.matching import encode_value
 from skbn.plot._axes import find_network, get_axes
 from skbn.plot._cards import as_text, name_state
@@ -57,23 +59,23 @@ class EffectDisplay:
     def from_estimator(
         cls,
         estimator: Any,
-        outcome: Hashable,
-        treatment: Hashable,
+        outcome: Hashable | None = None,
+        treatment: Hashable | None = None,
         values: Sequence[Any] | None = None,
         evidence: Mapping[Hashable, Any] | None = None,
         *,
         likelihoods: Mapping[Hashable, Any] | None = None,
         state: Any = None,
-        interval: float | None = 0.95,
+        interval: float | str | None = "auto",
         ax: Any = None,
     ) -> Self:
-        """Compute the curve and draw it. It warns as `BayesianNetwork.effect` does.
+        """Compute the curve and draw it. For a network, it refuses and warns as its `effect` does.
 
         Parameters
         ----------
-        estimator : fitted estimator or BayesianNetwork
-            What holds the network.
-        outcome, treatment : variable
+        estimator : fitted EffectEstimator, fitted learner or BayesianNetwork
+            The first has its own question, and so takes only `state`, `interval` and `ax`.
+        outcome, treatment : variable, default=None
             What responds, and what is set.
         values : list, default=None
             What the treatment is set to. None means all its states, or ten of its quantiles from
@@ -82,9 +84,9 @@ class EffectDisplay:
             What is known of the rows in question.
         state : state, default=None
             That of a categorical outcome whose probability is drawn. None means the last.
-        interval : float or None, default=0.95
-            The level of the band. There is none if the network was not learned, or has hidden
-            variables.
+        interval : float, "auto" or None, default="auto"
+            The level of the band. "auto" is an `EffectEstimator`'s own. For a network it is 0.95 if
+            the graph was given and fitted without hidden variables, and otherwise there is none.
         ax : matplotlib Axes, default=None
             Where to draw. None means a new figure.
 
@@ -93,18 +95,29 @@ class EffectDisplay:
         EffectDisplay
             The display, with the numbers in ``curve``.
         """
-        network = find_network(estimator)
-        experiment, header = (
-            Experiment(network._core, outcome, treatment),
-            network._core.schema.header,
-        )
-        is_continuous = header.is_numeric(treatment)
-        if values is None and is_continuous:
-            usual = network.query(treatment, evidence, likelihoods=likelihoods, quantiles=_LEVELS)
-            values = usual.unique().tolist()
-        values = list(network.states[treatment] if values is None else values)
-        level = interval if network._core.is_learned and not network._core.hidden else None
-        found = experiment.compare(values, evidence, likelihoods, np.eye(len(values)), level)
+        if isinstance(estimator, EffectEstimator):
+            if any(
+                given is not None for given in (outcome, treatment, values, evidence, likelihoods)
+            ):
+                raise ValueError("An EffectEstimator takes only state, interval and ax.")
+            values, found = estimator._trace(estimator.level if interval == "auto" else interval)
+            schema, outcome, treatment = estimator._schema, estimator.outcome, estimator.treatment
+        else:
+            network = find_network(estimator)
+            schema, experiment = network._core.schema, Experiment(network._core, outcome, treatment)
+            values = (
+                _choose_values(network, treatment, evidence, likelihoods)
+                if values is None
+                else list(values)
+            )
+            found = experiment.compare(
+                values,
+                evidence,
+                likelihoods,
+                np.eye(len(values)),
+                _choose_level(experiment, interval),
+            )
+        header = schema.header
         label = f"mean of {outcome}"
         if not header.is_numeric(outcome):
             variable = header.get_coded(outcome)
@@ -112,13 +125,13 @@ class EffectDisplay:
             code = (
                 n_states - 1
                 if state is None
-                else encode_value(variable, network._core.readings[outcome], state)
+                else encode_value(variable, schema.readings[outcome], state)
             )
             found = found.iloc[code::n_states].clip(0, 1)
             label = f"P({outcome} = {name_state(variable.states[code])})"
         curve = found.rename(columns={"effect": "estimate"})
         curve.index = pd.Index(values, name=treatment, tupleize_cols=False)
-        return cls(curve, label=label, is_continuous=is_continuous).plot(ax)
+        return cls(curve, label=label, is_continuous=header.is_numeric(treatment)).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the curve.
@@ -139,3 +152,20 @@ class EffectDisplay:
         ax.set_xlabel(f"{as_text(self.curve.index.name)}, as it is set", parse_math=False)
         ax.set_ylabel(as_text(self.label), parse_math=False)
         return self
+
+
+def _choose_values(
+    network: BayesianNetwork, treatment: Hashable, evidence: Any, likelihoods: Any
+) -> list[Any]:
+    if not network._core.schema.header.is_numeric(treatment):
+        return list(network.states[treatment])
+    usual = network.query(treatment, evidence, likelihoods=likelihoods, quantiles=_LEVELS)
+    return usual.unique().tolist()
+
+
+def _choose_level(experiment: Experiment, interval: Any) -> float | None:
+    if not experiment.core.is_learned or experiment.core.hidden:
+        return None
+    if interval == "auto":
+        return None if experiment.is_searched else 0.95
+    return interval

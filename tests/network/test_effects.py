@@ -1,13 +1,18 @@
 """Effects of a treatment, their intervals, their warnings and their picture."""
 
+import re
 import warnings
+from itertools import combinations, permutations
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from builders import learner
+from builders import learner, random_tables
 
-from skbn import FixedStructureEstimator, datasets
+from skbn import BayesianNetwork, FixedStructureEstimator, datasets
+from skbn._graphs.adjustment import find_adjustment
+from skbn._graphs.dag import list_edges
 from skbn.exceptions import EffectWarning, ModelWarning
 from skbn.plot import EffectDisplay
 
@@ -55,10 +60,44 @@ def test_a_missing_path_and_an_open_direction_are_named():
         found = fit(frame, "additive").effect("frail", "treated", (False, True))
     np.testing.assert_allclose(found["effect"], 0, atol=1e-12)
     free = learner("ekga", continuous_model="gaussian").fit(frame).network_
-    with pytest.warns(EffectWarning, match="direction of the edges between 'treated' and"):
+    with pytest.raises(ValueError, match="direction of the edges between 'treated' and"):
         free.effect("gain", "treated", (False, True))
     tiered = learner("ekga", temporal_order=[[name] for name in frame]).fit(frame).network_
     assert tiered.effect("gain", "treated", (False, True))["effect"].item() > 0.5
+
+
+def test_a_searched_graph_gives_no_interval_and_no_zero_of_its_own_making(tmp_path):
+    frame = make_study().assign(coin=np.arange(2000) % 2)
+    tiers = [["frail"], ["treated", "coin"], ["gain"]]
+    learner("ekga", temporal_order=tiers).fit(frame).network_.save(tmp_path / "study.json")
+    network = BayesianNetwork.load(tmp_path / "study.json")
+    call = re.escape("EffectEstimator('treated', 'gain', adjust_for=['frail'])")
+    with pytest.raises(ValueError, match=f"no interval.*{call}"):
+        network.effect("gain", "treated", (False, True), interval=0.95)
+    with pytest.raises(ValueError, match="a search can miss an edge"):
+        network.effect("gain", "coin", (0, 1))
+    assert EffectDisplay.from_estimator(network, "gain", "treated").band_ is None
+    assert network.adjustment_set("treated", "gain") == ["frail"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_an_adjustment_set_is_valid_and_is_found_if_any_is(seed):
+    graph, _ = random_tables(seed)
+    parents, whole = dict(enumerate(graph)), nx.DiGraph(list_edges(dict(enumerate(graph))))
+    whole.add_nodes_from(parents)
+    for treatment, outcome, hidden in permutations(range(5), 3):
+        back_doors = nx.restricted_view(whole, [], list(whole.out_edges(treatment)))
+        others = set(parents) - {treatment, outcome, hidden, *nx.descendants(whole, treatment)}
+        subsets = (set(part) for size in range(6) for part in combinations(others, size))
+        valid = [z for z in subsets if nx.is_d_separator(back_doors, treatment, outcome, z)]
+        assert find_adjustment(parents, treatment, outcome, [hidden]) in (valid or [None])
+
+
+def test_an_adjustment_set_leaves_out_mediators_and_mere_causes_of_the_treatment():
+    asia = datasets.load_network("asia")
+    assert asia.adjustment_set("lung", "dysp") == ["tub", "bronc"]
+    with pytest.raises(ValueError, match="No columns block"):
+        asia.adjustment_set("lung", "smoke")
 
 
 @every_model

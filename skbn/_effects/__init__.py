@@ -1,0 +1,1 @@
+"""Doubly robust estimates of one effect, from additive nodes."""
