@@ -12,6 +12,7 @@ from skbn._kernels.jit import Array
 from skbn._nodes.base import Outcomes
 
 LEAST_CHANCE = 0.02  # a smaller propensity is too rough to divide by
+_MOST_TRENDS = 2  # the first features of a number: its normal score and its value
 
 
 class Propensities(NamedTuple):
@@ -42,16 +43,19 @@ class Doses(NamedTuple):
     in_rows: Array  # (features, rows)
     below: Array  # (values, rows): the chance of a lower dose
 
-    def simplify(self, curves: Array, tolerances: Array) -> "Doses":
-        """Keep the features that the curves (values, outcomes) need, since each adds variance."""
-        for size in range(1, len(self.surprises) + 1):
+    def simplify(self, curves: Array, tolerances: Array) -> tuple["Doses", Array]:
+        """Drop the bends, which add variance, if the curves (values, outcomes) need none.
+
+        Keeping just some of them would leave the choice out of the interval. Also return what the
+        curves have beyond the kept features, which is chance.
+        """
+        for size in range(1, _MOST_TRENDS + 1):
             features = np.column_stack([np.ones(len(curves)), self.at_values[:, :size]])
             misfits = curves - features @ np.linalg.lstsq(features, curves)[0]
             if (misfits.std(axis=0) <= tolerances).all():
-                break
-        return Doses(
-            self.surprises[:size], self.at_values[:, :size], self.in_rows[:size], self.below
-        )
+                kept = self.surprises[:size], self.at_values[:, :size], self.in_rows[:size]
+                return Doses(*kept, self.below), misfits
+        return self, np.zeros(curves.shape)
 
     def weigh(self, weights: Array, treated: int | None) -> Array:
         """Regress on the surprises, and read the slopes off at each value."""

@@ -178,5 +178,7 @@ def _run_trial(table: Table, roles: Roles, folds: Array, cells: Array) -> Trial:
     assignment = fit_assignment(table, roles, folds, cells)
     if isinstance(assignment, Doses):
         errors = residuals.std(axis=1) / np.sqrt(table.total_weight)
-        assignment = assignment.simplify(np.average(means, axis=2, weights=table.weights), errors)
+        curves = np.average(means, axis=2, weights=table.weights)
+        assignment, misfits = assignment.simplify(curves, errors)
+        means -= misfits[..., None]
     return Trial(responses, assignment, means, residuals)

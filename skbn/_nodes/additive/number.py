@@ -97,6 +97,8 @@ def fit_bins(table: Table, variable: int) -> Bins:
     # Bins meet half way, but a spike is no wider than the usual gap between values.
     gaps = np.diff(values) if len(values) > 1 else np.ones(1)
     lasts, margin = np.append(starts, len(values)) - 1, np.median(gaps) / 2
+    if (scale := table.scales[variable - len(table.coded)]).whole:
+        margin = 0.5 / scale.deviation  # so that its density is its probability
     is_single = np.append(0, starts) == lasts
     lows, highs = values[starts - 1], values[starts]
     cuts = (lows + highs) / 2
