@@ -105,7 +105,7 @@ def fit_nodes(
 def _mark_searched(plan: Plan, table: Table) -> list[bool]:
     if plan.search is None or not table.names:
         return [False] * len(table.names)
-    allowed, required = plan.constraints.as_matrices(table.names)
+    allowed, required = plan.constraints.among(table.names).as_matrices(table.names)
     return (allowed & ~required).max(axis=1).tolist()
 
 
