@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skbn._data.arranging import arrange
-from skbn._data.table import Header, Scale, Table, find_missing
+from skbn._data.table import Header, Scale, Table, Variable, find_missing
 from skbn._effects.responses import Roles
 from skbn._kernels.jit import Array
 from skbn._learning.models import MODELS
+from skbn._network.dependence import rank_states
 from skbn._schema.columns import Columns
 from skbn._schema.options import ColumnOptions
 from skbn._schema.schema import Schema
 from skbn._schema.training import read_training_table
-from skbn._validation import is_number
+from skbn._validation import is_number, warn
+from skbn.exceptions import EffectWarning
 
 _LEVELS = np.linspace(0.05, 0.95, 10)  # of a continuous treatment, at which its curve is drawn
+_BASELINES = {"no", "n", "false", "0", "none", "control", "placebo", "untreated"}
 FEWEST_ROWS = 5  # with each of the two values; fewer tell nothing of the spread of their outcomes
 
 
@@ -77,14 +80,30 @@ def read_values(
     return Values((numbers - scale.mean) / scale.deviation, labels, unit)
 
 
+def _choose_pair(variable: Variable, codes: list[int]) -> list[int]:
+    """`codes` are those that occur."""
+    name, states = variable.name, [variable.states[code] for code in codes]
+    if len(codes) > 2:
+        raise ValueError(
+            f"{name!r} has the states {states[:20]}. Pass two of them as values, with the baseline "
+            "first."
+        )
+    if rank_states(variable) is not None:
+        return codes
+    first, second = (str(state).casefold() in _BASELINES for state in states)
+    if first == second:
+        warn(
+            f"Nothing tells which state of {name!r} is the baseline, so the effect is that of "
+            f"{states[1]!r} in place of {states[0]!r}. Pass both as values, the baseline first.",
+            EffectWarning,
+        )
+    return codes[::-1] if second and not first else codes
+
+
 def _read_states(table: Table, name: Hashable, codes: list[int]) -> Values:
     states = table.header.get_coded(name).states
     counts = table.state_counts[table.header.coded_index[name]][:-1]
-    if not codes and len(codes := np.flatnonzero(counts).tolist()) > 2:
-        raise ValueError(
-            f"{name!r} has the states {[states[code] for code in codes[:20]]}. Pass two of them "
-            "as values, with the baseline first."
-        )
+    codes = codes or _choose_pair(table.header.get_coded(name), np.flatnonzero(counts).tolist())
     for code in codes:
         if counts[code] < FEWEST_ROWS:
             raise ValueError(

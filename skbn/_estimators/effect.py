@@ -53,8 +53,9 @@ class EffectEstimator(BaseEstimator):
         be affected by the treatment. For a randomised trial, the list may be empty.
     values : pair, default=None
         The baseline of the treatment, and then the value to compare with it. None takes its two
-        states in their order. For a continuous treatment, None gives the effect of one unit, on
-        average between the quartiles.
+        states in their order, with a word such as "no" or "placebo" first, and warns if text leaves
+        that open. For a continuous treatment, None gives the effect of one unit, on average between
+        the quartiles.
     population : {"all", "treated"}, default="all"
         Whether to average over all rows, or over those that have the second value.
     level : float, default=0.95

@@ -94,6 +94,14 @@ def test_it_gives_the_effect_for_all_the_treated_a_subgroup_and_each_row(study, 
     )
 
 
+def test_the_baseline_among_words_is_recognised_or_named(study):
+    assert holds(
+        fit(study.assign(treated=np.where(study["treated"], "drug", "placebo"))).effect_, 2
+    )
+    with pytest.warns(EffectWarning, match="that of 'old' in place of 'new'"):
+        fit(study.assign(treated=np.where(study["treated"], "new", "old")))
+
+
 def test_the_checks_show_the_imbalance_that_weighting_removes(study, model):
     checks, means = model.diagnostics_, study.groupby("treated")["frailty"].mean()
     assert checks.balance.loc["frailty", "before"] == pytest.approx(
