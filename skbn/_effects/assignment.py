@@ -22,10 +22,8 @@ class Propensities(NamedTuple):
     has_value: Array
 
     def weigh(self, weights: Array, treated: int | None) -> Array:
-        """Return what makes the rows of each value stand for all, or for those of one value."""
-        ratios = self.has_value / np.maximum(self._odds(treated), LEAST_CHANCE)
-        total = weights.sum() if treated is None else self.has_value[treated] @ weights
-        return ratios * total / (ratios @ weights).clip(1e-300)[:, None]
+        """Return, up to a factor, what makes each value's rows stand for the population."""
+        return self.has_value / np.maximum(self._odds(treated), LEAST_CHANCE)
 
     def find_reach(self, treated: int | None) -> Array:
         """Return how much of each row those weights stand for, from 0 to 1."""
@@ -83,7 +81,8 @@ def fit_assignment(table: Table, roles: Roles, folds: Array, cells: Array) -> Pr
         masses, features = np.exp(log_masses), basis(doses.ravel()).T.reshape(-1, *doses.shape)
         expected[:, members] = (features * masses).sum(axis=1)
         below[:, members] = [(masses * (np.sign(cell - doses) + 1) / 2).sum(0) for cell in cells]
-    return Doses(basis(given).T - expected, basis(cells), basis(given).T, below)
+    in_rows = basis(given).T
+    return Doses(in_rows - expected, basis(cells), in_rows, below)
 
 
 def _predict(table: Table, roles: Roles, folds: Array) -> Iterator[tuple[Array, Outcomes]]:

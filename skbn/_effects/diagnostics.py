@@ -23,7 +23,10 @@ def diagnose(study: Study, completed: Table, roles: Roles) -> Diagnostics:
     trial = study.trials[0]
     population, shares = study.find_population(trial), study.weigh(trial)[:2]
     overlap = (trial.assignment.find_reach(study.treated)[:2] @ population).min()
-    balance = [_measure_balance(study, trial, list_cells(completed, v)) for v in roles.covariates]
+    contrasts = _list_contrasts(study, trial)
+    balance = [
+        _measure_balance(study, contrasts, list_cells(completed, v)) for v in roles.covariates
+    ]
     return Diagnostics(
         float(overlap),
         1 / (shares**2 @ (1 / study.n_cases)),
@@ -32,19 +35,23 @@ def diagnose(study: Study, completed: Table, roles: Roles) -> Diagnostics:
     )
 
 
-def _measure_balance(study: Study, trial: Trial, cells: Array) -> Array:
-    """Return a standardised difference or a correlation, of a number or of its worst state."""
+def _list_contrasts(study: Study, trial: Trial) -> Array:
+    """Return (2, rows): what sets the values of the treatment apart, before weighting and after."""
     shares, assignment = study.weights / study.weights.sum(), trial.assignment
-    centred = cells - (cells @ shares)[:, None]
-    scaled = centred / np.sqrt(centred**2 @ shares).clip(1e-300)[:, None]
     if isinstance(assignment, Doses):
         doses = np.array([assignment.in_rows[0], assignment.surprises[0]])
         doses -= (doses @ shares)[:, None]
-        contrasts = shares * doses / np.sqrt(doses**2 @ shares)[:, None]
-    else:
-        arms = assignment.has_value[:2] * shares
-        both = np.array([arms / arms.sum(axis=1, keepdims=True), study.weigh(trial)[:2]])
-        contrasts = both[:, 1] - both[:, 0]
+        return shares * doses / np.sqrt(doses**2 @ shares)[:, None]
+    arms = assignment.has_value[:2] * shares
+    both = np.array([arms / arms.sum(axis=1, keepdims=True), study.weigh(trial)[:2]])
+    return both[:, 1] - both[:, 0]
+
+
+def _measure_balance(study: Study, contrasts: Array, cells: Array) -> Array:
+    """Return a standardised difference or a correlation, of a number or of its worst state."""
+    shares = study.weights / study.weights.sum()
+    centred = cells - (cells @ shares)[:, None]
+    scaled = centred / np.sqrt(centred**2 @ shares).clip(1e-300)[:, None]
     return np.abs(scaled @ contrasts.T).max(axis=0)
 
 

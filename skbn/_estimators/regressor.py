@@ -117,7 +117,7 @@ class BayesianNetworkRegressor(RegressorMixin, Predictor):
         if not is_last:
             return plan
         constraints = replace(constraints, sink=target)
-        return replace(plan, constraints=constraints, adds_predictors=plan.is_free_to_regress)
+        return replace(plan, constraints=constraints, adds_predictors=True)
 
     def _forecast(self, rows: Table, levels: Any = ()) -> Forecast:
         return self.network_._core.engine.forecast(rows, self.network_.nodes[-1], np.array(levels))

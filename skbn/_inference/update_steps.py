@@ -21,8 +21,8 @@ from skbn.exceptions import ApproximationWarning
 
 _MOST_CONFIGURATIONS = 32  # of a row's missing categories, that are summed over and not drawn
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWN_ROWS = 2, 200, 1000  # for each row, and for all
-# A step's squared change in the log densities is small below this: chance adds 1 per parameter.
 _OFTEN_DRAWN = 0.3  # a larger share of drawn values gets a warning
+# A step's squared change in the log densities is small below this: chance adds 1 per parameter.
 _EFFORT = Effort(tolerance=0.1, most_cycles=30)
 _LEAST_PROBABILITY = 1e-9  # under which the missing values of an impossible row are inferred
 

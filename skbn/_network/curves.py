@@ -8,7 +8,7 @@ import numpy as np
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._network.core import Core
-from skbn._network.dependence import choose_grid, respond
+from skbn._network.dependence import choose_grid, list_commonest, respond
 from skbn._nodes.base import Node
 
 _N_ROWS, _N_REDRAWS = 2000, 100
@@ -46,8 +46,7 @@ def _choose_cells(rows: Table, parent: Hashable) -> Array:
     _, states, bins = rows.header.get_coded(parent)
     if bins:
         return np.arange(bins.n_bins)
-    counts = np.bincount(rows[parent], minlength=len(states))
-    return np.sort(np.argsort(-counts, kind="stable")[:_MOST_STATES])
+    return np.sort(list_commonest(rows[parent], _MOST_STATES, len(states)))
 
 
 def _average(node: Node, parent: Hashable, cells: Array, rows: Table) -> Array:

@@ -25,6 +25,11 @@ def rank_states(variable: Variable) -> Array | None:
     return None
 
 
+def list_commonest(codes: Array, most: int, n_states: int = 0) -> Array:
+    """Return at most so many states, the commonest first. Unseen ones count up to `n_states`."""
+    return np.argsort(-np.bincount(codes, minlength=n_states), kind="stable")[:most]
+
+
 def choose_grid(values: Array) -> Array:
     """Return the distinct values or, of many, some quantiles. None is missing or absent."""
     values = values[np.isfinite(values)]

@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri, softmax, xlogy
 from skbn._data.table import Table
 from skbn._inference.batches import split_evenly
 from skbn._kernels.jit import Array
-from skbn._network.dependence import find_trend
+from skbn._network.dependence import find_trend, list_commonest
 from skbn._nodes.base import Definition, Node, Outcomes
 from skbn._scores.moments import group_rows
 
@@ -73,14 +73,11 @@ class _ParentGuesser:
         covariance = self._centred @ self._centred.T / rows.n_rows
         self._precision = np.linalg.inv(covariance + _RIDGE * np.eye(len(covariance)))
 
-    def _list_commonest(self, parent: Hashable) -> Array:
-        return np.argsort(-np.bincount(self.rows[parent]), kind="stable")[:_MOST_INDICATORS]
-
     def _list_features(self, parent: Hashable) -> Array:
         """Return (features, rows): indicators, or a normal score with ties broken by chance."""
         cells = self.rows[parent]
         if parent in self.rows.header.coded_index:
-            return cells == self._list_commonest(parent)[:, None]
+            return cells == list_commonest(cells, _MOST_INDICATORS)[:, None]
         return ndtri((cells.argsort(kind="stable").argsort()[None] + 0.5) / len(cells))
 
     def _regress(self, parent: Hashable) -> tuple[Array, Array]:
@@ -117,11 +114,15 @@ class _ParentGuesser:
             if len(configurations) * _ROWS_PER_GROUP <= rows.n_rows:
                 by_group = np.zeros((len(counts), len(configurations)))
                 np.add.at(by_group, (codes, groups), 1)
-        predicted, _ = self._regress(parent)
+        if by_group is None:
+            commonest, (predicted, _) = (
+                list_commonest(codes, _MOST_INDICATORS),
+                self._regress(parent),
+            )
         for part in self._split(len(counts)):
             if by_group is None:
                 masses = np.tile(counts[:, None] / rows.n_rows, len(part))
-                masses[self._list_commonest(parent)] = predicted[:, part]
+                masses[commonest] = predicted[:, part]
             else:
                 masses = by_group[:, groups[part]]
             masses = masses.clip(_LEAST_SHARE)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from skbn._network.core import Core
 from skbn._network.curves import trace_curves
+from skbn._network.dependence import list_commonest
 from skbn._schema.matching import encode_value
 from skbn._validation import check_level
 from skbn.plot._axes import find_network, get_panels
@@ -184,8 +184,8 @@ def _choose_states(core: Core, variable: Hashable, state: Any) -> list[int]:
         return [encode_value(coded, core.readings[variable], state)]
     if len(coded.states) == 2:
         return [1]
-    counts = np.bincount(core.draw(1000)[variable], minlength=len(coded.states))
-    return sorted(np.argsort(-counts, kind="stable")[:_MOST_LINES].tolist())
+    drawn = core.draw(1000)[variable]
+    return sorted(list_commonest(drawn, _MOST_LINES, len(coded.states)).tolist())
 
 
 def _label_cells(core: Core, parent: Hashable, cells: Any) -> pd.Index:

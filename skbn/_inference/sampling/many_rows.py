@@ -178,11 +178,7 @@ def _estimate_twice(
             if place not in places:
                 continue
             if layout.is_number(place):
-                cells, shares = (
-                    (np.broadcast_to(cells, shares.shape), shares)
-                    if is_detailed
-                    else condense(cells, shares)
-                )
+                cells, shares = condense(cells, shares, is_detailed)
             found.setdefault(place, [[] for _ in range(_N_SWEEPS)])[sweep].append((cells, shares))
     for place in sorted(places):
         name, members = layout.names[place], np.flatnonzero(draws.gaps.is_open[place])

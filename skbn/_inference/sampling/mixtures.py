@@ -5,8 +5,13 @@ import numpy as np
 from skbn._kernels.jit import Array
 
 
-def condense(cells: Array, shares: Array) -> tuple[Array, Array]:
-    """Return two cells for each column of `shares`, with its mean and its variance."""
+def condense(cells: Array, shares: Array, is_detailed: bool) -> tuple[Array, Array]:
+    """Return two cells for each column of `shares`, with its mean and its variance.
+
+    If it `is_detailed`, all the cells are kept.
+    """
+    if is_detailed:
+        return np.broadcast_to(cells, shares.shape), shares
     means = (cells * shares).sum(axis=0)
     deviations = np.sqrt(((cells - means) ** 2 * shares).sum(axis=0))
     return means + np.outer([-1, 1], deviations), np.full((2, len(means)), 0.5)

@@ -73,11 +73,7 @@ def _sum_two(
         log_weights[found.rows] += found.log_totals
         cells, shares = found.cells, np.nan_to_num(found.shares)
         if layout.is_number(found.place):
-            cells, shares = (
-                (np.broadcast_to(cells, shares.shape), shares)
-                if is_detailed
-                else condense(cells, shares)
-            )
+            cells, shares = condense(cells, shares, is_detailed)
         parts.setdefault(found.place, []).append(found._replace(cells=cells, shares=shares))
     shares, log_totals = normalise(log_weights.reshape(-1, n_copies).T)
     yield Sum(first, everyone, outcomes.cells, shares, log_totals)
