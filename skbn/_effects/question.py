@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from skbn._data.arranging import arrange
 from skbn._data.table import Header, Scale, Table, Variable, find_missing
@@ -16,7 +17,7 @@ from skbn._schema.columns import Columns
 from skbn._schema.options import ColumnOptions
 from skbn._schema.schema import Schema
 from skbn._schema.training import read_training_table
-from skbn._validation import is_number, warn
+from skbn._validation import warn
 from skbn.exceptions import EffectWarning
 
 _LEVELS = np.linspace(0.05, 0.95, 10)  # of a continuous treatment, at which its curve is drawn
@@ -40,7 +41,7 @@ def read_study(
     linked = frozenset([treatment, outcome])
     options = replace(options, linked=linked, predicts=True, weighting=weighting)
     given = columns.values[columns.names.index(outcome)]
-    if given.dtype.kind in "iuf" and len({v for v in np.unique(given) if is_number(v)}) > 2:
+    if given.dtype.kind in "iuf" and len(np.unique(given[~pd.isna(given)])) > 2:
         options = replace(options, measurements=frozenset([outcome]))  # a mean suits even a count
     readings, table = read_training_table(columns, MODELS["additive"].adapt(options))
     schema = Schema(Header(table.coded, [Scale(scale.name) for scale in table.scales]), readings)

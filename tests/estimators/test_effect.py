@@ -80,6 +80,13 @@ def test_a_rare_outcome_has_a_risk_difference_and_a_ratio_as_in_a_table_of_count
     np.testing.assert_allclose(few, [0.03, -0.011, 0.071], atol=0.003)
 
 
+@pytest.mark.parametrize("dtype", ["float", "Int64"])
+def test_an_outcome_of_zeros_and_ones_has_a_risk_ratio_even_if_some_are_missing(dtype):
+    counts = pd.DataFrame({"treated": [0, 0, 1, 1, 0], "outcome": [0, 1, 0, 1, None]})
+    rows = counts.astype({"outcome": dtype}).loc[counts.index.repeat([180, 20, 160, 40, 9])]
+    assert fit(rows).effect(ratio=True).loc[1, "effect"] == pytest.approx(2, abs=0.1)
+
+
 def test_it_gives_the_effect_for_all_the_treated_a_subgroup_and_each_row(study, model):
     own = 1 + 2 * (study["sex"] == "m")
     assert holds(model.effect_, own.mean())
