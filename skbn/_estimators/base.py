@@ -120,7 +120,7 @@ class BaseStructureEstimator(BaseEstimator, ABC):
         plan = with_hidden(plan, columns)
         constraints = plan.constraints
         options = replace(plan.options, linked=frozenset(constraints.linked))
-        readings, table = read_training_table(columns, options)
+        readings, table = read_training_table(columns, options, finds_rules=True)
         plan = plan.with_model(plan.model.settle(table))
         searched, isolated = arrange(table, constraints.linked)
         if options.target in searched.names:

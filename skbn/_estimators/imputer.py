@@ -7,8 +7,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skbn._estimators.wrapper import ColumnWrapper
-from skbn._network.core import Core
-from skbn._nodes.definition import draw_parameters
+from skbn._network.completing import impute
 from skbn._schema.columns import read_columns
 from skbn._schema.feature_names import read_fitted_columns
 from skbn._schema.frames import join_as_array, with_columns
@@ -122,11 +121,9 @@ class BayesianNetworkImputer(OneToOneFeatureMixin, TransformerMixin, ColumnWrapp
             nearest whole numbers.
         """
         check_is_fitted(self)
-        columns, core, rng = read_fitted_columns(self, X), self.network_._core, None
-        if self.sample_posterior:
-            rng = self._seeds.spawn(1)[0]
-            core = Core(draw_parameters(core.definition, rng), core.readings)
-        filled = core.impute(columns._replace(names=core.schema.names), rng)
+        columns, core = read_fitted_columns(self, X), self.network_._core
+        rng = self._seeds.spawn(1)[0] if self.sample_posterior else None
+        filled = impute(core, columns._replace(names=core.schema.names), True, rng)
         completed = [column for _, column in filled.items()]
         if columns.labelled and self._column_labels is not None:
             return with_columns(X, columns.names, completed)

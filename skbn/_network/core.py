@@ -1,14 +1,14 @@
 """A network as the rest of skbn sees it."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from skbn._data.evidence import Evidence
 from skbn._data.table import Table
+from skbn._graphs.dag import sort_topologically
 from skbn._inference.choice import list_engines
 from skbn._inference.engine import Engine, Situation
 from skbn._inference.experiments import weigh_new_rows
@@ -17,15 +17,19 @@ from skbn._kernels.jit import Array
 from skbn._limits import FURTHEST_TREND
 from skbn._network.summary import EdgeSummary, count_rows_to_draw, summarise
 from skbn._nodes.base import Definition
-from skbn._nodes.definition import make_header
+from skbn._nodes.definition import list_parents, make_header
+from skbn._rules.keeping import Cells, Keeper
+from skbn._rules.relations import Relation
 from skbn._schema.columns import Columns
 from skbn._schema.matching import warn_of_far_values
 from skbn._schema.reading import Reading, Readings
+from skbn._schema.rules import list_relations
 from skbn._schema.schema import Encoded, Schema
 from skbn._validation import check_level, check_option
 
 # Times the training range. Among many rows, a heavy tail goes further without being a mistake.
 _FAR_IN_QUESTIONS, _FAR_IN_ROWS = 2, FURTHEST_TREND
+_ROWS_FOR_SHARES = 30_000  # which tell a share of 1% to within 0.06%
 WITHOUT_COUNTS = (
     "Only a learned network has them, and only JSON keeps them. FixedStructureEstimator fits "
     "this graph to a table."
@@ -117,6 +121,41 @@ class Core:
         return self.engine.draw(self.engine.pose(Evidence()), n_rows, np.random.default_rng(0))
 
     @cached_property
+    def keeper(self) -> Keeper:
+        return self.make_keeper(self.readings)
+
+    def make_keeper(self, readings: Readings) -> Keeper:
+        def draw_many() -> Cells:
+            rows = self.draw(_ROWS_FOR_SHARES)
+            return self.schema.list_cells(rows, Evidence(), np.random.default_rng(0))
+
+        grids = {name: reading.grid for name, reading in readings.items() if reading.grid}
+        order = sort_topologically(list_parents(self.definition))
+        return Keeper(self.schema.header, grids, list_relations(readings), order, draw_many)
+
+    def drop_rules_of(self, settings: Collection[Hashable]) -> Readings:
+        """Return the readings with only the rules that outlast setting these variables.
+
+        Those are the rules of a node that is left alone, so they must not reach across the graph.
+        """
+
+        def outlasts(relation: Relation) -> bool:
+            are_set = {member for member in relation.members if member in settings}
+            others = (self.definition[m] for m in relation.members if m not in are_set)
+            is_child = any(
+                set(self.definition[m].parents) & {*relation.members} - are_set for m in are_set
+            )
+            return not are_set or (not is_child and any(are_set <= {*n.parents} for n in others))
+
+        return {
+            name: reading._replace(
+                grid=None if name in settings else reading.grid,
+                relations=tuple(filter(outlasts, reading.relations)),
+            )
+            for name, reading in self.readings.items()
+        }
+
+    @cached_property
     def summary(self) -> list[EdgeSummary]:
         return self.summarise(self.definition)
 
@@ -145,9 +184,3 @@ class Core:
         rare = encoded.unseen if unseen == "rare" else {}
         of_cells = weigh_new_rows(self.engine, encoded.rows, rare, self.n_training_rows)
         return of_cells + self.schema.weigh_within_bins(columns, encoded)
-
-    def impute(self, columns: Columns, rng: np.random.Generator | None = None) -> pd.DataFrame:
-        """Fill in the best guesses or, with `rng`, one draw for each row."""
-        encoded = self.encode_evidence(columns)
-        gaps = self.schema.mark_gaps(columns, encoded)
-        return self.schema.fill(columns, encoded, gaps, self.engine.fill(encoded.rows, gaps, rng))

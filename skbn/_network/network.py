@@ -17,6 +17,7 @@ from skbn._io.readings import label_bins
 from skbn._io.typed_nodes import read_typed_nodes
 from skbn._kernels.jit import Array
 from skbn._limits import MAX_TOTAL_WEIGHT
+from skbn._network import completing
 from skbn._network.core import WITHOUT_COUNTS, Core
 from skbn._network.discretizing import discretize
 from skbn._network.effects import Experiment, check_pair
@@ -27,6 +28,7 @@ from skbn._nodes.base import Definition, Listing, Node
 from skbn._nodes.categorical import CategoricalNode, parent_shape
 from skbn._nodes.definition import amend, list_directed_edges, list_parents, select
 from skbn._nodes.linear_gaussian import GaussianNode
+from skbn._schema.rules import describe_rules
 from skbn._schema.weights import weigh_evidence
 from skbn._validation import (
     RandomState,
@@ -150,6 +152,11 @@ class BayesianNetwork:
                 clock = self._core.readings[name].clock
                 edges[name] = bins.open_edges if clock is None else clock.to_answers(bins.edges)
         return edges
+
+    @property
+    def rules(self) -> list[str]:
+        """What every training row obeyed, and sampled and imputed values obey, in words."""
+        return list(describe_rules(self._core.schema.header, self._core.readings))
 
     def summary(self) -> pd.DataFrame:
         """Return how strong each edge is, and which way it works.
@@ -399,7 +406,7 @@ class BayesianNetwork:
         changed = intervene(self._core.definition, settings)
         # The user has taken every edge for a cause, which settles its direction.
         stated = {name: amend(node, stated=node.parents) for name, node in changed.items()}
-        return self._from_core(Core(stated, self._core.readings))
+        return self._from_core(Core(stated, self._core.drop_rules_of(settings.settings)))
 
     def effect(
         self,
@@ -467,6 +474,7 @@ class BayesianNetwork:
         evidence: Values | None = None,
         likelihoods: Values | None = None,
         do: Values | None = None,
+        keep_rules: bool = True,
     ) -> pd.DataFrame:
         """Draw rows from the network.
 
@@ -478,17 +486,18 @@ class BayesianNetwork:
             Pass an int to get the same rows from every call.
         evidence, likelihoods, do : dict, default=None
             What is observed and what is set, as in `query`.
+        keep_rules : bool, default=True
+            Whether the values obey `rules`, and repeat those that many training rows share.
 
         Returns
         -------
         pandas.DataFrame
-            Categorical columns, and numbers for the continuous and the binned variables.
+            The rows, with the dtypes of the training table. Without one, the discrete variables
+            are categorical.
         """
         check_integer("n_samples", n_samples, 0)
         given, rng = self._core.read_evidence(evidence, likelihoods, do), make_rng(random_state)
-        situation = self._core.pose_to_all(given)
-        rows = situation.engine.draw(situation, n_samples, rng)
-        return self._core.schema.decode(rows, given, rng)
+        return completing.sample(self._core, n_samples, given, rng, keep_rules)
 
     def markov_blanket(self, node: Hashable) -> list[Hashable]:
         """Return the variables that, once known, make all others irrelevant to `node`.
@@ -531,7 +540,7 @@ class BayesianNetwork:
         """
         return self._core.score(self._core.schema.match(X).annotate(None, interventions), unseen)
 
-    def impute(self, X: Any) -> pd.DataFrame:
+    def impute(self, X: Any, *, keep_rules: bool = True) -> pd.DataFrame:
         """Fill in each missing value from the rest of its row.
 
         A category gets its most probable state, a binned variable its median, and any other its
@@ -542,13 +551,15 @@ class BayesianNetwork:
         ----------
         X : frame or array of shape (n_samples, n_variables)
             The rows, as in `score_samples`.
+        keep_rules : bool, default=True
+            Whether the values obey `rules`, for which a mean is rounded to its column's step.
 
         Returns
         -------
         pandas.DataFrame
             The rows with their missing values filled in.
         """
-        frame = self._core.impute(self._core.schema.match(X))
+        frame = completing.impute(self._core, self._core.schema.match(X), keep_rules)
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def update(

@@ -15,9 +15,11 @@ from skbn._limits import FURTHEST_TREND, check_size
 from skbn._network.core import Core
 from skbn._nodes.base import Definition
 from skbn._nodes.categorical import parent_shape
+from skbn._rules.relations import are_counts
 from skbn._schema.columns import Columns
 from skbn._schema.matching import find_new_states
 from skbn._schema.reading import Readings
+from skbn._schema.schema import Encoded
 from skbn._validation import quote_some, warn
 from skbn.exceptions import ApproximationWarning, ModelWarning, UnseenValueWarning
 
@@ -32,7 +34,8 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
     before = Core(
         _add_states(_recall(core.engine, prior_rows), core.readings, columns), core.readings
     )
-    rows, all_numbers, _ = before.encode(columns)
+    rows, all_numbers, _ = encoded = before.encode(columns)
+    readings = _revise_rules(core, before, encoded)
     for name in rows.header.continuous_index.keys() & all_numbers:
         if bins := before.definition[name].bins:
             _check_drift(name, bins, all_numbers[name], before.definition[name].n_rows)
@@ -51,7 +54,32 @@ def update(core: Core, columns: Columns, prior_rows: float | None) -> Core:
             added, weights = numbers[chosen], rows.weights_of(chosen)
             shaped = bins.absorb(Tally.of(added, weights), before.definition[name].n_rows)
             nodes[name] = nodes[name].with_bins(shaped)
-    return Core(nodes, core.readings)
+    return Core(nodes, readings)
+
+
+def _revise_rules(earlier: Core, widened: Core, encoded: Encoded) -> Readings:
+    """Return the readings without the rules that the new rows break."""
+    rows, header = encoded.rows, widened.schema.header
+    unknown = np.full(rows.n_rows, np.nan)
+    cells = {
+        name: encoded.numbers.get(name, unknown) if header.is_numeric(name) else rows[name]
+        for name in header.names
+    }
+    numbers, revised = widened.keeper.list_numbers(cells), {}
+    # A new state that is no number changes what the others stand for.
+    pairs = zip(earlier.schema.header.coded, header.coded, strict=True)
+    changed = {new.name for old, new in pairs if are_counts(old.states) != are_counts(new.states)}
+    for name, reading in earlier.readings.items():
+        kept = (r for r in reading.relations if changed.isdisjoint(r.members))
+        reading = reading._replace(
+            relations=tuple(r for r in kept if not r.mark_broken(numbers).any())
+        )
+        if reading.grid and np.isfinite(cells[name]).any():
+            n_before = earlier.definition[name].n_rows
+            grid = reading.grid.absorb(Tally.of(cells[name], rows.weights), n_before)
+            reading = reading._replace(grid=grid)
+        revised[name] = reading
+    return revised
 
 
 def _recall(engine: Engine, prior_rows: float | None) -> Definition:

@@ -39,14 +39,14 @@ class ContinuousReader:
             note = "durations, in days" if clock.is_duration else "dates, in days"
             reading = reading._replace(clock=clock, note=note)
         if self._options.keeps(name):
-            numbers, n_wild = tame(numbers) if self._options.is_additive else (numbers, 0)
+            tamed, n_wild = tame(numbers) if self._options.is_additive else (numbers, 0)
             note = f"wild values moved to the end of the range: {n_wild}"
-            return TrainingColumn(reading, numbers=numbers).noting(note, n_wild > 0)
+            return TrainingColumn(reading, numbers=tamed, given=numbers).noting(note, n_wild > 0)
         rule, columns = self._options.bin_rules[name], self._columns
         cuts = read_cuts(name, rule, clock) if isinstance(rule, tuple) else rule
         bins = fit_bins(numbers, cuts, columns.weights, columns.is_set.get(name), self._classes)
         variable = Variable(name, list_intervals(bins), bins)
-        return TrainingColumn(reading, variable, bins.locate(numbers), numbers)
+        return TrainingColumn(reading, variable, bins.locate(numbers), numbers, given=numbers)
 
 
 def fit_bins(

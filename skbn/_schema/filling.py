@@ -1,13 +1,53 @@
-"""Writing imputed values into the user's columns."""
+"""Putting sampled and imputed values into the types of the user's columns."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skbn._data.table import States
+from skbn._data.table import MISSING, OrderedStates, States
 from skbn._kernels.jit import Array
 from skbn._schema.times import Clock, as_times
+
+
+def decode_numbers(numbers: Array, dtype: Any, is_given: bool) -> Any:
+    """They stay floats if the `dtype` cannot hold a missing value, or one that the user gave."""
+    if dtype is None or dtype.kind not in "iuf":
+        return numbers
+    if dtype.kind in "iu":
+        limits = np.iinfo(f"{dtype.kind}{dtype.itemsize}")
+        whole = np.rint(numbers).clip(limits.min, np.nextafter(limits.max + 1, 0) // 1)
+        is_lost = isinstance(dtype, np.dtype) and np.isnan(numbers).any()
+        if is_lost or (is_given and not np.array_equal(whole, numbers, equal_nan=True)):
+            return numbers
+        numbers = whole
+    return pd.Series(numbers, copy=False).astype(dtype).array
+
+
+def decode_states(codes: Array, states: States, dtype: Any) -> Any:
+    """Without a `dtype`, as in a network that was not learned, they are categorical."""
+    if dtype is None:
+        if None in states:
+            of_missing = states.index(None)
+            codes = np.where(codes == of_missing, MISSING, codes - (codes > of_missing))
+        index = pd.Index([state for state in states if state is not None], tupleize_cols=False)
+        is_ordered = isinstance(states, OrderedStates)
+        return pd.Categorical.from_codes(codes, index, is_ordered, validate=False)
+    labels = _as_type(pd.Series(states, dtype=object), object if dtype.kind in "US" else dtype)
+    return pd.Series(labels.array.take(codes), dtype=labels.dtype, copy=False)
+
+
+def _as_type(cells: pd.Series, dtype: Any) -> pd.Series:
+    """Return objects in the `dtype` if that holds them, or else in one that does."""
+    try:
+        typed = cells.astype(dtype)
+    except (TypeError, ValueError, OverflowError):
+        return cells.infer_objects()
+    is_known = cells.notna()
+    is_same = (
+        typed.notna().equals(is_known) and typed[is_known].tolist() == cells[is_known].tolist()
+    )
+    return typed if is_same else cells.infer_objects()
 
 
 def fill_numbers(

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
-from skbn._data.table import ABSENT, MISSING, Header, OrderedStates, Table, Variable, find_missing
+from skbn._data.table import ABSENT, Header, Table, Variable, find_missing
 from skbn._kernels.jit import Array
+from skbn._rules.keeping import Cells
 from skbn._schema import assignments, matching
 from skbn._schema.columns import Columns, read_columns
-from skbn._schema.filling import fill_numbers, fill_states
+from skbn._schema.filling import decode_numbers, decode_states, fill_numbers, fill_states
 from skbn._schema.reading import Readings, list_intervals
 from skbn._validation import check_names
 
@@ -117,27 +118,28 @@ class Schema:
         given = evidence, likelihoods, do, do_name
         return assignments.read_evidence(self.header, self.readings, *given)
 
-    def decode(self, rows: Table, evidence: Evidence, rng: np.random.Generator) -> pd.DataFrame:
-        """Return drawn rows. A bin becomes a random value in it, or the one in the evidence."""
-        columns: dict[Hashable, Any] = {
-            name: rows[name] for name, reading in self.readings.items() if not reading.is_ignored
-        }
+    def list_cells(self, rows: Table, evidence: Evidence, rng: np.random.Generator) -> Cells:
+        """Of drawn rows. A bin becomes a random value in it, or the one in the evidence."""
+        cells = {name: rows[name] for name in rows.names}
         for name in filter(self.header.can_be_absent, self.header.continuous_index):
-            columns[name] = np.where(rows[name] == ABSENT, np.nan, rows[name])
-        for name, states, bins in self.header.coded:
-            codes = rows[name]
+            cells[name] = np.where(rows[name] == ABSENT, np.nan, rows[name])
+        for name, _, bins in self.header.coded:
             if bins is not None:
-                columns[name] = evidence.narrow(name, bins).values_at(codes, rng.random(len(codes)))
-                continue
-            if None in states:
-                of_missing = states.index(None)
-                codes = np.where(codes == of_missing, MISSING, codes - (codes > of_missing))
-            labels = pd.Index([state for state in states if state is not None], tupleize_cols=False)
-            is_ordered = isinstance(states, OrderedStates)
-            columns[name] = pd.Categorical.from_codes(codes, labels, is_ordered, validate=False)
+                levels = rng.random(rows.n_rows)
+                cells[name] = evidence.narrow(name, bins).values_at(rows[name], levels)
+        return cells
+
+    def decode(self, cells: Cells, evidence: Evidence) -> pd.DataFrame:
+        """Return drawn rows, in the types of the table."""
+        columns = {}
         for name, reading in self.readings.items():
             if reading.clock is not None:
-                columns[name] = reading.clock.to_cells(columns[name])
+                columns[name] = reading.clock.to_cells(cells[name])
+            elif name in cells and self.header.is_numeric(name):
+                columns[name] = decode_numbers(cells[name], reading.dtype, name in evidence.numbers)
+            elif name in cells:
+                states = self.header.get_coded(name).states
+                columns[name] = decode_states(cells[name], states, reading.dtype)
         return pd.DataFrame(columns, copy=False)
 
     def decode_numbers(self, name: Hashable, numbers: Array, is_difference: bool = False) -> Any:
@@ -166,19 +168,18 @@ class Schema:
         columns: Columns,
         encoded: Encoded,
         gaps: Mapping[Hashable, Array],
-        found: Mapping[Hashable, Array],
+        cells: Cells,
     ) -> pd.DataFrame:
-        """Return the columns with what was `found` for the marked gaps: codes, or numbers."""
+        """Return the columns with those `cells` in the marked gaps."""
         filled = {}
         for name, values in columns.items():
             column = pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None)
             if name in encoded.numbers:
                 numbers, clock = encoded.numbers[name], self.readings[name].clock
-                cells = found.get(name, np.empty(0))
-                column = fill_numbers(column, numbers, gaps[name], cells, clock)
-            elif name in found:
+                column = fill_numbers(column, numbers, gaps[name], cells[name][gaps[name]], clock)
+            elif name in gaps and gaps[name].any():
                 states = self.header.get_coded(name).states
-                column = fill_states(column, encoded.rows[name], gaps[name], states)
+                column = fill_states(column, cells[name], gaps[name], states)
             filled[name] = column
         return pd.DataFrame(filled)
 

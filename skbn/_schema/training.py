@@ -1,8 +1,10 @@
 """From the columns of a training table to their readings and a `Table`."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skbn._data.table import ABSENT, MISSING, Header, Scale, Table
 from skbn._limits import MAX_COLUMNS
@@ -12,12 +14,15 @@ from skbn._schema.identifiers import warn_if_followed
 from skbn._schema.layout import check_total
 from skbn._schema.options import ColumnOptions
 from skbn._schema.reading import Readings, TrainingColumn
+from skbn._schema.rules import add_rules
 from skbn._schema.weights import weigh_evidence
 
 _Found = dict[Hashable, TrainingColumn]
 
 
-def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readings, Table]:
+def read_training_table(
+    columns: Columns, options: ColumnOptions, finds_rules: bool = False
+) -> tuple[Readings, Table]:
     if len(columns.names) > MAX_COLUMNS:
         raise ValueError(
             f"X has {len(columns.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
@@ -33,7 +38,8 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
         column = _treat_missing(name, column, options)
         if column.codes is not None:  # written at once, so that only one copy is kept
             codes[place] = column.codes
-        found[name] = column._replace(codes=None)
+        reading = column.reading._replace(dtype=_choose_dtype(column, columns.values[place].dtype))
+        found[name] = column._replace(reading=reading, codes=None)
 
     for place, name in enumerate(columns.names):
         check_total(name, columns.values[place])
@@ -63,9 +69,21 @@ def read_training_table(columns: Columns, options: ColumnOptions) -> tuple[Readi
     values = np.array([numbers[name] for name in unbinned])
     table = Table(header, codes[: len(coded)], values, columns.weights, groups=columns.groups)
     table = table.with_experiments(columns.is_set)
+    readings: Readings = {name: column.reading for name, column in found.items()}
+    if finds_rules:
+        given = {name: c.given for name, c in used.items() if c.given is not None}
+        readings = add_rules(readings, table, given)
     if all(column.reading.n_missing for column in used.values()):
         table = _drop_empty_rows(table)
-    return {name: column.reading for name, column in found.items()}, table
+    return readings, table
+
+
+def _choose_dtype(column: TrainingColumn, dtype: Any) -> Any:
+    """Return that of its samples. Numbers that came as text are given back as numbers."""
+    if column.reading.is_ignored or column.reading.clock or isinstance(dtype, pd.CategoricalDtype):
+        return None
+    is_category = column.numbers is None
+    return dtype if is_category or (dtype.kind in "iuf" and dtype != np.float64) else None
 
 
 def _drop_empty_rows(table: Table) -> Table:
@@ -96,7 +114,7 @@ def _treat_missing(
     name: Hashable, column: TrainingColumn, options: ColumnOptions
 ) -> TrainingColumn:
     """Refuse missing values, or make them a state, if the option or an empty column asks for it."""
-    (reading, variable, codes, numbers, _), option = column, options.missing[name]
+    (reading, variable, codes, numbers, *_), option = column, options.missing[name]
     if not reading.n_missing or reading.is_ignored:
         return column
     if option == "error":

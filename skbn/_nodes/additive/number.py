@@ -9,11 +9,11 @@ import numpy as np
 from skbn._data.basis import tally_values
 from skbn._data.bins import Bins
 from skbn._data.pieces import cut_finely
+from skbn._data.rounding import find_step
 from skbn._data.table import Table
 from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.base import AdditiveNode
-from skbn._nodes.additive.reach import find_step
 from skbn._nodes.base import Definition, Family, Node, Outcomes
 from skbn._nodes.definition import amend
 from skbn._nodes.fields import Fields, write_bins

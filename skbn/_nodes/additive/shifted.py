@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtr
 
+from skbn._data.rounding import find_bounds, find_step
 from skbn._data.table import Table
 from skbn._kernels.jit import Array
 from skbn._kernels.vectors import pad_to_vectors
@@ -20,7 +21,7 @@ from skbn._nodes.additive.blocks import TrainingBlocks
 from skbn._nodes.additive.curvature import Curvature
 from skbn._nodes.additive.growth import Regression
 from skbn._nodes.additive.number import SHARP, NumberNode, find_optimism, fit_bins
-from skbn._nodes.additive.reach import find_bounds, find_end_slopes, find_step, go_beyond
+from skbn._nodes.additive.reach import find_end_slopes, go_beyond
 from skbn._nodes.additive.residuals import Residuals
 from skbn._nodes.additive.scatter import (
     FURTHEST_SPREAD,

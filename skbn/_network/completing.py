@@ -1,0 +1,68 @@
+"""Sampling rows and imputing missing values, in keeping with the rules."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from skbn._data.evidence import Evidence
+from skbn._kernels.jit import Array
+from skbn._network.core import Core
+from skbn._nodes.definition import draw_parameters
+from skbn._rules.keeping import Cells
+from skbn._schema.columns import Columns
+from skbn._validation import check_flag
+
+
+def sample(
+    core: Core, n_rows: int, evidence: Evidence, rng: np.random.Generator, keep_rules: bool
+) -> pd.DataFrame:
+    check_flag("keep_rules", keep_rules)
+    situation = core.pose_to_all(evidence)
+
+    def draw(rows: Array) -> Cells:
+        drawn = situation.engine.draw(situation, len(rows), rng)
+        return core.schema.list_cells(drawn, evidence, rng)
+
+    if not keep_rules:
+        return core.schema.decode(draw(np.arange(n_rows)), evidence)
+    always = np.ones(n_rows, bool)
+    is_free = {name: always for name in core.definition if name not in evidence.names}
+    keeper = (
+        core.make_keeper(core.drop_rules_of(evidence.settings))
+        if evidence.settings
+        else core.keeper
+    )
+    return core.schema.decode(keeper.complete(draw, n_rows, is_free, rng), evidence)
+
+
+def impute(
+    core: Core, columns: Columns, keep_rules: bool, rng: np.random.Generator | None = None
+) -> pd.DataFrame:
+    """Fill in the best guesses or, with `rng`, a draw of the parameters and then of the values."""
+    check_flag("keep_rules", keep_rules)
+    encoded = core.encode_evidence(columns)
+    gaps = core.schema.mark_gaps(columns, encoded)
+    engine = (core if rng is None else Core(draw_parameters(core.definition, rng))).engine
+
+    def fill(chosen: Array) -> Cells:
+        rows, marks = encoded.rows.take(chosen), {name: m[chosen] for name, m in gaps.items()}
+        found = engine.fill(rows, marks, rng)
+        cells: dict[Hashable, Array] = {}
+        for name in core.definition:
+            cells[name] = rows[name]
+            if core.schema.header.is_numeric(name):
+                cells[name] = (
+                    encoded.numbers[name][chosen]
+                    if name in encoded.numbers
+                    else np.full(len(chosen), np.nan)
+                )
+                if name in found:
+                    cells[name][marks[name]] = found[name]
+        return cells
+
+    if not keep_rules:
+        return core.schema.fill(columns, encoded, gaps, fill(np.arange(columns.n_rows)))
+    is_free = {name: marks for name, marks in gaps.items() if marks.any()}
+    cells = core.keeper.complete(fill, columns.n_rows, is_free, rng)
+    return core.schema.fill(columns, encoded, gaps, cells)

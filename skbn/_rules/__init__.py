@@ -1,0 +1,1 @@
+"""What all the training rows obey, and keeping sampled and imputed values to it."""
