@@ -33,6 +33,7 @@ class Plan:
     arc_penalty: float | None = 0.0  # None to have it chosen
     augments: bool | None = None  # whether a class is a parent of all; None if the caller may say
     adds_predictors: bool = False  # whether the sink gets further parents after the search
+    keeps_weak_edges: bool = False  # whether all the variables do, and not only the sink
     chooses_form: bool = False  # whether the hub may become such a sink, if that predicts better
     resampling: Resampling | None = None
     n_starts: int = 1  # of EM, if there are hidden variables

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
+from skbn._data.table import Table
+from skbn._inference.engine import Engine
 from skbn._kernels.jit import Array
 from skbn._network.core import Core
 from skbn._nodes.definition import draw_parameters
-from skbn._rules.keeping import Cells
+from skbn._rules.keeping import Cells, Marks
 from skbn._schema.columns import Columns
 from skbn._validation import check_flag
 
@@ -38,8 +40,11 @@ def sample(
 
 def impute(
     core: Core, columns: Columns, keep_rules: bool, rng: np.random.Generator | None = None
-) -> pd.DataFrame:
-    """Fill in the best guesses or, with `rng`, a draw of the parameters and then of the values."""
+) -> tuple[pd.DataFrame, Marks]:
+    """Fill in the best guesses or, with `rng`, a draw of the parameters and then of the values.
+
+    Also return where it filled them in.
+    """
     check_flag("keep_rules", keep_rules)
     encoded = core.encode_evidence(columns)
     gaps = core.schema.mark_gaps(columns, encoded)
@@ -47,6 +52,9 @@ def impute(
 
     def fill(chosen: Array) -> Cells:
         rows, marks = encoded.rows.take(chosen), {name: m[chosen] for name, m in gaps.items()}
+        for name in [name for name in marks if core.readings[name].is_pooled]:
+            if (of_name := marks.pop(name)).any():
+                _name_unnamed(engine, rows, name, of_name, rng)
         found = engine.fill(rows, marks, rng)
         cells: dict[Hashable, Array] = {}
         for name in core.definition:
@@ -61,8 +69,20 @@ def impute(
                     cells[name][marks[name]] = found[name]
         return cells
 
-    if not keep_rules:
-        return core.schema.fill(columns, encoded, gaps, fill(np.arange(columns.n_rows)))
     is_free = {name: marks for name, marks in gaps.items() if marks.any()}
-    cells = core.keeper.complete(fill, columns.n_rows, is_free, rng)
-    return core.schema.fill(columns, encoded, gaps, cells)
+    if keep_rules:
+        cells = core.keeper.complete(fill, columns.n_rows, is_free, rng)
+    else:
+        cells = fill(np.arange(columns.n_rows))
+    return core.schema.fill(columns, encoded, gaps, cells), is_free
+
+
+def _name_unnamed(
+    engine: Engine, rows: Table, name: Hashable, gaps: Array, rng: np.random.Generator | None
+) -> None:
+    """Fill in a pooled category, with any state but the one that stands for the rare values."""
+    weights = engine.weigh_target(rows.take(np.flatnonzero(gaps)), name)
+    weights[:, engine.header.get_coded(name).states.index(None)] = -np.inf
+    rows[name][gaps] = (
+        weights if rng is None else weights + rng.gumbel(size=weights.shape)
+    ).argmax(axis=1)

@@ -559,7 +559,7 @@ class BayesianNetwork:
         pandas.DataFrame
             The rows with their missing values filled in.
         """
-        frame = completing.impute(self._core, self._core.schema.match(X), keep_rules)
+        frame, _ = completing.impute(self._core, self._core.schema.match(X), keep_rules)
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def update(

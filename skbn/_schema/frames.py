@@ -54,22 +54,27 @@ def select_as_frame(X: Any, columns: list[Any], places: list[int]) -> Any:
 
 
 def with_columns(X: Any, names: Sequence[Hashable], columns: list[pd.Series]) -> Any:
-    """Return a frame like `X` with other values. Only polars does not give way to pandas."""
-    frame = pd.concat(columns, axis=1)
-    if isinstance(X, pd.DataFrame):
-        return frame.set_axis(X.columns, axis=1).set_axis(X.index)
-    given = nw.from_native(X, pass_through=True)
+    """Return a frame like `X` with these columns. Only polars does not give way to pandas."""
+    given = X if isinstance(X, pd.DataFrame) else nw.from_native(X, pass_through=True)
     if not (isinstance(given, nw.DataFrame) and given.implementation.is_polars()):
-        return frame.set_axis(list(names), axis=1)
+        frame = pd.DataFrame(dict(enumerate(columns)), copy=False).set_axis(list(names), axis=1)
+        if not isinstance(X, pd.DataFrame):
+            return frame
+        labels = X.columns if list(names) == list(X.columns) else frame.columns
+        return frame.reindex(range(len(X))).set_axis(labels, axis=1).set_axis(X.index)
     filled = []
-    for old, new in zip(given.iter_columns(), columns, strict=True):
+    for name, new in zip(map(str, names), columns, strict=True):
+        old = given.get_column(name) if name in given.columns else None
         # Text and decimals may have become numbers, and a column of nulls alone has no type.
-        may_change = old.dtype in (nw.String, nw.Decimal, nw.Unknown)
-        if may_change or old.null_count() or (old.dtype.is_float() and old.is_nan().any()):
-            cells = new.astype(object).where(new.notna(), None).tolist()
-            dtype = None if may_change else old.dtype
-            filled.append(nw.new_series(old.name, cells, dtype, backend="polars"))
-    return given.with_columns(filled).to_native()
+        if old is None or old.dtype in (nw.String, nw.Decimal, nw.Unknown):
+            dtype = None
+        elif old.null_count() or (old.dtype.is_float() and old.is_nan().any()):
+            dtype = old.dtype
+        else:
+            continue
+        cells = new.astype(object).where(new.notna(), None).tolist()
+        filled.append(nw.new_series(name, cells, dtype, backend="polars"))
+    return given.with_columns(filled)[:, list(map(str, names))].to_native()
 
 
 def join_as_array(columns: list[Any], places: list[int]) -> np.ndarray:

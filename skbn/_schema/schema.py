@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from skbn._data.evidence import Evidence
-from skbn._data.table import ABSENT, Header, Table, Variable, find_missing
+from skbn._data.table import ABSENT, MISSING, Header, Table, Variable, find_missing
 from skbn._kernels.jit import Array
 from skbn._rules.keeping import Cells
 from skbn._schema import assignments, matching
+from skbn._schema.cells import factorize
 from skbn._schema.columns import Columns, read_columns
 from skbn._schema.filling import decode_numbers, decode_states, fill_numbers, fill_states
 from skbn._schema.reading import Readings, list_intervals
+from skbn._schema.text import drop_placeholders
 from skbn._validation import check_names
 
 MOMENTS = pd.Index(["mean", "std", "missing"])  # the last, if that is a state of the number
@@ -98,11 +100,15 @@ class Schema:
 
     def mark_gaps(self, columns: Columns, encoded: Encoded) -> dict[Hashable, Array]:
         """Mark the missing values, unless being missing is one of their variable's states."""
-        return {
-            name: find_missing(encoded.rows[name]) & ~encoded.unseen.get(name, np.False_)
-            for name in columns.names
-            if not self.readings[name].is_ignored
-        }
+        gaps = {}
+        for name, values in columns.items():
+            if self.readings[name].is_pooled:  # whose rare values share that state
+                cells = drop_placeholders(factorize(name, values))
+                gaps[name] = cells.indices == MISSING
+            elif not self.readings[name].is_ignored:
+                is_unseen = encoded.unseen.get(name, np.False_)
+                gaps[name] = find_missing(encoded.rows[name]) & ~is_unseen
+        return gaps
 
     def weigh_within_bins(self, columns: Columns, encoded: Encoded) -> Array:
         """Return what turns each row's log probability into a log density."""
