@@ -48,7 +48,10 @@ def impute(
     check_flag("keep_rules", keep_rules)
     encoded = core.encode_evidence(columns)
     gaps = core.schema.mark_gaps(columns, encoded)
-    engine = (core if rng is None else Core(draw_parameters(core.definition, rng))).engine
+    engine = core.engine
+    if rng is not None:  # wider draws of the parameters would weaken every relation
+        trusting = {name: node.trust_prior() for name, node in core.definition.items()}
+        engine = Core(draw_parameters(trusting, rng)).engine
 
     def fill(chosen: Array) -> Cells:
         rows, marks = encoded.rows.take(chosen), {name: m[chosen] for name, m in gaps.items()}

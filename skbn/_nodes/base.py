@@ -256,6 +256,10 @@ class Node(_Origin, ABC):
             "parameters are."
         )
 
+    def trust_prior(self) -> Self:
+        """Return it with the posterior that it was fitted by, if intervals use a wider one."""
+        return self
+
     def list_parameters(self, name: Hashable, shape: list[int]) -> Listing:
         """`shape` holds the numbers of states of the discrete parents."""
         raise ValueError(

@@ -143,6 +143,9 @@ class AdditiveNode(Node):
     def draw_parameters(self, rng: np.random.Generator) -> Self:
         return self if self.curvature is None else self._shift(self.curvature.draw(rng))
 
+    def trust_prior(self) -> Self:
+        return replace(self, curvature=self.curvature and self.curvature.with_full_ridges())
+
     def _mix(self, n_outcomes: int) -> tuple[float, float]:
         """Return the share of the rows that are no strays, and what those add to each outcome."""
         return 1 - self.stray_share, self.stray_share / n_outcomes
