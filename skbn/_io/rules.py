@@ -46,16 +46,15 @@ def read_grid(name: Hashable, fields: Any, definition: Definition) -> Grid:
             _read_numbers([fields[k]])[0] if k in fields else getattr(Grid(), k)
             for k in ("low", "high")
         )
-        step, shared, shares = (
-            _read_numbers(fields.get(k, [])) for k in ("step", "shared", "shares")
-        )
-        are_shares = min(shares, default=1) > 0 and math.fsum(shares) < 1 + 1e-9
+        keys = "step", "shared", "shares", "below"
+        step, shared, shares, below = (_read_numbers(fields.get(key, [])) for key in keys)
+        are_shares = len(shared) == len(shares) == len(below) and _rise(shared) and _rise(below)
         is_step = not step or (len(step) == 2 and min(step) >= 1)
-        if low < high and is_step and are_shares and len(shares) == len(shared) and _rise(shared):
-            return Grid(low, high, Fraction(*map(int, step)), shared, shares)
+        if low < high and is_step and are_shares:
+            return Grid(low, high, Fraction(*map(int, step)), shared, shares, below)
     raise ValueError(
         f"The grid of {name!r} needs a continuous column, rising bounds, a step of two whole "
-        "numbers, and a share for each of some rising values."
+        "numbers, and two shares for each of some rising values."
     )
 
 

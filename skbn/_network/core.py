@@ -125,9 +125,9 @@ class Core:
         return self.make_keeper(self.readings)
 
     def make_keeper(self, readings: Readings) -> Keeper:
-        def draw_many() -> Cells:
-            rows = self.draw(_ROWS_FOR_SHARES)
-            return self.schema.list_cells(rows, Evidence(), np.random.default_rng(0))
+        def draw_many(rng: np.random.Generator) -> Cells:
+            rows = self.engine.draw(self.engine.pose(Evidence()), _ROWS_FOR_SHARES, rng)
+            return self.schema.list_cells(rows, Evidence(), rng)
 
         grids = {name: reading.grid for name, reading in readings.items() if reading.grid}
         order = sort_topologically(list_parents(self.definition))

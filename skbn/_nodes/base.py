@@ -151,6 +151,10 @@ class Node(_Origin, ABC):
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
         """Return a cell for each row, given the parents' in the `rows`."""
 
+    def imitate(self, rows: Table, rng: np.random.Generator) -> Array:
+        """As `sample`, with any detail of the training rows that its density leaves out."""
+        return self.sample(rows, rng)
+
     def list_outcomes(self, rows: Table, fineness: int) -> Outcomes | None:
         """Return them if it can. Their number grows with the `fineness`, if they are numbers."""
         return None

@@ -12,7 +12,7 @@ from skbn._kernels.jit import Array
 
 FEWEST_ROWS = 20  # fewer keep to almost any rule by chance
 LEAST_SURPRISE = 9.0  # in nats: chance would do so once in about ten thousand tables
-_NEIGHBOURS, _STANDING_OUT = 5, 3.0  # distinct values on each side; in standard errors
+_NEIGHBOURS, _STANDING_OUT = 5, 4.0  # distinct values on each side; in standard errors
 _LARGEST_WHOLE = 2.0**53
 
 
@@ -20,10 +20,10 @@ class Grid(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     step: Fraction = Fraction(0)  # that all values are multiples of, unless it is 0
-    # The values that many rows share and that a smooth density would miss, rising, and their shares
-    # of the rows. If every value is shared, they are all here.
+    # The values that many rows share, rising; none if a smooth density would give them their due.
     shared: tuple[float, ...] = ()
-    shares: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()  # of the rows, that have each
+    below: tuple[float, ...] = ()  # the same, that have less
 
     @classmethod
     def of(cls, tally: Tally, tick: Fraction | None = None, has_zero: bool = True) -> Self:
@@ -44,12 +44,16 @@ class Grid(NamedTuple):
                 low += float(grid.step)
             grid = grid._replace(low=low, high=high if tick != 1 or high > 1 else math.inf)
         is_shared = tally.n_rows >= FEWEST_SHARING
-        if is_shared.any() and not is_shared.all():
-            is_shared &= grid._mark_standing_out(tally)
-        return grid._with_shared(values[is_shared], weights[is_shared] / weights.sum())
+        if not is_shared.any() or not (
+            is_shared.all() or grid._mark_standing_out(tally)[is_shared].any()
+        ):
+            return grid
+        shares = weights / weights.sum()
+        return grid._with_shared(np.array([values, shares, shares.cumsum() - shares])[:, is_shared])
 
-    def _with_shared(self, values: Array, shares: Array) -> Self:
-        return self._replace(shared=tuple(values.tolist()), shares=tuple(shares.tolist()))
+    def _with_shared(self, fields: Array) -> Self:
+        shared, shares, below = map(tuple, fields.tolist())
+        return self._replace(shared=shared, shares=shares, below=below)
 
     def _mark_standing_out(self, tally: Tally) -> Array:
         """Mark the values with more rows than the steps on one side of them have."""
@@ -90,11 +94,12 @@ class Grid(NamedTuple):
             step = Fraction(whole if other else 0, step.denominator * other.denominator)
         low = self.low if values[0] >= self.low else 0.0 if values[0] >= 0 else -math.inf
         grid = self._replace(low=low, high=self.high if values[-1] <= self.high else math.inf)
-        is_kept = np.isin(values, self.shared + self.of(added).shared)
-        shared, places = np.unique(np.append(self.shared, values[is_kept]), return_inverse=True)
-        masses = np.append(np.multiply(self.shares, n_before), weights[is_kept])
-        shares = np.bincount(places, masses) / (n_before + weights.sum())
-        return grid._replace(step=step)._with_shared(shared, shares)
+        grid, shared = grid._replace(step=step), np.array(self.shared)
+        # Values that only the new rows share are left out, since the earlier rows' are unknown.
+        before = np.append(0, weights.cumsum())
+        below, up_to = (before[values.searchsorted(shared, side)] for side in ("left", "right"))
+        masses = n_before * np.array([self.shares, self.below]) + [up_to - below, below]
+        return grid._with_shared(np.vstack([shared, masses / (n_before + before[-1])]))
 
 
 def _widen(tick: Fraction, values: Array) -> Fraction:

@@ -32,7 +32,7 @@ class Keeper:
         grids: Mapping[Hashable, Grid],
         relations: Sequence[Relation],
         order: Sequence[Hashable],
-        draw_many: Callable[[], Cells],
+        draw_many: Callable[[np.random.Generator], Cells],
     ) -> None:
         """`order` has the parents first, and `draw_many` gives rows that show the marginals."""
         self._header, self._grids, self._relations = header, grids, relations
@@ -53,7 +53,8 @@ class Keeper:
 
     @cached_property
     def _catchments(self) -> dict[Hashable, Catchments]:
-        drawn, rng = self._draw_many(), np.random.default_rng(0)
+        rng = np.random.default_rng(0)
+        drawn = self._draw_many(rng)
         return {
             name: Catchments.of(grid, _confine(grid.round(drawn[name]), grid, rng), rng)
             for name, grid in self._grids.items()

@@ -1,67 +1,64 @@
 """Giving the values that many rows share their real shares among drawn numbers.
 
-A smooth density gives such a value too few draws. It makes up for them with the draws nearest to
-it, so that no number moves far, and whatever follows that number stays about right.
+A smooth density gives such a value too few draws. A rising map, from the quantiles of the draws to
+those of the training rows, puts that right and leaves every row its rank.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.isotonic import isotonic_regression
 
 from skbn._kernels.jit import Array
 from skbn._rules.grid import Grid
 
 _SAME = 1e-9  # of the values' size: what a node's standardising may have changed of one
+_LEVELS = np.linspace(0, 1, 2001)  # finer quantiles of the draws would be mostly noise
+_REACH = 0.02  # of the draws, on each side of a catchment, that close up behind it
+_COMMON = 0.02  # a share of the rows from which on a node repeats a value by itself
 
 
 class Catchments(NamedTuple):
-    """Each shared value of a grid takes the other draws between its floor and its ceiling."""
+    """Each shared value of a grid takes the draws between its floor and its ceiling."""
 
     grid: Grid
-    floors: Array  # float64 (shared values,), rising
-    ceilings: Array
+    ends: Array  # float64, rising: each floor and ceiling
+    knots: Array  # float64 (2, points), rising: draws, and where they are moved to
 
     @classmethod
     def of(cls, grid: Grid, drawn: Array, rng: np.random.Generator) -> Self:
         """`drawn` are many draws of the network."""
-        drawn = drawn[~np.isnan(drawn)]
-        nearest, is_shared = _match(grid, drawn)
-        n_met = np.bincount(nearest[is_shared], minlength=len(grid.shared))
-        others = np.sort(_jitter(grid, drawn[~is_shared], rng))
-        if not len(others):
-            return cls(grid, np.array(grid.shared), np.array(grid.shared))
-        n_lacking = (np.multiply(grid.shares, len(drawn)) - n_met).clip(0)
-        n_lacking *= len(others) / max(n_lacking.sum(), len(others))
-        # Each would like to be in the middle of its draws, and those that overlap give way alike.
-        taken = n_lacking.cumsum()
-        wished = others.searchsorted(grid.shared) + n_lacking / 2 - taken
-        n_spare = max(len(others) - taken[-1], 0)
-        ends = taken + isotonic_regression(
-            wished, sample_weight=n_lacking + _SAME, y_min=0, y_max=n_spare
-        )
-        ranks = np.arange(len(others)) + 0.5
-        floors, ceilings = (np.interp(at, ranks, others) for at in (ends - n_lacking, ends))
-        return cls(grid, floors, ceilings)
+        known = np.append(drawn[~np.isnan(drawn)], grid.shared[0])  # they may all be missing
+        quantiles = np.quantile(_jitter(grid, known, rng), _LEVELS)
+        levels = np.column_stack([grid.below, np.add(grid.below, grid.shares)]).ravel()
+        levels = np.maximum.accumulate(levels)
+        ends = np.interp(levels, _LEVELS, quantiles)
+        cells = np.add.outer(grid.shared, float(grid.step) * np.array([-0.5, 0.5])).ravel()
+        # Far from them all nothing moves, or the columns that follow this one closely would be off.
+        stretches = [
+            each.searchsorted(_LEVELS + side)
+            for each in (levels, np.interp(cells, quantiles, _LEVELS))
+            for side in (-_REACH, _REACH)
+        ]
+        is_far = (np.ptp(stretches, axis=0) == 0) & (stretches[0] % 2 == 0)
+        is_far[[0, -1]] = quantiles[0] < cells[0], quantiles[-1] > cells[-1]
+        knots = np.sort([np.append(each, quantiles[is_far]) for each in (ends, cells)], axis=1)
+        return cls(grid, ends, knots)
 
     def gather(self, values: Array, rng: np.random.Generator) -> Array:
-        """The values must be on the grid's step."""
-        nearest, is_shared = _match(self.grid, values)
-        jittered = _jitter(self.grid, values, rng)
-        places = self.ceilings[:-1].searchsorted(jittered)
-        is_caught = (self.floors[places] < jittered) & (jittered <= self.ceilings[places])
-        is_caught &= ~is_shared
-        shared = np.take(self.grid.shared, np.where(is_caught, places, nearest))
-        return np.where(is_shared | is_caught, shared, values)
-
-
-def _match(grid: Grid, values: Array) -> tuple[Array, Array]:
-    """Return the place of the nearest shared value, and whether it is that one."""
-    nearest = grid.find_nearest_shared(values)
-    shared = np.take(grid.shared, nearest)
-    return nearest, np.abs(values - shared) <= min(
-        _SAME * np.abs(grid.shared).max(), grid.step / 2 or np.inf
-    )
+        """The values must be on the grid's step. Those beyond all the draws stay as they are."""
+        grid, (drawn, moved), shared = self.grid, self.knots, np.array(self.grid.shared)
+        jittered = _jitter(grid, values, rng)
+        is_within = (drawn[0] < jittered) & (jittered < drawn[-1])
+        gathered = np.where(is_within, grid.round(np.interp(jittered, drawn, moved)), values)
+        places, is_caught = np.divmod(self.ends.searchsorted(jittered), 2)
+        gathered = np.where(is_caught, shared.take(places, mode="clip"), gathered)
+        # A value that the node repeats by itself, such as a zero, must not become a tiny other one.
+        nearest = grid.find_nearest_shared(values)
+        margin = min(_SAME * np.abs(shared).max(), float(grid.step) / 2 or np.inf)
+        stays = np.abs(values - shared[nearest]) <= margin
+        if grid.step:
+            stays &= (is_caught == 0) & (np.take(grid.shares, nearest) >= _COMMON)
+        return np.where(stays, shared[nearest], gathered)
 
 
 def _jitter(grid: Grid, values: Array, rng: np.random.Generator) -> Array:

@@ -187,12 +187,13 @@ class SamplingEngine(Engine):
         return Table(self.header, draws.codes[:, [shares.argmax()]], means[:, None])
 
     def draw(self, situation: Situation, n_rows: int, rng: np.random.Generator) -> Table:
-        posed = self._pose(situation, self.definition)
-        streams = Streams(int(rng.integers(2**62)), False)
+        layout, row, gaps = posed = self._pose(situation, self.definition)
         if not situation.evidence.observes:
-            draws = Draws(*posed, streams, 1, max(n_rows, 1))
-            draws.fill(is_guided=False)
-            return draws.rows if n_rows else draws.rows.take(np.arange(0))
+            rows = row.take(np.zeros(n_rows, np.int64))
+            for place in np.flatnonzero(gaps.is_open).tolist() if n_rows else ():
+                rows[layout.names[place]][:] = layout.nodes[place].imitate(rows, rng)
+            return rows
+        streams = Streams(int(rng.integers(2**62)), False)
         answer = self._draw(*posed, streams, max(_ISLAND_DRAWS, 10 * n_rows // N_ISLANDS))
         rows, shares = self._share_out(situation, answer)
         return rows.take(rng.choice(len(shares), n_rows, p=shares))

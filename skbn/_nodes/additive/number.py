@@ -1,5 +1,6 @@
 """What the additive nodes of a number share."""
 
+from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -14,10 +15,12 @@ from skbn._data.table import Table
 from skbn._data.tally import FEWEST_SHARING, Tally
 from skbn._kernels.jit import Array
 from skbn._nodes.additive.base import AdditiveNode
+from skbn._nodes.additive.texture import Texture
 from skbn._nodes.base import Definition, Family, Node, Outcomes
 from skbn._nodes.definition import amend
 from skbn._nodes.fields import Fields, write_bins
 
+_ROWS_OF_A_TEXTURE = 10_000  # more would cost time and room, for detail that few samples show
 SHARP = 0.3  # of a number's own spread: a parent's slices cannot resolve smaller residuals
 
 
@@ -27,13 +30,52 @@ class NumberNode(AdditiveNode):
 
     bins: Bins = field()  # about fifty, over all the rows
     step: float = 0.0
+    texture: Texture | None = None  # over its parents, and then its first score
+
+    @abstractmethod
+    def _find_levels(self, cells: Array, scores: Array, rng: np.random.Generator) -> Array:
+        """Return the share of each row's distribution below its cell, at random within a bin."""
+
+    @abstractmethod
+    def _find_cells(self, scores: Array, levels: Array, rng: np.random.Generator) -> Array:
+        """Return the cells at these levels. The `scores` are padded, and may be overwritten."""
+
+    def _list_features(self, rows: Table, scores: Array) -> Array:
+        return np.array([*(rows[parent] for parent in self.parents), scores[0, : rows.n_rows]])
+
+    def imitate(self, rows: Table, rng: np.random.Generator) -> Array:
+        scores, levels = self._predict(rows), rng.random(rows.n_rows)
+        if self.texture is not None:
+            self.texture.bend(self._list_features(rows, scores), levels)
+        return self._find_cells(scores, levels, rng)
+
+    def _fit_texture(self, family: Family) -> Texture | None:
+        """A network that is for predicting one variable spares that time."""
+        table, rng = family.table, np.random.default_rng(0)
+        chosen = table.find_complete_rows([*family.parents, family.child])
+        if not (family.parents and len(chosen)) or table.target is not None:
+            return None
+        if len(chosen) > _ROWS_OF_A_TEXTURE:
+            chosen = rng.choice(chosen, _ROWS_OF_A_TEXTURE, replace=False)
+        rows = table.numbered().take_cells(chosen, family.parents)
+        scores = self._predict(rows)
+        features = self._list_features(rows, scores)
+        levels = self._find_levels(table.cells(family.child)[chosen], scores, rng)
+        for place, parent in enumerate(family.parents):
+            if parent >= len(table.coded):
+                scale = table.scales[parent - len(table.coded)]
+                features[place] = scale.mean + scale.deviation * features[place]
+        return Texture.fit(features, levels, table.weights_of(chosen).clip(max=1))
 
     def absorb(self, name: Hashable, rows: Table, counted: Array) -> Self:
         step = min(self.step, find_step(rows[name], float(np.ptp(self.bins.edges))))
-        return replace(super().absorb(name, rows, counted), step=step)
+        texture = self.texture if rows.total_weight < self.n_rows else None  # it cannot be revised
+        return replace(super().absorb(name, rows, counted), step=step, texture=texture)
 
     def to_fields(self) -> dict[str, Any]:
-        fields = {"slopes": self.coefficients} | ({"step": self.step} if self.step else {})
+        fields: dict[str, Any] = {"slopes": self.coefficients}
+        fields |= {"step": self.step} if self.step else {}
+        fields |= {"texture": self.texture.to_fields()} if self.texture else {}
         return fields | write_bins(self.bins) | super().to_fields()
 
     @classmethod
@@ -42,7 +84,9 @@ class NumberNode(AdditiveNode):
         if (bins := fields.bins()) is None or not (step == 0 or 1e-100 < step <= 1):
             raise ValueError(f"{fields.name!r} needs bins, and any step of it must be in (0, 1].")
         step = step or float(bins.whole)  # version 3 has no step
-        own = {"bins": bins, "step": step, "coefficients": fields.numbers("slopes")}
+        own: dict[str, Any] = {"bins": bins, "step": step, "coefficients": fields.numbers("slopes")}
+        part, n_features = fields.optional_part("texture"), len(fields.values("parents")) + 1
+        own["texture"] = part and Texture.from_fields(part, n_features)
         return own | cls._read_shared(fields)
 
     def _list_slices(self, log_masses: Array, fineness: int) -> Outcomes:
@@ -81,7 +125,9 @@ class NumberNode(AdditiveNode):
         edges[0] = min(edges[0], tally.values[0])
         edges[-1] = max(edges[-1], np.nextafter(tally.values[-1], np.inf))
         bins, step = Bins.between(edges, tally), find_step(tally.values, deviation)
-        return amend(super().publish(family), bins=bins, step=step)
+        return amend(
+            super().publish(family), bins=bins, step=step, texture=self._fit_texture(family)
+        )
 
 
 def find_optimism(n_settled: float, n_rows: float) -> float:

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import expit, logit, ndtri
 
 from skbn._data.table import Table
 from skbn._kernels.additive.links import bound_sharpness, weigh_all_bins, weigh_bins
@@ -143,15 +143,31 @@ class OrderedNode(NumberNode):
         """Without parents, the thresholds would span about so much as a logistic distribution."""
         return bool(len(self.thresholds) and SHARP * np.ptp(self.thresholds) > _LOGISTIC_SPAN)
 
+    def _split_scores(self, scores: Array, n_rows: int) -> Array:
+        """Return the location and the sharpness of each row."""
+        bound_sharpness(as_vectors(scores[1]), as_vectors(np.empty(scores.shape[1])))
+        return scores[:, :n_rows]
+
+    def _find_levels(self, cells: Array, scores: Array, rng: np.random.Generator) -> Array:
+        location, sharpness = self._split_scores(scores, len(cells))
+        codes = self.bins.locate(cells)
+        return rng.uniform(
+            *expit((self._ends[np.array([codes, codes + 1])] - location) * sharpness)
+        )
+
+    def _find_cells(self, scores: Array, levels: Array, rng: np.random.Generator) -> Array:
+        location, sharpness = self._split_scores(scores, len(levels))
+        codes = self.thresholds.searchsorted(location + logit(levels) / sharpness)
+        return self._draw_within(codes, rng)
+
+    def _draw_within(self, codes: Array, rng: np.random.Generator) -> Array:
+        return self.round(self.bins.values_at(codes, rng.random(len(codes))))
+
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
-        location, sharpness = self._predict(rows)
-        bound_sharpness(as_vectors(sharpness), as_vectors(np.empty(len(sharpness))))
-        n_rows = rows.n_rows
-        noise = rng.logistic(size=n_rows) / sharpness[:n_rows]
-        codes = self.thresholds.searchsorted(location[:n_rows] + noise)
-        strays = np.flatnonzero(rng.random(n_rows) < self.stray_share)
-        codes[strays] = rng.integers(len(self.thresholds) + 1, size=len(strays))
-        return self.round(self.bins.values_at(codes, rng.random(n_rows)))
+        cells = self._find_cells(self._predict(rows), rng.random(rows.n_rows), rng)
+        strays = np.flatnonzero(rng.random(rows.n_rows) < self.stray_share)
+        cells[strays] = self._draw_within(rng.integers(self.bins.n_bins, size=len(strays)), rng)
+        return cells
 
     def to_fields(self) -> dict[str, Any]:
         return {"thresholds": self.thresholds[None]} | super().to_fields()

@@ -212,9 +212,17 @@ class ShiftedNode(NumberNode):
         masses = np.diff(below, axis=0, prepend=0, append=1)
         return self._list_slices(np.log(masses.clip(1e-300)), fineness)
 
+    def _find_levels(self, cells: Array, scores: Array, rng: np.random.Generator) -> Array:
+        centres, spreads = self._locate(scores[:, : len(cells)])
+        low, room = self._find_room(centres, spreads)
+        return (self.residuals.levels_at((cells - centres) / spreads) - low) / room
+
+    def _find_cells(self, scores: Array, levels: Array, rng: np.random.Generator) -> Array:
+        centres, spreads = self._locate(scores[:, : len(levels)])
+        return self._find_values(centres, spreads, levels)
+
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
-        centres, spreads = self._locate_rows(rows)
-        return self._find_values(centres, spreads, rng.random(rows.n_rows))
+        return self._find_cells(self._predict(rows), rng.random(rows.n_rows), rng)
 
     def to_fields(self) -> dict[str, Any]:
         fields = {"residuals": self.residuals.to_fields(), "centre": self.centre, "unit": self.unit}
