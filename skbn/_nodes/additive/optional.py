@@ -95,6 +95,9 @@ class OptionalNode(Node):
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
         return np.where(self.absence.sample(rows, rng), ABSENT, self.number.sample(rows, rng))
 
+    def imitate(self, rows: Table, rng: np.random.Generator) -> Array:
+        return np.where(self.absence.imitate(rows, rng), ABSENT, self.number.imitate(rows, rng))
+
     def expect(self, rows: Table) -> Array:
         return self.number.expect(rows)
 

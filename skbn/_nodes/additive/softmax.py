@@ -118,6 +118,10 @@ class SoftmaxNode(AdditiveNode):
     def sample(self, rows: Table, rng: np.random.Generator) -> Array:
         return draw_codes(self._find_chances(rows).T, rng)
 
+    def imitate(self, rows: Table, rng: np.random.Generator) -> Array:
+        """Strays guard an inference, and would only be odd rows in a sample."""
+        return draw_codes(self._to_probabilities(self._predict(rows))[:, : rows.n_rows].T, rng)
+
     def as_variable(self, name: Hashable) -> Variable:
         return Variable(name, self.states, self.bins)
 

@@ -12,11 +12,11 @@ from skbn._kernels.additive.texture import bend_levels
 from skbn._kernels.jit import Array
 from skbn._nodes.fields import Fields
 
-_N_GROUPS, _N_CELLS, _N_POINTS = 24, 32, 17  # of a feature; of the levels; of a leaf's quantiles
-_FEWEST_IN_A_LEAF, _PRIOR_ROWS = 20, 2.0
+_N_GROUPS, _N_CELLS, _N_POINTS = 24, 32, 33  # of a feature; of the levels; of a leaf's quantiles
+_FEWEST_IN_A_LEAF, _PRIOR_ROWS = 20, 1.0
 # The shapes by which levels can differ. In a uniform leaf, their squared sums are chi-squared.
 _WAVES = np.sqrt(2) * np.cos(np.pi * np.outer((np.arange(_N_CELLS) + 0.5) / _N_CELLS, range(1, 7)))
-_LEAST_GAIN, _LEAST_MISFIT = 20.0, 12.0  # on that scale: of a split, and of a leaf
+_LEAST_GAIN, _LEAST_MISFIT = 15.0, 8.0  # on that scale: of a split, and of a leaf
 _DIGITS = 4  # of a stored level
 
 
