@@ -1,4 +1,4 @@
-"""Comparing graphs with each other, and scoring them on data.
+"""Comparing graphs with each other, scoring them on data, and judging synthetic rows.
 
 A graph may be a fitted structure estimator, a `BayesianNetwork`, a pgmpy or networkx graph, or a
 list of (parent, child) pairs. The comparisons also take a `CPDAG`, pgmpy's ``PDAG`` or an
@@ -19,6 +19,7 @@ from skbn._graphs.dag import Edge, list_edges
 from skbn._graphs.equivalence import find_reversible, list_directed
 from skbn._graphs.reading import read_graph, split_partly_directed
 from skbn._learning.models import get_model, score_families
+from skbn._network.comparing import compare_samples
 from skbn._schema.columns import read_columns
 from skbn._schema.options import ColumnOptions
 from skbn._schema.training import read_training_table
@@ -27,6 +28,7 @@ from skbn._validation import check_flag, check_names, check_option
 __all__ = [
     "CPDAG",
     "arc_f1",
+    "compare_samples",
     "cpdag",
     "cpdag_f1",
     "sensitivity",

@@ -31,6 +31,7 @@ EXAMPLES = {
     ),
     "additive": (["--quick"], r"(?s)iris \| 0\.[78].*curved \|.* 0\.[89]"),
     "defaults": (["--quick"], r"(?s)iris \| 0\.9.*iris \| -\d.*iris \| 0\..* of "),
+    "imputing": (["--quick"], r"(?s)iris \| [01]\.\d.*iris \| [01]\.\d"),
     "questions": (["--quick"], r"(?s)iris \| 0\.[78].*iris \| 0\.[2-6]"),
     "effects": (["--quick"], r"a randomised trial \| 0\.200 \| 0\.[0-3]"),
     "knowledge": (["--quick"], r"(?s)child \| bins \|.* 0\.9.*alarm \| bins"),

@@ -76,25 +76,22 @@ def regression(options: Namespace) -> Iterator[dict]:
 
 
 def synthetic(options: Namespace) -> Iterator[dict]:
-    """AUC of boosting in telling sampled rows from held-out ones; 0.5 is best"""
+    """AUC of boosting in telling sampled rows from held-out ones, and nearness to training rows"""
 
-    def score(frame: pd.DataFrame, model: str) -> float:
+    def score(name: str, frame: pd.DataFrame) -> dict:
         shuffled = frame.sample(frac=1, random_state=0)
-        known, real = shuffled.iloc[::2], shuffled.iloc[1::2].dropna()
-        drawn = learner(model).fit(known).network_.sample(len(real), 0)
-        drawn = drawn.round(dict.fromkeys(real.select_dtypes("integer"), 0)).astype(real.dtypes)
-        both, is_real = as_codes(pd.concat([real, drawn])), np.repeat([1, 0], len(real))
-        judge, folds = (
-            HistGradientBoostingClassifier(max_iter=40),
-            StratifiedKFold(2, shuffle=True, random_state=0),
-        )
-        return cross_val_score(judge, both, is_real, cv=folds, scoring="roc_auc").mean()
+        known, real, row = shuffled.iloc[::2], shuffled.iloc[1::2].dropna(), {"table": name}
+        for model in "bins", "auto":
+            drawn = learner(model).fit(known).network_.sample(len(real), 0)
+            both, is_real = as_codes(pd.concat([real, drawn])), np.repeat([1, 0], len(real))
+            judge = HistGradientBoostingClassifier(max_iter=40)
+            folds = StratifiedKFold(2, shuffle=True, random_state=0)
+            row[model] = cross_val_score(judge, both, is_real, cv=folds, scoring="roc_auc").mean()
+        report = metrics.compare_samples(known, drawn, real)
+        return row | dict(report[["distance_ratio", "copied", "copied_held_out"]])
 
     tables = load("titanic adult bank credit_g phoneme magic diamonds california", options)
-    return with_mean(
-        {"table": name} | {model: score(frame, model) for model in MODELS}
-        for name, frame in tables.items()
-    )
+    return with_mean(score(*item) for item in tables.items())
 
 
 def structure(options: Namespace) -> Iterator[dict]:

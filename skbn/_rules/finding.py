@@ -131,7 +131,8 @@ def _list_implications(
             of_values = tally.weights[tally.values.searchsorted(values[span][states])]
             repeats = (sizes[states] - 1).clip(0)
             surprises = repeats * np.log(tally.weights.sum() / of_values)
-            is_kept = (sizes[states] >= _ROWS_OF_A_STATE) & (surprises > least)
+            # One state that merely makes an outcome rare is common, so it needs twice the evidence.
+            is_kept = (sizes[states] >= _ROWS_OF_A_STATE) & (surprises > 2 * least)
             is_kept |= is_whole and repeats.sum() >= _ROWS_OF_A_CATEGORY and surprises.sum() > least
             for state, of_value in zip(states[is_kept], of_values[is_kept], strict=True):
                 key, value = float(keys[span][state]), float(values[span][state])

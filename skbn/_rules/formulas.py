@@ -47,9 +47,11 @@ def find_formulas(quantities: Mapping[Hashable, Quantity], screened: Array) -> I
         of_logs = steps * np.fmax.reduce(np.exp(-logs), axis=1)
     for is_product, cells, roundings in (False, screened, steps), (True, logs, of_logs):
         is_usable = is_open & ((~np.isnan(cells)).sum(axis=1) >= FEWEST_ROWS)
-        if is_product:  # codes and flags are no factors
+        if is_product:  # flags, and numbers of both signs, are not tried as factors
             is_usable &= [column.levels is None or len(column.levels) > 3 for column in columns]
-            is_usable &= any(column.levels is None for column in columns)
+            is_usable &= ~(screened < 0).any(axis=1) & any(
+                column.levels is None for column in columns
+            )
         regressions = _Regressions(cells, roundings, is_usable)
         # An exact formula is better than a rounded one. Its result needs the finest step of all.
         for is_rounded in False, True:
@@ -96,7 +98,7 @@ class _Regressions:
         """Return the factor of each term, or None if they do not explain the column."""
         allowed = self._allowed[place] if is_rounded else _LEAST_RESIDUAL
         if is_rounded and allowed == _LEAST_RESIDUAL and not self._is_screened:
-            return None
+            return None  # that has been tried
         is_offered, terms = self._is_usable & is_open, list[int]()
         is_offered[place] = False
         rows, residuals, _ = self._regress(place, terms)

@@ -32,7 +32,7 @@ class Catchments(NamedTuple):
         levels = np.column_stack([grid.below, np.add(grid.below, grid.shares)]).ravel()
         levels = np.maximum.accumulate(levels)
         ends = np.interp(levels, _LEVELS, quantiles)
-        cells = np.add.outer(grid.shared, float(grid.step) * np.array([-0.5, 0.5])).ravel()
+        cells = np.add.outer(grid.shared, _find_width(grid) * np.array([-0.5, 0.5])).ravel()
         # Far from them all nothing moves, or the columns that follow this one closely would be off.
         stretches = [
             each.searchsorted(_LEVELS + side)
@@ -54,13 +54,16 @@ class Catchments(NamedTuple):
         gathered = np.where(is_caught, shared.take(places, mode="clip"), gathered)
         # A value that the node repeats by itself, such as a zero, must not become a tiny other one.
         nearest = grid.find_nearest_shared(values)
-        margin = min(_SAME * np.abs(shared).max(), float(grid.step) / 2 or np.inf)
-        stays = np.abs(values - shared[nearest]) <= margin
-        if grid.step:
-            stays &= (is_caught == 0) & (np.take(grid.shares, nearest) >= _COMMON)
+        stays = (is_caught == 0) & (np.take(grid.shares, nearest) >= _COMMON)
+        stays &= np.abs(values - shared[nearest]) < _find_width(grid) / 2
         return np.where(stays, shared[nearest], gathered)
+
+
+def _find_width(grid: Grid) -> float:
+    """Return that of the range of numbers that count as one value."""
+    return float(grid.step) or _SAME * np.abs(grid.shared).max()
 
 
 def _jitter(grid: Grid, values: Array, rng: np.random.Generator) -> Array:
     """Part equal values, so that a catchment can take some of them."""
-    return values + float(grid.step) * (rng.random(len(values)) - 0.5)
+    return values + _find_width(grid) * (rng.random(len(values)) - 0.5)

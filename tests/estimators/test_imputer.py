@@ -97,7 +97,7 @@ def test_it_beats_the_mean_on_a_real_table_and_is_tuned_in_a_pipeline():
 
 def test_an_empty_column_is_named_and_a_new_category_stays():
     frame = make_people(100)[["group", "height"]].assign(empty=np.nan)
-    with pytest.warns(SkbnWarning, match=r"\['empty'\] have no values"):
+    with pytest.warns(SkbnWarning, match="'empty' have no values"):
         imputer = make("additive").fit(frame)
     frame.iloc[0, :2] = "other", np.nan
     filled = imputer.transform(frame)
