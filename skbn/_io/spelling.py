@@ -61,7 +61,8 @@ def spell(
     for node, distribution in label_bins(definition, readings).items():
         name = names[node]
         notes[name] = _note_stand_ins(_NAME, [name], [node])
-        for key, value in write_reading(readings[node]).items():
+        plain = readings[node]._replace(dtype=None, grid=None, relations=())  # only JSON has these
+        for key, value in write_reading(plain).items():
             notes[name][_PREFIX + key] = quote(str(value), safe="")
         if isinstance(distribution, CategoricalNode):
             named = [state for state in distribution.states if state is not None]

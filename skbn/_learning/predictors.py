@@ -29,7 +29,7 @@ _ROWS_PER_PARENT = 4  # with fewer, chance alone would gain from each further on
 
 def add_predictors(plan: Plan, table: Table, graph: Graph, rng: np.random.Generator) -> Graph:
     """Return the graph with further parents for the sink, or for every variable."""
-    if not plan.is_free_to_regress:
+    if not (plan.is_free_to_regress and table.names):
         return graph
     families = dict(enumerate(graph))
     children = sort_topologically(families)[::-1]

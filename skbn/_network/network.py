@@ -608,7 +608,7 @@ class BayesianNetwork:
         path : str or path
             Its suffix picks the format: ``.json``, ``.bif``, ``.xmlbif`` (or ``.bifxml``,
             ``.xml``), ``.net``, ``.xdsl`` or ``.dot``. Add ``.gz`` to compress it. Only JSON keeps
-            counts and the types of names and states. DOT holds the graph alone. A format that
+            counts, rules and dtypes. DOT holds the graph alone. A format that
             cannot hold some node gets the network of `discretize`, with a `PortabilityWarning`.
         portable_names : bool, default=True
             Whether to replace the names and states that pgmpy, pyAgrum or bnlearn cannot read,

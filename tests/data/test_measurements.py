@@ -237,8 +237,10 @@ def test_a_saved_network_still_takes_raw_values(name, people, tmp_path):
     loaded = BayesianNetwork.load(tmp_path / name)
     assert loaded.states == network.states
     np.testing.assert_array_equal(loaded.score_samples(frame), network.score_samples(frame))
-    pd.testing.assert_frame_equal(loaded.impute(frame), network.impute(frame))
-    pd.testing.assert_frame_equal(loaded.sample(50, 0), network.sample(50, 0))
+    rules = {"keep_rules": "json" in name}
+    pd.testing.assert_frame_equal(loaded.impute(frame, **rules), network.impute(frame, **rules))
+    drawn = network.sample(50, 0, **rules)
+    pd.testing.assert_frame_equal(loaded.sample(50, 0, **rules).astype(drawn.dtypes), drawn)
 
 
 def test_what_is_no_number_is_not_taken_for_one(people):

@@ -140,7 +140,10 @@ def test_a_file_keeps_the_types(model, suffix, tmp_path):
     network.save(path := tmp_path / f"orders.{suffix}")
     loaded = BayesianNetwork.load(path)
     np.testing.assert_allclose(loaded.score_samples(orders), network.score_samples(orders))
-    drawn, expected = (each.sample(20, 0)[["day", "wait"]] for each in (loaded, network))
+    drawn, expected = (
+        each.sample(20, 0, keep_rules=suffix == "json")[["day", "wait"]]
+        for each in (loaded, network)
+    )
     pd.testing.assert_frame_equal(drawn, expected)
 
 
@@ -149,7 +152,7 @@ def test_a_file_keeps_the_types(model, suffix, tmp_path):
     [
         ("datetime64", "float64"),
         ('"step": "D"', '"step": "Y"'),
-        ('"name": "late"}', '"name": "other"}'),
+        ('"name": "late", "dtype"', '"name": "other", "dtype"'),
     ],
 )
 def test_a_damaged_column_is_refused(damage, tmp_path):

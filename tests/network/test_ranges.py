@@ -30,7 +30,7 @@ def network(request):
     ],
 )
 def test_a_range_gives_what_the_samples_within_it_do(network, name, interval):
-    everyone, evidence = network.sample(400_000, 0), {name: interval}
+    everyone, evidence = network.sample(400_000, 0, keep_rules=False), {name: interval}
     within = everyone[pd.IntervalIndex([interval]).get_indexer(everyone[name]) == 0]
     share = within["retired"].astype(float).mean()
     assert network.query("retired", evidence)[True] == pytest.approx(share, abs=0.025)
