@@ -1,9 +1,10 @@
 """What the three kernel estimators share: their parameters, checks and input."""
 
+from abc import abstractmethod
 from collections.abc import Collection
 from dataclasses import field
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,6 @@ from skbn._validation import (
 )
 
 _FORMATS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
-_LOG_LOSS_WEIGHT = 0.02  # more makes naive Bayes less sure of itself, and less accurate
 
 
 @with_parameters()
@@ -123,12 +123,11 @@ class KernelEstimator(BaseEstimator):
         self,
         rows: TrainingRows,
         alpha: float | None,
-        log_loss_weight: float,
         rng: np.random.Generator,
     ) -> Discriminant:
         """Set ``gamma_`` and ``feature_weights_``."""
         kernel = self._fit_kernel(rows)
-        tuner = Tuner(self._solver, self._read_gamma(rows, kernel), alpha, log_loss_weight, rng)
+        tuner = Tuner(self._solver, self._read_gamma(rows, kernel), alpha, rng)
         discriminant, self.feature_weights_ = tuner.fit(rows, kernel)
         self.gamma_ = discriminant.whitening.projection.kernel.gamma
         return discriminant
@@ -186,10 +185,6 @@ class ICAEstimator(KernelEstimator):
         keeps_all = wanted != "auto" or self.kernel == "linear"
         return Solver(self.eigen_solver, self.n_landmarks, keeps_all=keeps_all)
 
-    def _fit_leading(self, rows: TrainingRows, rng: np.random.Generator) -> Discriminant:
-        """Find the directions that separate the classes, which are the leading components."""
-        return self._fit_discriminant(rows, None, _LOG_LOSS_WEIGHT, rng)
-
     def _count_components(self, whitening: Whitening) -> int | None:
         """Return how many components are wanted, or None if the estimator is to choose."""
         if not isinstance(self.n_components, str):
@@ -198,9 +193,52 @@ class ICAEstimator(KernelEstimator):
         return whitening.rank if self.kernel == "linear" else None
 
 
+class Supervised(NamedTuple):
+    """A fit that has seen labels. Its output is the whitened rows times `matrix`."""
+
+    rows: TrainingRows
+    discriminant: Discriminant
+    matrix: Array
+
+
 class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
     n_components_: int
     _projection: Projection
+
+    @abstractmethod
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Supervised | None:
+        """Fit, and return what it takes to hold rows out, unless no label has shaped the output."""
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return the components of the training rows.
+
+        A fit to labels draws each training row towards its class, so a classifier would learn
+        classes that are tighter than new rows will be. Each row therefore gets the components that
+        it would have had if the fit had left it out. As with `sklearn.preprocessing.TargetEncoder`,
+        the result then differs from ``fit(X, y).transform(X)``. Without labels the two are equal.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), default=None
+            The class of each row, as in `fit`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row. Copies of a row are left out together.
+
+        Returns
+        -------
+        components : ndarray of shape (n_samples, n_components)
+            They are float32 if `X` is, and else float64.
+        """
+        if (fit := self._fit(X, y, sample_weight)) is None:
+            return self._transform(self._read_new(X))
+        table, places = fit.rows.table, fit.rows.places
+        found = fit.discriminant.hold_out(fit.rows, fit.matrix).astype(table.dtype, copy=False)[
+            places
+        ]
+        found[places < 0] = self._projection(table[np.flatnonzero(places < 0)])
+        return self._finish(found)
 
     def transform(self, X: Any) -> Array:
         """Compute the components of each row.
@@ -218,7 +256,10 @@ class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kerne
         return self._transform(self._read_new(X))
 
     def _transform(self, table: Matrix) -> Array:
-        return self._projection(table, table.dtype)
+        return self._finish(self._projection(table, table.dtype))
+
+    def _finish(self, components: Array) -> Array:
+        return components
 
     @property
     def _n_features_out(self) -> int:

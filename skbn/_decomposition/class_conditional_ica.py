@@ -93,7 +93,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
             self._check_parameters(CONTRASTS)
             check_flag("calibrate", self.calibrate)
             rng, rows = make_rng(self.random_state), self._read_labelled(X, y, sample_weight)
-            discriminant = self._fit_leading(rows, rng)
+            discriminant = self._fit_discriminant(rows, None, rng)
             components, rows = self._fit_components(rows, discriminant, rng)
             fitter = ClassFitter(self.contrast, self.max_iter, self.tol, rng)
             self._models = fitter.fit(components, rows)
@@ -122,12 +122,7 @@ class ClassConditionalICA(ClassifierMixin, ICAEstimator):
 
         most = count_rotation_rows(count) * min(rows.n_classes, _MOST_CLASSES_AT_FULL_SIZE)
         sample = rows.sample(most, rng)
-        components = np.empty((len(sample), self.n_components_))
-        for part, values in sample.blocks(whitening.projection.width):
-            white = whitening.projection(values)
-            left_out = discriminant.leave_each_out(white, sample, part) / lengths
-            components[part] = np.hstack([left_out, white @ further])[:, :count]
-        return components, sample
+        return discriminant.hold_out(sample, basis), sample
 
     def predict_log_proba(self, X: Any) -> Array:
         """Compute the log probability of each class.

@@ -9,6 +9,8 @@ from skbn._decomposition.training_rows import TrainingRows
 from skbn._decomposition.whitening import Whitening, fix_signs
 from skbn._kernels.jit import Array
 
+_ROUNDING = 1e-9
+
 
 @dataclass(frozen=True)
 class Discriminant:
@@ -51,3 +53,38 @@ class Discriminant:
         targets = class_targets[rows.labels[part]]
         leverage = rows.unit_shares[part] * (1 + white**2 @ self._shrinkage)
         return targets - (targets - white @ directions) / np.maximum(1 - leverage, 1e-12)[:, None]
+
+    def limit_moves(self, fitted: Array, left_out: Array, rows: TrainingRows) -> Array:
+        """Return the left-out discriminants of all the rows, but with no class past the centre.
+
+        Leaving a row out moves it away from its class. In a direction that knows less of the
+        classes than that, the move itself would give the class away.
+        """
+        targets, moves = self._decomposition[1][rows.labels], left_out - fitted
+        known, lost = rows.shares @ (targets * fitted), -rows.shares @ (targets * moves)
+        return fitted + moves * (known.clip(0) / np.maximum(lost, known).clip(1e-300))
+
+    def hold_out(self, rows: TrainingRows, matrix: Array, white: Array | None = None) -> Array:
+        """Return the whitened rows times `matrix`, as if the fit had not seen each row.
+
+        Each column of `matrix` either combines the discriminants, or lies across them. `white` are
+        the whitened rows, if they are at hand.
+        """
+        projection, variances = self.whitening.projection, self.whitening.variances
+        mixing = np.linalg.lstsq(self.directions, matrix)[0]
+        across = matrix - self.directions @ mixing
+        count = np.flatnonzero(np.abs(across).max(axis=1) > _ROUNDING).max(initial=-1) + 1
+        unexplained = self.whitening.total_variance - variances.sum()
+        fitted, left_out = np.empty((2, len(rows), len(mixing)))
+        found = np.empty((len(rows), matrix.shape[1]))
+        for part, values in rows.blocks(projection.width):
+            block = projection(values) if white is None else white[part]
+            fitted[part] = block @ self.directions
+            left_out[part] = self.leave_each_out(block, rows, part)
+            # A row draws each principal axis towards itself, by what it has along the weaker ones.
+            squares = block**2 * variances
+            beyond = squares.sum(axis=1)[:, None] + unexplained - squares[:, :count].cumsum(axis=1)
+            kept = (1 - rows.unit_shares[part, None] * beyond / variances[:count]).clip(0)
+            found[part] = block[:, :count] * kept @ across[:count]
+        found += self.limit_moves(fitted, left_out, rows) @ mixing
+        return found

@@ -4,12 +4,10 @@ from typing import Any, Self
 
 from sklearn.utils import Tags
 
-from skbn._decomposition.base import KernelTransformer
+from skbn._decomposition.base import KernelTransformer, Supervised
 from skbn._decomposition.docs import with_shared_docs
 from skbn._parameters import with_parameters
 from skbn._validation import all_or_nothing, check_number, make_rng
-
-_LOG_LOSS_WEIGHT = 0.005  # enough to pass over a fit that is a little better and far too sure
 
 
 @with_shared_docs
@@ -22,6 +20,8 @@ class KernelFisherDiscriminant(KernelTransformer):
     form and on at most 10,000 rows. The fit uses the `n_landmarks` leading kernel components, with
     either solver.
 
+    `fit_transform` holds each row out, so it differs from ``fit(X, y).transform(X)``.
+
     Parameters
     ----------
     gamma : float, {"scale", "auto"} or None, default=None
@@ -30,8 +30,7 @@ class KernelFisherDiscriminant(KernelTransformer):
         n_features. It also tries the columns weighted by their relevance to the class. "scale" and
         "auto" are as in `sklearn.svm.SVC`.
     alpha : float or None, default=None
-        The ridge penalty, relative to the kernel's mean variance. None tries 0.1 to 100: less
-        would separate the training rows so cleanly that a classifier on them is overconfident.
+        The ridge penalty, relative to the kernel's mean variance. None tries 0.1 to 100.
     {parameters}
 
     Attributes
@@ -74,14 +73,18 @@ class KernelFisherDiscriminant(KernelTransformer):
         self : object
             The fitted estimator.
         """
+        self._fit(X, y, sample_weight)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Supervised:
         with all_or_nothing(self):
             self._check_kernel_parameters()
             check_number("alpha", self.alpha, 0, open_low=True, also=[None])
             rng, rows = make_rng(self.random_state), self._read_labelled(X, y, sample_weight)
-            found = self._fit_discriminant(rows, self.alpha, _LOG_LOSS_WEIGHT, rng)
+            found = self._fit_discriminant(rows, self.alpha, rng)
             self._projection = found.whitening.projection.then(found.directions)
             self.alpha_, self.n_components_ = found.alpha, self._projection.n_outputs
-        return self
+        return Supervised(rows, found, found.directions)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

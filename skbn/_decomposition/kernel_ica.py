@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from skbn._decomposition.base import ICAEstimator, KernelTransformer
-from skbn._decomposition.blocks import Matrix
+from skbn._decomposition.base import ICAEstimator, KernelTransformer, Supervised
 from skbn._decomposition.conditional import unmix
 from skbn._decomposition.contrasts import CONTRASTS
 from skbn._decomposition.docs import with_shared_docs
@@ -44,7 +43,8 @@ class KernelICA(KernelTransformer, ICAEstimator):
     The centred kernel is whitened by its leading eigenvectors, and the result is unmixed to be as
     independent as possible. Naive Bayes assumes that of its features within each class, which is
     what ``contrast="conditional"`` aims at. That contrast puts the directions that separate the
-    classes first.
+    classes first. Its `fit_transform` holds each row out, and so differs from
+    ``fit(X, y).transform(X)``.
 
     Parameters
     ----------
@@ -123,13 +123,27 @@ class KernelICA(KernelTransformer, ICAEstimator):
         self : object
             The fitted estimator.
         """
+        self._fit(X, y, sample_weight)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Supervised | None:
         with all_or_nothing(self):
             self._check_parameters([*CONTRASTS, "conditional"])
             check_option("output_distribution", self.output_distribution, ["auto", "normal", None])
-            rng = make_rng(self.random_state)
+            rng, supervised = make_rng(self.random_state), None
             if self.contrast == "conditional":
                 rows = self._read_labelled(X, y, sample_weight)
-                whitening, rotation = self._unmix_given_classes(rows, rng)
+                discriminant = self._fit_discriminant(rows, None, rng)
+                whitening = discriminant.whitening
+                count = self._count_components(whitening)
+                if self.kernel == "linear" and count == whitening.rank:
+                    # The sources are what is wanted, and this only turns the columns.
+                    rotation = unmix(rows, whitening, np.eye(count), self.max_iter, self.tol)
+                else:
+                    rotation = unmix_discriminants_first(
+                        rows, discriminant, count, self.max_iter, self.tol, rng
+                    )
+                    supervised = Supervised(rows, discriminant, rotation.matrix)
             else:
                 rows = self._read_training(X, sample_weight)
                 whitening, rotation = self._unmix(rows, rng)
@@ -140,7 +154,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
             self.__dict__.pop("_preimage", None)  # that of an earlier fit
             if self.kernel == "linear":
                 self._keep_linear_maps(rows)
-        return self
+        return supervised
 
     def _read_labelled(self, X: Any, y: Any, sample_weight: Any) -> TrainingRows:
         if y is None:
@@ -167,18 +181,6 @@ class KernelICA(KernelTransformer, ICAEstimator):
             white, sample.shares, self.contrast, self.max_iter, self.tol, rng, pull
         )
 
-    def _unmix_given_classes(
-        self, rows: TrainingRows, rng: np.random.Generator
-    ) -> tuple[Whitening, Rotation]:
-        discriminant = self._fit_leading(rows, rng)
-        whitening = discriminant.whitening
-        count = self._count_components(whitening)
-        if self.kernel == "linear" and count == whitening.rank:  # the sources are what is wanted
-            return whitening, unmix(rows, whitening, np.eye(count), self.max_iter, self.tol)
-        return whitening, unmix_discriminants_first(
-            rows, discriminant, count, self.max_iter, self.tol, rng
-        )
-
     def _fit_scores(self, rows: TrainingRows, rng: np.random.Generator) -> NormalScores | None:
         is_usual = self.kernel != "linear" and self.contrast != "conditional"
         if self.output_distribution is None or (
@@ -197,8 +199,7 @@ class KernelICA(KernelTransformer, ICAEstimator):
         self.mixing_ = (np.linalg.pinv(unmixing) * scaling.units).T
         self.mean_ = rows.moments()[0]
 
-    def _transform(self, table: Matrix) -> Array:
-        components = super()._transform(table)
+    def _finish(self, components: Array) -> Array:
         return components if self._scores is None else self._scores.apply(components)
 
     def inverse_transform(self, X: Any) -> Array:

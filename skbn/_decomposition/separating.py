@@ -62,11 +62,11 @@ def _count_further(
     if not pool.shape[1]:
         return 0
     white = discriminant.whitening.projection(rows.values())
-    to_leading = np.linalg.lstsq(discriminant.directions, leading)[0]
-    left_out = discriminant.leave_each_out(white, rows) @ to_leading
-    log_joint = Bayes.fit(white @ leading, rows).log_joint(left_out)
+    left_out = discriminant.hold_out(rows, leading, white)
+    log_joint = Bayes.fit(left_out, rows).log_joint(left_out)
 
-    candidates, noise = white @ pool, assume_noise(discriminant.whitening, pool, rows.size)
+    candidates = discriminant.hold_out(rows, pool, white)
+    noise = assume_noise(discriminant.whitening, pool, rows.size)
     most = min(_MOST_FURTHER, pool.shape[1])
     losses = np.zeros((1 + most, len(rows)))  # for each count, of each row
     for held_out in rows.deal(_N_FOLDS, white[:, 0]):

@@ -37,6 +37,7 @@ class TrainingRows:
     )
     labels: Array  # numbered from 0; without classes, all are 0
     n_classes: int
+    places: Array  # of each row of the table among the merged ones; -1 if it has no weight
 
     @classmethod
     def merge(cls, table: Matrix, weights: Array, labels: Array) -> "TrainingRows":
@@ -45,7 +46,9 @@ class TrainingRows:
         index = kept[np.unique(groups, return_index=True)[1]]
         totals = np.bincount(groups, weights[kept])
         shares, once = totals / totals.sum(), np.ones(len(index), np.int64)
-        rows = cls(table, index, shares, once, shares, labels[index], labels.max() + 1)
+        places = np.full(len(weights), -1)
+        places[kept] = groups
+        rows = cls(table, index, shares, once, shares, labels[index], labels.max() + 1, places)
         occurrences = np.maximum(totals, np.bincount(groups))
         observations = count_observations(occurrences, rows._log_chances())
         return replace(rows, observations=observations, unit_shares=shares / observations)

@@ -15,6 +15,7 @@ from skbn._kernels.jit import Array
 # `gamma` times the median distance, for the columns as they are and weighted by their relevance.
 _SHARPNESSES, _WEIGHTED_SHARPNESSES = (0.25, 1.0, 2.0, 4.0), (0.25, 1.0, 4.0)
 _ALPHAS = np.logspace(-1, 2, 7)  # half a decade apart, within which the fit hardly changes
+_LOG_LOSS_WEIGHT = 0.1  # beside the Brier score; more buys a little calibration with accuracy
 _TUNING_ROWS = 10_000  # every setting is fitted to them, and only the best to all
 _IRRELEVANT_VARIANCE = 0.03  # left to a column that says nothing alone, as it may with others
 
@@ -37,7 +38,6 @@ class Tuner:
     solver: Solver
     gamma: float | None
     alpha: float | None
-    log_loss_weight: float  # in the loss, beside the Brier score
     rng: np.random.Generator
 
     def fit(self, rows: TrainingRows, kernel: Kernel) -> Tuned:
@@ -83,20 +83,18 @@ class Tuner:
         return min(trials, key=lambda trial: trial.loss)
 
     def _try(self, rows: TrainingRows, kernel: Kernel) -> _Trial:
-        """Return the fit with the best ridge.
-
-        The fit draws each training row towards its class, so naive Bayes learns classes that are
-        tighter than new rows will be. It is trained here on those, and tested on the left-out ones.
-        """
+        """Return the fit with the best ridge."""
         whitening = self._whiten(rows, kernel)
         white = whitening.projection(rows.values())
         means, trials = rows.class_means(white), []
         for alpha in _ALPHAS if self.alpha is None else [self.alpha]:
             fit = Discriminant(whitening, means, rows.priors, rows.size, float(alpha))
-            bayes = Bayes.fit(white @ fit.directions, rows)
-            log_joint = bayes.log_joint(fit.leave_each_out(white, rows))
+            left_out = fit.limit_moves(
+                white @ fit.directions, fit.leave_each_out(white, rows), rows
+            )
+            log_joint = Bayes.fit(left_out, rows).log_joint(left_out)
             brier, log_loss = measure_losses(log_joint, rows.labels)
-            losses = brier + self.log_loss_weight * log_loss
+            losses = brier + _LOG_LOSS_WEIGHT * log_loss
             trials.append(_Trial(round(float(rows.shares @ losses), 9), losses, fit))
         return min(reversed(trials), key=lambda trial: trial.loss)  # a tie goes to more ridge
 

@@ -32,15 +32,20 @@ ESTIMATORS = [
 ]
 
 
-def faults_of_the_checks(estimator):
+def list_expected_failures(estimator):
     if sklearn.__version__.startswith("1.6.") and getattr(estimator, "missing", None) == "error":
         return {
             "check_positive_only_tag_during_fit": "It fails on its own integers, before any fit."
         }
+    if repr(estimator) in map(repr, KERNEL_TRANSFORMERS[1:]):
+        reason = "With labels, fit_transform holds each row out, and so differs from transform."
+        return dict.fromkeys(
+            ["check_transformer_general", "check_transformer_data_not_an_array"], reason
+        )
     return {}
 
 
-@estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=faults_of_the_checks)
+@estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=list_expected_failures)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
