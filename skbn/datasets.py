@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skbn._io import pgmpy_bridge
 from skbn._limits import MAX_COLUMNS, MAX_PARENTS
 from skbn._network.network import BayesianNetwork
 from skbn._validation import RandomState, check_integer, check_number, check_option, make_rng
@@ -42,8 +41,7 @@ def list_networks(kind: str = "discrete") -> list[str]:
 def load_network(name: str) -> BayesianNetwork:
     """Return a benchmark network, such as "asia", "alarm", "andes" or the Gaussian "ecoli70".
 
-    skbn holds all but the largest: "barley", "diabetes", "mildew", "pathfinder" and the five
-    versions of "munin". Those come from pgmpy.
+    All of them come with skbn, so nothing is downloaded.
 
     Parameters
     ----------
@@ -69,12 +67,7 @@ def load_network(name: str) -> BayesianNetwork:
     if isinstance(name, str):
         key = name.lower().replace(" ", "").replace("heparii", "hepar2").replace("_", "-")
     check_option("name", key, list_networks() + list_networks("gaussian"))
-    bundled = _FOLDER / f"{key}.json.gz"
-    if bundled.exists():
-        return BayesianNetwork.load(bundled)
-    if path := pgmpy_bridge.find_bundled_network(key):
-        return BayesianNetwork.load(path)
-    return BayesianNetwork.from_pgmpy(pgmpy_bridge.download_model(key))
+    return BayesianNetwork.load(_FOLDER / f"{key}.json.gz")
 
 
 def make_gaussian_network(

@@ -12,7 +12,7 @@ import pytest
 import skbn
 from skbn._data.table import Header, Table, Variable
 from skbn._graphs.constraints import Constraints
-from skbn._io import formats, pgmpy_bridge
+from skbn._io import formats
 from skbn._kernels import jit
 from skbn._kernels.search.rules import Rules
 from skbn._network.core import Core
@@ -120,12 +120,6 @@ def make_network(graph, tables):
     return skbn.BayesianNetwork(
         dict(enumerate(graph)), states=states, tables=dict(enumerate(tables))
     )
-
-
-def load_large_network(name):
-    if not pgmpy_bridge.find_bundled_network(name):
-        pytest.skip(f"This pgmpy would download {name}.")
-    return skbn.datasets.load_network(name)
 
 
 def callable_from_python(helper):

@@ -80,7 +80,7 @@ def try_once(population: pd.DataFrame, names: list[str], is_random: bool, seed: 
 def measure(options: Namespace, is_random: bool) -> Iterator[dict]:
     def score(name: str, frame: pd.DataFrame) -> dict:
         names = list(frame.columns[:3]) if options.quick else ANALYSES[name].split()
-        frame, seeds = frame.dropna(), range(2 if options.quick else 30)
+        frame, seeds = frame.dropna(), range(2 if options.quick else 20)
         trials = Parallel(1 if options.quick else -1)(
             delayed(try_once)(frame, names, is_random, seed) for seed in seeds
         )

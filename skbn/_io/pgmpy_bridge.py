@@ -1,8 +1,6 @@
 """Conversions to and from pgmpy, which takes seconds to import and so loads on first use."""
 
 from collections.abc import Hashable
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -109,18 +107,3 @@ def from_model(model: Any) -> Definition:
         "model must be a pgmpy DiscreteBayesianNetwork or LinearGaussianBayesianNetwork; got "
         f"{type(model).__name__}."
     )
-
-
-def find_bundled_network(name: str) -> Path | None:
-    """Return the file of a benchmark network, if the installed pgmpy holds it."""
-    spec = find_spec("pgmpy")
-    if spec is None or spec.origin is None:
-        return None
-    path = Path(spec.origin).parent / "utils" / "example_models" / f"{name}.bif.gz"
-    return path if path.exists() else None
-
-
-def download_model(name: str) -> Any:
-    from pgmpy.example_models import load_model
-
-    return load_model(f"bnlearn/{name}")

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from skbn._data.table import Table
-from skbn._data.tally import FEWEST_SHARING, Tally
+from skbn._data.tally import FEWEST_SHARING, Tally, as_numbers_of_rows
 from skbn._kernels.fixing import AGREED, MIXED, find_agreement
 from skbn._kernels.jit import Array
 from skbn._rules.formulas import Quantity, find_formulas
@@ -105,6 +105,7 @@ def _list_implications(
     starts = np.append(0, table.n_states[places].cumsum())
     spans = dict(zip(levels, (slice(*ends) for ends in pairwise(starts.tolist())), strict=True))
     sources, names, weights = np.array(places), list(levels), table.row_weights
+    counted = 1 if as_numbers_of_rows(weights) is None else weights
     for target in *levels, *continuous:
         cells = levels[target][table[target]] if target in levels else continuous[target].cells
         verdicts, values = np.zeros(len(keys), np.int64), np.empty(len(keys))
@@ -124,10 +125,14 @@ def _list_implications(
         tally, is_known = Tally.of(cells, table.weights), ~np.isnan(cells)
         for place in np.flatnonzero(np.add.reduceat(is_agreed, starts[:-1])).tolist():
             span, codes = spans[source := names[place]], table[names[place]]
-            sizes = np.bincount(codes + 1, weights * is_known, span.stop - span.start + 1)[1:]
+            sizes, n_rows = (
+                np.bincount(codes + 1, each * is_known, len(keys[span]) + 1)[1:]
+                for each in (weights, counted)
+            )
             is_whole = not (verdicts[span] == MIXED).any()
             # A number that few rows share is theirs, and must not be kept.
-            states = np.flatnonzero(is_agreed[span] & (target in levels or sizes >= FEWEST_SHARING))
+            is_shared = target in levels or n_rows >= FEWEST_SHARING
+            states = np.flatnonzero(is_agreed[span] & is_shared)
             of_values = tally.weights[tally.values.searchsorted(values[span][states])]
             repeats = (sizes[states] - 1).clip(0)
             surprises = repeats * np.log(tally.weights.sum() / of_values)

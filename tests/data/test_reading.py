@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from builders import every_learner, learner, load_large_network, skeleton
+from builders import every_learner, learner, skeleton
 from sklearn.datasets import load_digits, load_wine
 from sklearn.preprocessing import KBinsDiscretizer
 
@@ -86,7 +86,7 @@ def test_columns_of_thousands_of_whole_numbers_are_continuous():
 @pytest.mark.parametrize("name", ["hailfinder", "munin1", "pathfinder"])
 @pytest.mark.parametrize("first", [0, 1])
 def test_integer_codes_get_the_search_of_their_categories(name, first):
-    network = datasets.load_network(name) if name == "hailfinder" else load_large_network(name)
+    network = datasets.load_network(name) if name == "hailfinder" else datasets.load_network(name)
     drawn = network.sample(1000, random_state=0)
     codes = drawn.apply(lambda column: column.cat.codes + first)
     assert codes.nunique().max() > 10

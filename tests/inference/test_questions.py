@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from builders import learner, load_large_network, with_holes
+from builders import learner, with_holes
 
 from skbn import BayesianNetwork, FixedStructureEstimator, datasets
 from skbn._inference.discrete import propagation
@@ -43,7 +43,7 @@ def test_posteriors_equal_pyagrums(name, monkeypatch, request):
     from inference import ask_pyagrum, load, to_pyagrum
 
     if name == "barley":
-        load_large_network(name)  # or skip
+        datasets.load_network(name)  # or skip
     network = load(name)
     states, evidence = network.states, leaves_of(network, network.sample(1, 0).iloc[0])
     codes = {node: states[node].index(state) for node, state in evidence.items()}
@@ -64,7 +64,7 @@ def test_link_is_exact_given_twenty_leaves():
 
 @pytest.mark.parametrize("name", ["diabetes", "munin"])
 def test_mostly_blank_rows_of_large_networks_obey_the_chain_rule(name):
-    network = load_large_network(name)
+    network = datasets.load_network(name)
     full = network.sample(2, 0)
     is_kept = full.columns.isin(leaves_of(network, full.iloc[0], 1000))
     rows = full.loc[:, is_kept] if name == "munin" else with_holes(full, 0.7)
@@ -93,7 +93,7 @@ def test_a_tree_for_each_leaf_gives_the_same_posteriors(alarm_network, monkeypat
 def test_ctrl_c_stops_a_long_query_between_calls(monkeypatch, request):
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job may ignore it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
-    barley, calls, collect = load_large_network("barley"), [], propagation.collect
+    barley, calls, collect = datasets.load_network("barley"), [], propagation.collect
 
     def interrupted(*arguments):
         calls.append(arguments[-1] / arguments[2].totals["n_blocks"][0])

@@ -1,3 +1,4 @@
+import sys
 from itertools import product
 
 import naive
@@ -7,7 +8,6 @@ import pytest
 from builders import learner, random_frame
 
 from skbn import BayesianNetwork, datasets
-from skbn._io import pgmpy_bridge
 from skbn.exceptions import SpellingWarning
 
 
@@ -148,19 +148,10 @@ def test_benchmark_networks_have_their_published_sizes(name, n_nodes, n_edges):
     assert list(frame) != network.nodes
 
 
-def test_only_the_largest_networks_come_from_pgmpy(network, monkeypatch):
-    with pytest.raises(ValueError, match=r"'asia'.*'europe'"):
-        datasets.load_network("europe")
-    asked = []
-    monkeypatch.setattr(pgmpy_bridge, "find_bundled_network", lambda name: None)
-    monkeypatch.setattr(
-        "pgmpy.example_models.load_model", lambda name: asked.append(name) or network.to_pgmpy()
-    )
+def test_every_benchmark_network_loads_without_pgmpy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pgmpy", None)
     for name in datasets.list_networks() + datasets.list_networks("gaussian"):
         assert datasets.load_network(name).edges
-    munins = [f"munin{version}" for version in ("", 1, 2, 3, 4)]
-    largest = ["barley", "diabetes", "mildew", *munins, "pathfinder"]
-    assert asked == [f"bnlearn/{name}" for name in largest]
 
 
 RAIN = {"rain": ["no", "yes"], "wind": [1, 0], "grass": ["dry", "wet"]}

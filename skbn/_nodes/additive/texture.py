@@ -17,6 +17,7 @@ _FEWEST_IN_A_LEAF, _PRIOR_ROWS = 20, 1.0
 # The shapes by which levels can differ. In a uniform leaf, their squared sums are chi-squared.
 _WAVES = np.sqrt(2) * np.cos(np.pi * np.outer((np.arange(_N_CELLS) + 0.5) / _N_CELLS, range(1, 7)))
 _LEAST_GAIN, _LEAST_MISFIT = 15.0, 8.0  # on that scale: of a split, and of a leaf
+_ABOVE_ABSENT = -1e300
 _DIGITS = 4  # of a stored level
 
 
@@ -81,7 +82,7 @@ def _find_borders(values: Array) -> Array:
     lows = np.unique(rising[len(rising) * np.arange(1, _N_GROUPS) // _N_GROUPS])
     lows = lows[lows < rising[-1]]
     highs = rising[rising.searchsorted(lows, "right")]
-    return np.where(np.isfinite(lows), (2 * lows + highs) / 3, highs - 1)
+    return np.where(np.isfinite(lows), (2 * lows + highs) / 3, _ABOVE_ABSENT)
 
 
 def _find_split(places: Array, weights: Array) -> tuple[int, int] | None:
