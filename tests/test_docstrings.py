@@ -17,7 +17,7 @@ def list_public():
             if not callable(thing := getattr(module, name)):
                 continue
             found[f"{module.__name__}.{name}"] = thing
-            for member, method in inspect.getmembers(thing, inspect.isroutine):
+            for member, method in inspect.getmembers(thing, callable):
                 is_ours = (getattr(method, "__module__", None) or "").startswith("skbn")
                 if inspect.isclass(thing) and is_ours and not member.startswith("_"):
                     found[f"{module.__name__}.{name}.{member}"] = method

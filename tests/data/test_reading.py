@@ -86,7 +86,7 @@ def test_columns_of_thousands_of_whole_numbers_are_continuous():
 @pytest.mark.parametrize("name", ["hailfinder", "munin1", "pathfinder"])
 @pytest.mark.parametrize("first", [0, 1])
 def test_integer_codes_get_the_search_of_their_categories(name, first):
-    network = datasets.load_network(name) if name == "hailfinder" else datasets.load_network(name)
+    network = datasets.load_network(name)
     drawn = network.sample(1000, random_state=0)
     codes = drawn.apply(lambda column: column.cat.codes + first)
     assert codes.nunique().max() > 10

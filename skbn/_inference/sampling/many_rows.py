@@ -18,7 +18,8 @@ from skbn.exceptions import ApproximationWarning
 
 _SHARED_STREAMS = Streams(0, shared=True)
 _LIKELIHOOD_DRAWS, _FEWEST_WORTH = 128, 2.0  # below that worth, one draw has most of the weight
-_ISLAND_DRAWS, _N_SWEEPS = 8, 2  # each row has two islands, whose difference shows the error
+_SETTLED_DRAWS, _N_SWEEPS = 16, 2  # of a row, from which one is taken or a pilot is made
+_ISLAND_DRAWS = 12  # each row has two islands, whose difference shows the error
 _DETAILED_DRAWS = 32  # in an island, since a quantile takes more than a mean
 _LED_DRAWS = 512  # since each value that follows a pilot wastes half of them
 _BLIND_DRAWS = 256  # in an island, if a node lists no outcomes to steer by
@@ -78,7 +79,7 @@ def mark_led_rows(layout: Layout, gaps: Gaps) -> Array:
 
 
 def make_pilot(layout: Layout, rows: Table, gaps: Gaps) -> Draws:
-    return _settle(Draws(layout, rows, gaps, _SHARED_STREAMS, 1, 2 * _ISLAND_DRAWS))
+    return _settle(Draws(layout, rows, gaps, _SHARED_STREAMS, 1, _SETTLED_DRAWS))
 
 
 def weigh_rows(layout: Layout, rows: Table) -> Array:
@@ -116,7 +117,7 @@ def complete_rows(layout: Layout, rows: Table, wanted: Sequence[Hashable], seed:
     gaps, streams = find_gaps(layout, rows, wanted), Streams(seed, shared=False)
     completed = rows.copy()
     is_summed, is_drawn, is_blind = _sort_rows(layout, gaps)
-    for is_chosen, n_each in (is_summed | is_drawn, 2 * _ISLAND_DRAWS), (is_blind, _BLIND_DRAWS):
+    for is_chosen, n_each in (is_summed | is_drawn, _SETTLED_DRAWS), (is_blind, _BLIND_DRAWS):
         for part, draws in _start(layout, rows, gaps, is_chosen, 1, n_each, streams):
             _settle(draws)
             taken = n_each * np.arange(len(part)) + streams.stream().integers(
