@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The installs below leave bytecode to the first import. Unless it is kept, each process is slow to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test lint docs check-bounds check-wheel check-git check-oldest
+.PHONY: quickstart test lint docs pictures check-bounds check-wheel check-git check-oldest
 
 quickstart: .venv/.base
 	$(BIN)/python examples/quickstart.py
@@ -20,6 +20,9 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	$(BIN)/sphinx-build -q -W -b html docs docs/_build
+
+pictures: docs
+	cd docs/images && for name in plot_*.png; do cp ../gallery/images/sphx_glr_$$name $$name; done
 
 check-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) test
