@@ -123,7 +123,11 @@ def _list_implications(
         if not (is_agreed := verdicts == AGREED).any():
             continue
         tally, is_known = Tally.of(cells, table.weights), ~np.isnan(cells)
-        for place in np.flatnonzero(np.add.reduceat(is_agreed, starts[:-1])).tolist():
+        # Most agree only because the value is common, which a bound from all their rows shows.
+        of_first = tally.weights[tally.values.searchsorted(values[is_agreed])]
+        bounds = np.zeros(len(keys))
+        bounds[is_agreed] = counts[is_agreed] * np.log(tally.weights.sum() / of_first)
+        for place in np.flatnonzero(np.add.reduceat(bounds, starts[:-1]) > least).tolist():
             span, codes = spans[source := names[place]], table[names[place]]
             sizes, n_rows = (
                 np.bincount(codes + 1, each * is_known, len(keys[span]) + 1)[1:]

@@ -19,6 +19,8 @@ _OF_ROUNDING = 0.4  # of a step: a little more than the spread that rounding lea
 _NEARLY_EXACT = 0.1  # of a result's spread, beyond which rounding could hide any relation
 _LEAST_RESIDUAL = 1e-5  # of its spread, below which a regression cannot tell
 _WORTH_A_TERM = 0.97  # of the residuals, if nothing has shown that there is a formula
+_ROWS_PER_CODE = 4  # for each column, if categories of whole numbers are to be tried too
+_LEAST_SLOPE = 1e-4  # standardised, of a term in the regression on all the other columns
 _FEWEST_UNUSUAL = 10  # rows in which the result is off its median
 _DENOMINATORS = 10 ** np.arange(7)  # of the factors that are tried, from the simplest on
 _MOST_OF_SEVERAL = 100  # the same, in a sum; a finer one would be a fitted model's
@@ -41,18 +43,24 @@ def find_formulas(quantities: Mapping[Hashable, Quantity], screened: Array) -> I
     """`screened` is (quantities, some rows). A result is no term of a later formula."""
     names, columns = list(quantities), list(quantities.values())
     steps, is_open = np.array([column.step for column in columns]), np.ones(len(names), bool)
+    is_coded = np.array([column.levels is not None for column in columns])
+    if len(names) * _ROWS_PER_CODE > screened.shape[1]:  # rare states would add up by chance
+        is_open &= ~is_coded
+    if is_open.sum() < 2:
+        return
     with np.errstate(all="ignore"):
         logs = np.log(np.where(screened > 0, screened, np.nan))
         sizes = np.nan_to_num(np.abs(screened)).mean(axis=1)
-        of_logs = steps * np.fmax.reduce(np.exp(-logs), axis=1)
-    for is_product, cells, roundings in (False, screened, steps), (True, logs, of_logs):
+        roundings = np.where(is_coded, 0, steps)
+        of_logs = roundings * np.fmax.reduce(np.exp(-logs), axis=1)
+    for is_product, cells, margins in (False, screened, roundings), (True, logs, of_logs):
         is_usable = is_open & ((~np.isnan(cells)).sum(axis=1) >= FEWEST_ROWS)
         if is_product:  # flags, and numbers of both signs, are not tried as factors
             is_usable &= [column.levels is None or len(column.levels) > 3 for column in columns]
             is_usable &= ~(screened < 0).any(axis=1) & any(
                 column.levels is None for column in columns
             )
-        regressions = _Regressions(cells, roundings, is_usable)
+        regressions = _Regressions(cells, margins, is_usable)
         # An exact formula is better than a rounded one. Its result needs the finest step of all.
         for is_rounded in False, True:
             for place in sorted(regressions.suspects, key=lambda p: (steps[p], -sizes[p])):
@@ -85,13 +93,18 @@ class _Regressions:
         usable = np.flatnonzero(self._is_usable)
         complete = self._cells[usable][:, is_known[usable].all(axis=0)]
         self._is_screened = complete.shape[1] >= len(usable) + FEWEST_ROWS / 2
+        self._relatives: dict[int, Array] = {}  # the columns that a suspect may be made of
         # With more columns than rows, each is a sum of the others.
         if not 1 < len(usable) <= cells.shape[1] - FEWEST_ROWS / 2:
             usable = usable[:0]
         elif self._is_screened:
             covariance = np.cov(complete) + np.eye(len(usable)) * _LEAST_RESIDUAL**2 / 100
-            unexplained = 1 / np.linalg.inv(covariance).diagonal()
-            usable = usable[unexplained <= self._allowed[usable] ** 2]
+            precision = np.linalg.inv(covariance)
+            is_suspect = 1 / precision.diagonal() <= self._allowed[usable] ** 2
+            for row in np.flatnonzero(is_suspect).tolist():
+                slopes = np.abs(precision[row]) / precision[row, row]
+                self._relatives[usable[row]] = usable[slopes > _LEAST_SLOPE]
+            usable = usable[is_suspect]
         self.suspects: list[int] = usable.tolist()
 
     def fit(self, place: int, is_open: Array, is_rounded: bool) -> dict[int, float] | None:
@@ -101,6 +114,10 @@ class _Regressions:
             return None  # that has been tried
         is_offered, terms = self._is_usable & is_open, list[int]()
         is_offered[place] = False
+        if self._is_screened:  # those that explained it may since have become results
+            is_offered &= np.isin(np.arange(len(is_open)), self._relatives[place])
+            if self._regress(place, np.flatnonzero(is_offered).tolist())[1].std() > allowed:
+                return None
         rows, residuals, _ = self._regress(place, terms)
         while (before := residuals.std()) > allowed:
             offered = np.flatnonzero(is_offered)
