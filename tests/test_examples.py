@@ -16,14 +16,20 @@ EXAMPLES = {
         [],
         r"(?s)Dole +0\.[6-9].*F1 is 0\.[89].*ICA \+ GaussianNB +accuracy 0\.9.*election",
     ),
-    "grid_search": ([], r"(?s)': 300.*Log loss 0\.[012].*Edges of wine.*\('"),
+    "plot_alarm": ([], r"F1: 0\.[89]"),
+    "plot_classifiers": ([], r"0\.9\d+  KernelICA"),
+    "plot_edge_strength": ([], r"either"),
+    "plot_effect": ([], r"mean +-1\.\d+"),
+    "plot_grid_search": ([], r"(?s)': 300.*Log loss 0\.[012]"),
+    "plot_kernel_features": ([], r"(?s)0\.[4-7]\d  GaussianNB.*(0\.9\d|1\.00)  Conditional"),
+    "plot_prediction": ([], r"rows: 0\.[3-5]"),
+    "plot_survey": ([], r"party +vote|vote +party"),
+    "plot_synthetic": ([], r"(?s)mean concavity is (at most|less than) worst.*copied +0\.0\n"),
     "compiling": (["--quick"], r"installed \| \d"),
     "tuning": (
         ["--quick", "paper", "classifier"],
         r"(?s)ci_threshold \| -?\d.*augmented \| -?0\.",
     ),
-    "classify": ([], r"0\.9\d+  KernelICA"),
-    "pictures": ([], "alarm.png"),
     "reproduce_ekga": (["--quick"], r"(?s)asia \| MMHC \| 0\..*ekga-convergence.png"),
     "reproduce_kica": (
         ["--quick"],
@@ -51,11 +57,11 @@ CLAIMS = {
         lambda page: "PID" in page.bn.network_.markov_blanket("vote"),
     ),
     "first-network": (
-        r"Dole +0\.[6-9].*'Clinton': 0\.5, 'Dole': 0\.5.*Clinton\n.*Dole\n$",
-        lambda page: page.tables.bin_edges["age"][1:-1].tolist() == [30, 45, 65],
+        r"Dole +0\.[6-9].*Clinton\n.*Dole\n",
+        lambda page: page.network.sample(5, 0).dtypes.equals(page.survey.dtypes),
     ),
     "structure": (
-        r"\('smoke', 'lung'\)|\('lung', 'smoke'\)",
+        r"(\('smoke', 'lung'\)|\('lung', 'smoke'\)).*population_size",
         lambda page: (
             ("asia", "tub") in page.learner.dag_.edges and not page.bootstrap.dag_.degree("coin")
         ),
@@ -64,22 +70,24 @@ CLAIMS = {
         r"lung\nyes +0\.[5-7].*\n0\.666\d+ 0\.5\n.*lower +upper",
         lambda page: len(page.network.edges) >= 7,
     ),
-    "gaussian": (
-        r"(?s)\(intercept\).*mean +1\d\d.*std",
-        lambda page: (
-            page.network.query("target", {"bmi": 30})["mean"] > page.patients["target"].mean()
-        ),
-    ),
-    "additive": (
-        r"0\.05 +\d+.*0\.95 +[23]\d\d.*mean +14\.[45].*mean +(79|80)\..*\n2\d\.\d+ 0\.\d+\n$",
-        lambda page: not (page.network.sample(50, 0)["target"] % 1).any(),
+    "continuous": (
+        r"mean +14\.[45].*mean +(79|80)\..*\(intercept\).*mean +1\d\d.*std",
+        lambda page: page.learner.network_.bin_edges["age"][1:-1].tolist() == [40, 60],
     ),
     "tables": (
         r"Barolo.*\n\('price_before',\) \('rain_before',\)",
         lambda page: not page.learner.dag_.has_edge("price", "rain"),
     ),
+    "imputing": (
+        r"slope (9|10)\.\d+, standard error 0\.[67]",
+        lambda page: not page.completed[0].equals(page.completed[1]),
+    ),
+    "synthetic": (
+        r"town fixes region.*arrival is before departure.*bill = room \+ extras.*auc +0\.[56]",
+        lambda page: (page.synthetic["arrival"] < page.synthetic["departure"]).all(),
+    ),
     "prediction": (
-        r"^0\.[89]\d+\n26\.\d+ 0\.\d+\n",
+        r"^0\.[89]\d+\n.*\n0\.[89]\d+\n.*'proline'",
         lambda page: page.changes.abs().mean().idxmax() in ("bmi", "s5"),
     ),
     "effects": (
@@ -87,27 +95,18 @@ CLAIMS = {
         lambda page: page.checks.robustness_value > 0.1 > page.checks.balance.max(axis=None),
     ),
     "knowledge": (
-        r"rain -- wet.*rain -> wet\n\[0\.[37], 0\.[37]\].*\n0\.41666\d+\n.*yes +0\.82",
-        lambda page: (page.scores > -1).all(),
-    ),
-    "pictures": (r"^CPDAG: \d directed.* -- ", lambda page: page.display.undirected_),
-    "classification": (
-        r"^0\.[89]\d+\n.*'proline'",
-        lambda page: page.pipeline[0].get_support().sum() < 13,
-    ),
-    "tuning": (
-        r"^\{'continuous_model': 'additive'\}\n.*': 300.*kernelica__gamma",
-        lambda page: page.search.best_score_ > page.search.cv_results_["mean_test_score"][0],
+        r"rain -- wet.*rain -> wet\n\[0\.[37], 0\.[37]\].*\n0\.41666\d+\n",
+        lambda page: page.model.network_.parents["A"] == ("diagnosis",),
     ),
     "kernel-features": (
-        r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}-0\.[12]\d+\nTrue\n$",
+        r"^0\.9[34]\d+\n(0\.9[5-9]\d+\n){3}True\n.*kernelica__gamma",
         lambda page: page.model.fit(page.X, page.y).score(page.X, page.y) > 0.95,
     ),
 }
 SCRIPTS = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("examples/benchmarks/*.py")])
 PAGES = [
     path
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/guide/*.md"))]
     if "```python" in path.read_text("utf-8")
 ]
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -286,3 +286,21 @@ def test_agreement_matches_its_slow_twin(seed):
             is_agreed = len(seen[state]) == 1 and (is_whole or own[state] == 1)
             assert (verdicts[3 * source + state] == AGREED) == is_agreed
             assert not is_agreed or {values[3 * source + state]} == seen[state]
+
+
+def test_copies_and_one_hot_columns_are_formulas():
+    rng = np.random.default_rng(0)
+    table = pd.get_dummies(pd.Series(rng.choice(list("abcd"), N)), dtype=int)
+    table[["x", "y", "z"]] = rng.normal(size=(N, 1)).repeat(3, axis=1)
+    rows = FixedStructureEstimator([]).fit(table).network_.sample(2000, 0)
+    assert (rows[list("abcd")].sum(axis=1) == 1).all()
+    np.testing.assert_allclose(rows[["x", "y"]], rows[["z", "z"]])
+
+
+def test_a_number_that_few_rows_share_is_in_no_rule(tmp_path):
+    items = np.append(np.arange(N - 2) % 8, [8, 8])
+    table = pd.DataFrame({"item": pd.Categorical(items), "price": 13.579 * (items + 1)})
+    network = FixedStructureEstimator([]).fit(table).network_
+    assert "8 of the 9 states of item fix price" in network.rules
+    network.save(tmp_path / "prices.json")
+    assert "122.211" not in (tmp_path / "prices.json").read_text()
