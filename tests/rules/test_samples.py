@@ -185,3 +185,10 @@ def test_samples_of_a_real_table_are_no_nearer_than_its_other_rows():
     assert report["copied"] == 0
     assert report["distance_ratio"] > 0.97
     assert report["auc"] < 0.68
+
+
+def test_whole_numbers_too_large_for_a_double_are_sampled_as_such():
+    stamps = np.random.default_rng(0).integers(2**62, 2**63 - 1, 600)
+    drawn = learn(pd.DataFrame({"stamp": stamps}), continuous=["stamp"]).sample(2000, 0)["stamp"]
+    assert drawn.dtype == np.int64
+    assert drawn.median() == pytest.approx(np.median(stamps), rel=0.03)

@@ -21,6 +21,7 @@ from skbn._nodes.definition import amend
 from skbn._nodes.fields import Fields, write_bins
 
 _ROWS_OF_A_TEXTURE = 10_000  # more would cost time and room, for detail that few samples show
+_LEAST_MARGIN = 1e-12  # standardised: less would be lost in rounding
 SHARP = 0.3  # of a number's own spread: a parent's slices cannot resolve smaller residuals
 
 
@@ -144,7 +145,7 @@ def fit_bins(table: Table, variable: int) -> Bins:
     gaps = np.diff(values) if len(values) > 1 else np.ones(1)
     lasts, margin = np.append(starts, len(values)) - 1, np.median(gaps) / 2
     if (scale := table.scales[variable - len(table.coded)]).whole:
-        margin = 0.5 / scale.deviation  # so that its density is its probability
+        margin = max(0.5 / scale.deviation, _LEAST_MARGIN)  # so that its density is its probability
     is_single = np.append(0, starts) == lasts
     lows, highs = values[starts - 1], values[starts]
     cuts = (lows + highs) / 2
