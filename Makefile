@@ -19,7 +19,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-cache
 
 docs: .venv/.dev
-	$(BIN)/sphinx-build -q -W -b html docs docs/_build
+	$(BIN)/sphinx-build -q -W $(SPHINX_OPTIONS) -b html docs docs/_build
 
 pictures: docs
 	cd docs/images && for name in plot_*.png; do cp ../gallery/images/sphx_glr_$$name $$name; done
