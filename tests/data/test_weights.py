@@ -162,7 +162,7 @@ def test_relative_weights_are_worth_their_effective_sample_size(child):
     network = learner("climb", weighting="relative").fit(child, sample_weight=weights).network_
     effective_rows, name = weights.sum() ** 2 / (weights**2).sum(), child.columns[0]
     assert 10 < len(network.edges) < 30
-    assert network.counts(name).sum(axis=None) == pytest.approx(effective_rows)
+    assert network.counts(name).to_numpy().sum() == pytest.approx(effective_rows)
     updated = network.update(child, weights, weighting="relative")
     assert updated.counts(name).sum(axis=None) == pytest.approx(2 * effective_rows)
     with pytest.raises(ValueError, match="weighting must be one of"):
