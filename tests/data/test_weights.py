@@ -164,7 +164,7 @@ def test_relative_weights_are_worth_their_effective_sample_size(child):
     assert 10 < len(network.edges) < 30
     assert network.counts(name).to_numpy().sum() == pytest.approx(effective_rows)
     updated = network.update(child, weights, weighting="relative")
-    assert updated.counts(name).sum(axis=None) == pytest.approx(2 * effective_rows)
+    assert updated.counts(name).to_numpy().sum() == pytest.approx(2 * effective_rows)
     with pytest.raises(ValueError, match="weighting must be one of"):
         learner("climb", weighting="survey").fit(child)
 
