@@ -48,7 +48,7 @@ def _find_orders(
 ) -> list[Order]:
     """`screened` is (quantities, some rows). Of two states, one implies another and is no less."""
     names, found = list(quantities), []
-    is_ranked = np.array([q.levels is None or len(q.levels) > 3 for q in quantities.values()])
+    is_ranked = np.array([q.is_ranked for q in quantities.values()])
     kinds, first_rows = np.array([q.kind for q in quantities.values()]), screened[:, :FEWEST_ROWS]
     for place in np.flatnonzero(is_ranked).tolist():
         is_possible = is_ranked & (kinds == kinds[place]) & ~(first_rows[place] > first_rows).any(1)

@@ -35,6 +35,11 @@ class Quantity(NamedTuple):
     precision: float = DOUBLE
     kind: str = "number"  # only those of one kind have an order
 
+    @property
+    def is_ranked(self) -> bool:
+        """Whether it is more than a flag. The levels end with that of a missing value."""
+        return self.levels is None or len(self.levels) > 3
+
     def take(self, rows: slice) -> Array:
         return self.cells[rows] if self.levels is None else self.levels[self.cells[rows]]
 
@@ -56,10 +61,8 @@ def find_formulas(quantities: Mapping[Hashable, Quantity], screened: Array) -> I
     for is_product, cells, margins in (False, screened, roundings), (True, logs, of_logs):
         is_usable = is_open & ((~np.isnan(cells)).sum(axis=1) >= FEWEST_ROWS)
         if is_product:  # flags, and numbers of both signs, are not tried as factors
-            is_usable &= [column.levels is None or len(column.levels) > 3 for column in columns]
-            is_usable &= ~(screened < 0).any(axis=1) & any(
-                column.levels is None for column in columns
-            )
+            is_usable &= [column.is_ranked for column in columns]
+            is_usable &= ~(screened < 0).any(axis=1) & (not is_coded.all())
         regressions = _Regressions(cells, margins, is_usable)
         # An exact formula is better than a rounded one. Its result needs the finest step of all.
         for is_rounded in False, True:
@@ -161,12 +164,11 @@ def _simplify(
         return None
     slack = members[-1].step / 2
     rough = rough._replace(precision=max(member.precision for member in members))
-    for denominator in _DENOMINATORS.tolist():
-        if len(rough.terms) > 1 and not rough.is_product and denominator > _MOST_OF_SEVERAL:
-            break
-        factors = tuple(
-            _approximate(f, 1 if rough.is_product else denominator) for f in rough.factors
-        )
+    finest_factor = _DENOMINATORS[-1] if len(rough.terms) == 1 else _MOST_OF_SEVERAL
+    if rough.is_product:  # its powers are whole
+        finest_factor = 1
+    for denominator in _DENOMINATORS[finest_factor >= _DENOMINATORS].tolist():
+        factors = tuple(_approximate(factor, denominator) for factor in rough.factors)
         if not all(factors):
             continue
         formula = rough._replace(factors=factors, constant=float(rough.is_product))

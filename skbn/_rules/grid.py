@@ -93,8 +93,8 @@ class Grid(NamedTuple):
             whole = math.gcd(step.numerator * other.denominator, other.numerator * step.denominator)
             step = Fraction(whole if other else 0, step.denominator * other.denominator)
         low = self.low if values[0] >= self.low else 0.0 if values[0] >= 0 else -math.inf
-        grid = self._replace(low=low, high=self.high if values[-1] <= self.high else math.inf)
-        grid, shared = grid._replace(step=step), np.array(self.shared)
+        high = self.high if values[-1] <= self.high else math.inf
+        grid, shared = self._replace(low=low, high=high, step=step), np.array(self.shared)
         # Values that only the new rows share are left out, since the earlier rows' are unknown.
         before = np.append(0, weights.cumsum())
         below, up_to = (before[values.searchsorted(shared, side)] for side in ("left", "right"))
